@@ -1,0 +1,27 @@
+//! Our side of each benchmark. It checks its answer, and prints the median time in seconds.
+
+mod fixed;
+mod timing;
+
+use std::error::Error;
+
+use warpquad::{Cpu, Device};
+
+type Seconds = Result<f64, Box<dyn Error>>;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    let device = match arguments.first() {
+        Some(&"gpu") => Device::cuda(0)?,
+        Some(&"cpu") => Device::Cpu(Cpu::default().with_threads(1)?),
+        Some(&"cores") => Device::cpu(),
+        _ => return Err("usage: warpquad-bench gpu|cpu|cores WORKLOAD ARGUMENTS...; bench/run calls this".into()),
+    };
+    let seconds = match arguments[1..] {
+        ["fixed", nodes, rows] => fixed::time(&device, nodes.parse()?, rows.parse()?)?,
+        _ => return Err("unknown workload".into()),
+    };
+    println!("{seconds}");
+    Ok(())
+}

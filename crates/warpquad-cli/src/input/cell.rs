@@ -1,0 +1,63 @@
+//! Numbers as files spell them.
+
+use std::borrow::Cow;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
+
+pub fn number(cell: &[u8], mark: DecimalMark) -> Option<f64> {
+    if mark == DecimalMark::Point
+        && let Ok(value) = fast_float2::parse(cell.trim_ascii())
+    {
+        return Some(value);
+    }
+    let text = str::from_utf8(cell).ok()?.trim().replace('−', "-");
+    match mark {
+        DecimalMark::Point => fast_float2::parse(text).ok(),
+        DecimalMark::Comma if text.contains('.') => None,
+        DecimalMark::Comma => fast_float2::parse(text.replace(',', ".")).ok(),
+    }
+}
+
+pub fn is_number(cell: &[u8]) -> bool {
+    number(cell, DecimalMark::Point).or_else(|| number(cell, DecimalMark::Comma)).is_some()
+}
+
+/// Digits alone, with or without a sign. Minus zero is a float.
+pub fn integer<T: std::str::FromStr>(cell: &[u8]) -> Option<T> {
+    let text = str::from_utf8(cell.trim_ascii()).ok()?;
+    text.parse()
+        .ok()
+        .filter(|_| !text.strip_prefix('-').is_some_and(|digits| digits.bytes().all(|digit| digit == b'0')))
+}
+
+/// The mark of a number that has one.
+pub fn mark(cell: &[u8]) -> Option<DecimalMark> {
+    let mark = if *cell.iter().find(|byte| matches!(byte, b'.' | b','))? == b'.' {
+        DecimalMark::Point
+    } else {
+        DecimalMark::Comma
+    };
+    number(cell, mark).map(|_| mark)
+}
+
+/// Whether the mark might only group thousands, as in 1,234.
+pub fn may_be_grouped(cell: &[u8]) -> bool {
+    let cell = cell.trim_ascii();
+    let digits =
+        &cell[cell.iter().position(|byte| byte.is_ascii_digit() || matches!(byte, b'.' | b',')).unwrap_or(0)..];
+    (5..=7).contains(&digits.len())
+        && matches!(digits[0], b'1'..=b'9')
+        && digits.iter().rev().enumerate().all(|(from_end, byte)| byte.is_ascii_digit() != (from_end == 3))
+}
+
+/// A number with a decimal comma gets a point; any other text stays as it is.
+pub fn with_decimal_point(cell: &[u8]) -> Cow<'_, [u8]> {
+    match mark(cell) {
+        Some(DecimalMark::Comma) => cell.iter().map(|&byte| if byte == b',' { b'.' } else { byte }).collect(),
+        _ => cell.into(),
+    }
+}

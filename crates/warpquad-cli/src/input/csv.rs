@@ -1,0 +1,148 @@
+//! Reads CSV and TSV as people save them.
+
+use std::io::{BufReader, Cursor, Read};
+
+use anyhow::{Error, Result, anyhow, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use rayon::prelude::*;
+use warpquad::Element;
+
+use super::{
+    batch::excerpt,
+    cell::{self, DecimalMark},
+    header::{self, Layout},
+    names::Wanted,
+    records::{Cells, Records},
+    table::{Opened, Page, PageColumn, Stream},
+};
+use crate::numbers::Numbers;
+
+/// The header must lie within this many bytes of the start.
+const HEAD_BYTES: u64 = 1 << 20;
+
+pub fn open(stream: Stream, wanted: &Wanted) -> Result<Opened> {
+    let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
+    let mut head = Vec::new();
+    text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+    let layout = header::find(&head, wanted)?;
+    let whole: Stream = Box::new(Cursor::new(head).chain(text));
+    let records = Records::new(BufReader::with_capacity(1 << 16, whole), layout.separator);
+    let (names, wanted) = (layout.names.clone(), layout.wanted.clone());
+    let mut reader = Reader { records, layout, mark: None };
+    Ok(Opened { names, wanted, shape: None, next_page: Box::new(move || reader.next_page()) })
+}
+
+struct Reader {
+    records: Records<BufReader<Stream>>,
+    layout: Layout,
+    /// A file has one decimal mark, settled by the first page that shows any.
+    mark: Option<DecimalMark>,
+}
+
+impl Reader {
+    fn next_page(&mut self) -> Result<Page> {
+        let cells = self.next_cells()?;
+        if self.mark.is_none() {
+            self.mark = self.decimal_mark(&cells);
+        }
+        let column = |at| match self.layout.wanted.contains(&at) {
+            true => self.numbers(&cells, at).map(PageColumn::Numbers),
+            false => self.check_text(&cells, at).map(|()| PageColumn::Text(at)),
+        };
+        let columns = (0..self.layout.names.len()).map(column).collect::<Result<_>>()?;
+        Ok(Page {
+            first: 0,
+            len: cells.lines.len(),
+            columns,
+            cells,
+            decimal_commas: self.mark == Some(DecimalMark::Comma),
+        })
+    }
+
+    fn next_cells(&mut self) -> Result<Cells> {
+        let (mut cells, width, record) = (Cells::default(), self.layout.names.len(), &mut self.records);
+        while !cells.is_full() && record.advance()? {
+            if record.line <= self.layout.header_line || record.is_blank() {
+                continue;
+            }
+            let fits = record.width == width
+                || (record.width > width && record.cells().skip(width).all(|cell| cell.trim_ascii().is_empty()));
+            ensure!(
+                fits,
+                "line {} has {} cell(s), but the table has {width} column(s){}",
+                record.line,
+                record.width,
+                if record.width > width && self.layout.separator == b',' {
+                    "; is a comma inside a number or a text?"
+                } else {
+                    ""
+                }
+            );
+            cells.push(record.line, record.cells().take(width));
+        }
+        Ok(cells)
+    }
+
+    fn decimal_mark(&self, cells: &Cells) -> Option<DecimalMark> {
+        let Layout { separator, wanted, names, .. } = &self.layout;
+        let in_columns = |columns: &[usize], trust: &dyn Fn(&[u8], DecimalMark) -> bool| {
+            let mut texts = (0..cells.lines.len()).flat_map(|row| columns.iter().map(move |&at| cells.get(row, at)));
+            texts.find_map(|text| cell::mark(text).filter(|&mark| trust(text, mark)))
+        };
+        let is_certain = |text: &[u8], _| !cell::may_be_grouped(text);
+        // Between commas, a quoted 1,2 in a column of text is more likely a list than a number.
+        let others: Vec<usize> = (0..names.len()).filter(|at| *separator != b',' && !wanted.contains(at)).collect();
+        in_columns(wanted, &is_certain)
+            .or_else(|| in_columns(&others, &is_certain))
+            .or_else(|| in_columns(wanted, &|_, mark| mark == DecimalMark::Point || *separator == b';'))
+    }
+
+    /// Integers where every cell is one, so that they stay exact.
+    fn numbers(&self, cells: &Cells, column: usize) -> Result<Numbers> {
+        let mark = self.mark.unwrap_or(DecimalMark::Point);
+        parse(cells, column, cell::integer::<i64>)
+            .or_else(|_| parse(cells, column, cell::integer::<u64>))
+            .or_else(|_| parse(cells, column, |text| cell::number(text, mark)))
+            .map_err(|row| self.not_a_number(cells, row, column))
+    }
+
+    fn not_a_number(&self, cells: &Cells, row: usize, column: usize) -> Error {
+        let bytes = cells.get(row, column);
+        let text = excerpt(String::from_utf8_lossy(bytes).trim());
+        let cause = match (cell::mark(bytes), self.mark) {
+            _ if text.is_empty() => "the cell is empty".into(),
+            (Some(_), None) => {
+                format!("the comma in `{text}` may mark decimals or thousands; save the numbers with points")
+            }
+            (Some(DecimalMark::Comma), _) => format!("`{text}` has a comma, but other numbers have a decimal point"),
+            (Some(DecimalMark::Point), _) => format!("`{text}` has a point, but other numbers have a decimal comma"),
+            (None, _) => format!("`{text}` is not a number"),
+        };
+        anyhow!("{}: {cause}", self.place(cells, row, column))
+    }
+
+    /// Text passes into UTF-8 output unchanged, so it must be UTF-8 already.
+    fn check_text(&self, cells: &Cells, column: usize) -> Result<()> {
+        match (0..cells.lines.len()).find(|&row| str::from_utf8(cells.get(row, column)).is_err()) {
+            Some(row) => {
+                Err(anyhow!("{}: the text is not UTF-8; save the file as UTF-8", self.place(cells, row, column)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn place(&self, cells: &Cells, row: usize, column: usize) -> String {
+        format!("line {}, column {} (`{}`)", cells.lines[row], column + 1, excerpt(&self.layout.names[column]))
+    }
+}
+
+/// A column's values, or the first row that `read` refuses.
+fn parse<T: Element>(cells: &Cells, column: usize, read: impl Fn(&[u8]) -> Option<T> + Sync) -> Result<Numbers, usize> {
+    const PIECE: usize = 1 << 13;
+    let mut numbers = Numbers::zeros(T::TYPE, cells.lines.len());
+    let refused = numbers.values_mut().par_chunks_mut(PIECE).enumerate().find_map_first(|(piece, values)| {
+        let mut rows = values.iter_mut().zip(piece * PIECE..);
+        rows.find_map(|(value, row)| read(cells.get(row, column)).map(|found| *value = found).is_none().then_some(row))
+    });
+    refused.map_or(Ok(numbers), Err)
+}

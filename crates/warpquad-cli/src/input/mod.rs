@@ -1,0 +1,192 @@
+//! The rows of a command: a table and `--set` values, side by side or as a grid, streamed in batches.
+
+mod batch;
+mod cell;
+mod csv;
+mod header;
+mod names;
+mod npy;
+mod records;
+mod set;
+mod table;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, bail, ensure};
+pub use batch::Batch;
+use clap::Args;
+use names::{MissingColumn, Wanted};
+use set::Set;
+use table::{Page, Table};
+use warpquad::{Formula, Rows};
+
+#[derive(Args)]
+pub struct RowOptions {
+    /// Parameters by row: CSV or TSV with a header, .npy, or - for standard input
+    table: Option<PathBuf>,
+    /// a=1.5 for every row, a=0.5:1.5:1000 for evenly spaced values, or a=FILE for the file's one column
+    #[arg(long, value_name = "NAME=VALUES", value_parser = set::name_and_text)]
+    set: Vec<(String, String)>,
+    /// Take every combination of the --set values, the first varying slowest
+    #[arg(long)]
+    grid: bool,
+}
+
+impl RowOptions {
+    pub fn sets(&self, name: &str) -> bool {
+        self.set.iter().any(|(own, _)| own == name)
+    }
+}
+
+/// What a table's lone column stands for when it has no name.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lone {
+    OnlyParameter,
+}
+
+pub struct Input {
+    table: Option<Table>,
+    sets: Vec<Set>,
+    grid: bool,
+}
+
+impl Input {
+    /// Checks all that can be known before the rows are read: that each parameter has values, and their lengths.
+    pub fn open(options: &RowOptions, formulas: &[Formula], parameters: &[String], lone: Lone) -> Result<Self> {
+        let sets = options.set.iter().map(|(name, text)| Set::new(name, text)).collect::<Result<Vec<_>>>()?;
+        let names: Vec<String> = parameters.iter().filter(|name| !options.sets(name)).cloned().collect();
+        let unknown = |name: &str, columns: &[String], before: &str, after: &str| {
+            let known: Vec<&str> = columns.iter().chain(sets.iter().map(|set| &set.name)).map(String::as_str).collect();
+            let mut error =
+                formulas.iter().find_map(|formula| formula.unknown_name(name, &known)).expect("a formula has it");
+            let after = if error.message.contains(';') { "" } else { after };
+            error.message = format!("{before}{}{after}", error.message);
+            anyhow!(error)
+        };
+        let table = match (&options.table, names.first()) {
+            (None, None) => None,
+            (None, Some(name)) => {
+                return Err(unknown(name, &[], "", &format!("; give it by --set {name}=... or in a table")));
+            }
+            (Some(path), _) => {
+                let unnamed = names.first().filter(|_| names.len() == 1 && lone == Lone::OnlyParameter).cloned();
+                let wanted = Wanted { names, unnamed, any_name: false, may_be_empty: false };
+                Some(Table::open(path, &wanted).map_err(|error| match error.downcast_ref() {
+                    Some(missing @ MissingColumn { name, columns }) => {
+                        unknown(name, columns, &format!("{} has {}, so ", table::label(path), missing.found()), "")
+                    }
+                    None => error,
+                })?)
+            }
+        };
+        if let Some(table) = &table
+            && let Some(name) = table.names.iter().find(|name| options.sets(name))
+        {
+            bail!("`{name}` is given twice: by --set, and as a column of {}", table.label);
+        }
+        let input = Self { table, sets, grid: options.grid };
+        let set_rows = input.set_rows()?;
+        if let Some(table) = input.table.as_ref().filter(|table| table.is_counted()) {
+            input.check_table_length(table.rows_known(), true)?;
+            Rows::counted(table.rows_known().saturating_mul(if input.grid { set_rows.len() } else { 1 }))?;
+        }
+        Ok(input)
+    }
+
+    /// The names of the rows' columns, then `results`. A column that shares a result's name gives it up.
+    pub fn header_with(&self, results: &[&str]) -> Vec<String> {
+        let from_table = self.table.iter().flat_map(|table| &table.names);
+        let mut header: Vec<String> = from_table.chain(self.sets.iter().map(|set| &set.name)).cloned().collect();
+        for at in 0..header.len() {
+            while results.contains(&header[at].as_str()) {
+                let longer =
+                    (1..).map(|count| "input_".repeat(count) + &header[at]).find(|name| !header.contains(name));
+                header[at] = longer.expect("the header is finite");
+            }
+        }
+        header.extend(results.iter().map(|name| name.to_string()));
+        header
+    }
+
+    /// The shape of the grid or the input. The length of a text table is that read so far.
+    pub fn shape(&self) -> Vec<usize> {
+        let mut shapes = self.table.iter().map(Table::shape).chain(self.sets.iter().filter_map(Set::shape));
+        if self.grid { shapes.reduce(|a, b| [a, b].concat()) } else { shapes.next() }.unwrap_or(vec![1])
+    }
+
+    /// The rows that are known to be coming.
+    pub fn rows_at_hand(&self) -> usize {
+        self.table.as_ref().map_or(1, Table::rows_known).saturating_mul(self.rows_for_each_table_row())
+    }
+
+    /// About how many rows there are. Only a long table in a pipe gives no clue.
+    pub fn expected_rows(&self) -> Option<usize> {
+        Some(
+            self.table
+                .as_ref()
+                .map_or(Some(1), |table| table.expected_rows)?
+                .saturating_mul(self.rows_for_each_table_row()),
+        )
+    }
+
+    fn rows_for_each_table_row(&self) -> usize {
+        let counts = self.sets.iter().filter_map(|set| set.values().count());
+        match (self.grid, &self.table) {
+            (true, _) => counts.fold(1, usize::saturating_mul),
+            (false, Some(_)) => 1,
+            (false, None) => counts.max().unwrap_or(1),
+        }
+    }
+
+    /// Calls `work` on all the rows in order, at most `most_rows` at a time.
+    pub fn for_each_batch(&mut self, most_rows: usize, mut work: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
+        let mut in_pieces = |batch: Batch| batch.pieces(most_rows).try_for_each(|piece| work(&piece));
+        if self.table.is_none() {
+            return in_pieces(Batch::new(self.set_rows()?, self, None));
+        }
+        while let Some(page) = self.table.as_mut().map(Table::next_page).transpose()?.flatten() {
+            self.check_table_length(page.first + page.len, false)?;
+            in_pieces(Batch::new(self.page_rows(&page)?, self, Some(&page)))?;
+        }
+        self.check_table_length(self.table.as_ref().map_or(0, Table::rows_known), true)
+    }
+
+    fn set_rows(&self) -> Result<Rows<'_>> {
+        self.with_sets(Rows::new())
+    }
+
+    fn with_sets<'a>(&'a self, rows: Rows<'a>) -> Result<Rows<'a>> {
+        let add = if self.grid { Rows::across } else { Rows::with };
+        self.sets.iter().try_fold(rows, |rows, set| add(rows, &set.name, set.values())).map_err(|error| {
+            let is_lengths = error.to_string().starts_with("lengths");
+            anyhow!("{error}{}", if is_lengths { "; --grid takes every combination" } else { "" })
+        })
+    }
+
+    fn page_rows<'a>(&'a self, page: &'a Page) -> Result<Rows<'a>> {
+        let beside_sets = !self.grid && self.sets.iter().any(|set| set.values().count().is_some());
+        let mut rows = if beside_sets {
+            self.set_rows()?.slice(page.first..page.first + page.len)
+        } else {
+            Rows::counted(page.len)?
+        };
+        let table = self.table.as_ref().expect("pages come from the table");
+        for &at in &table.wanted {
+            rows = rows.with(&table.names[at], page.numbers(at).array())?;
+        }
+        if beside_sets { Ok(rows) } else { self.with_sets(rows) }
+    }
+
+    fn check_table_length(&self, rows: usize, is_all: bool) -> Result<()> {
+        let Some(table) = self.table.as_ref().filter(|_| !self.grid) else { return Ok(()) };
+        for (name, count) in self.sets.iter().filter_map(|set| Some((&set.name, set.values().count()?))) {
+            ensure!(
+                rows == count || (rows < count && !is_all),
+                "lengths disagree: `{name}` has {count} values, but {} has {}{rows} rows; --grid takes every combination",
+                table.label,
+                if is_all { "" } else { "at least " },
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! The `warpquad` command.
+
+mod commands;
+mod input;
+mod numbers;
+mod options;
+mod output;
+mod progress;
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use clap::{Parser, Subcommand};
+use commands::{Outcome, devices, integrate, rule};
+use options::Common;
+
+/// Millions of integrals at once, on a GPU or on every CPU core
+#[derive(Parser)]
+#[command(name = "warpquad", version)]
+#[command(after_help = "Exit codes: 0 done; 1 a bad formula, file or device; 2 wrong usage; 3 some integrals failed")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Integrate a formula over x, once for each row of parameters
+    Integrate(integrate::Arguments),
+    /// Print the nodes and weights of a Gauss-Legendre rule on [-1, 1]
+    Rule(rule::Arguments),
+    /// List the processor and the GPUs, and say why any cannot be used
+    Devices,
+}
+
+/// Writes a line to standard error. Nothing can be done if that is closed.
+fn tell(message: impl Display) {
+    let _ = writeln!(io::stderr(), "{message}");
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, common } = Arguments::parse();
+    let outcome = common.start_threads().and_then(|()| match command {
+        Command::Integrate(arguments) => integrate::run(&arguments, &common),
+        Command::Rule(arguments) => rule::run(&arguments, &common),
+        Command::Devices => devices::run(&common),
+    });
+    match outcome {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::SomeFailed) => ExitCode::from(3),
+        Err(error)
+            if error.downcast_ref().is_some_and(|cause: &io::Error| cause.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            tell(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! Where bytes go. A file is written beside its target and takes its place only when whole.
+
+use std::{
+    fs::{self, File},
+    io::{self, Seek, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
+
+pub struct Destination {
+    name: String,
+    target: Target,
+}
+
+enum Target {
+    /// Standard output, a pipe or a device: nothing that could be replaced.
+    Stream(Box<dyn Write>),
+    File {
+        draft: NamedTempFile,
+        path: PathBuf,
+    },
+}
+
+impl Destination {
+    pub fn open(path: Option<&Path>) -> Result<Self> {
+        let Some(path) = path.filter(|path| *path != "-") else {
+            return Ok(Self { name: "standard output".into(), target: Target::Stream(Box::new(io::stdout())) });
+        };
+        let name = path.display().to_string();
+        Ok(Self { target: Target::open(path).with_context(|| format!("cannot write {name}"))?, name })
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let written = match &mut self.target {
+            Target::Stream(stream) => stream.write_all(bytes),
+            Target::File { draft, .. } => draft.as_file_mut().write_all(bytes),
+        };
+        written.with_context(|| format!("cannot write {}", self.name))
+    }
+
+    /// Goes back, so that the next bytes replace the first.
+    pub fn rewind(&mut self) -> Result<()> {
+        let rewound = match &mut self.target {
+            Target::Stream(_) => Err(io::Error::other("a .npy must be an ordinary file")),
+            Target::File { draft, .. } => draft.as_file_mut().rewind(),
+        };
+        rewound.with_context(|| format!("cannot write {}", self.name))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        let finished = match self.target {
+            Target::Stream(mut stream) => stream.flush(),
+            Target::File { draft, path } => replace(draft, &path),
+        };
+        finished.with_context(|| format!("cannot write {}", self.name))
+    }
+}
+
+impl Target {
+    fn open(path: &Path) -> io::Result<Self> {
+        let existing = fs::metadata(path).ok();
+        if let Some(about) = &existing {
+            // Opening it also respects a file that its owner has made read-only.
+            let file = File::options().append(true).open(path)?;
+            if !about.is_file() || path.starts_with("/dev/fd") || path == "/dev/stdout" {
+                return Ok(Self::Stream(Box::new(file)));
+            }
+        }
+        // A link stays a link, and the file that it names is replaced.
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let folder = path.parent().unwrap_or(&path);
+        let draft = tempfile::Builder::new().prefix(".warpquad-").make_in(folder, |draft| File::create_new(draft))?;
+        if let Some(about) = existing {
+            draft.as_file().set_permissions(about.permissions())?;
+        }
+        #[cfg(unix)]
+        remove_when_interrupted(draft.path().to_owned())?;
+        Ok(Self::File { draft, path })
+    }
+}
+
+fn replace(draft: NamedTempFile, path: &Path) -> io::Result<()> {
+    // Some file systems report a full disk only now. That is worth the wait when there is a file to lose.
+    if path.exists() {
+        draft.as_file().sync_data()?;
+    }
+    draft.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Catching the file-size signal turns it into an ordinary failed write. A hang-up is left to `nohup`.
+#[cfg(unix)]
+fn remove_when_interrupted(draft: PathBuf) -> io::Result<()> {
+    use signal_hook::{
+        consts::{SIGINT, SIGTERM, SIGXFSZ},
+        iterator::Signals,
+    };
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGXFSZ])?;
+    std::thread::Builder::new().spawn(move || {
+        for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
+            let _ = fs::remove_file(&draft);
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    })?;
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! Writes a `.npy` whose length may be unknown until the end.
+
+use anyhow::{Result, ensure};
+use warpquad::ElementType;
+
+use super::Destination;
+
+/// NumPy reads no more axes than this.
+const MOST_AXES: usize = 64;
+
+pub struct NpyWriter {
+    destination: Destination,
+    header_bytes: usize,
+}
+
+impl NpyWriter {
+    /// Leaves room for the header of any array with this many axes.
+    pub fn new(mut destination: Destination, axes: usize) -> Result<Self> {
+        ensure!(axes <= MOST_AXES, "a .npy holds at most {MOST_AXES} axes, and this grid has {axes}");
+        let header_bytes = (80 + 22 * axes).next_multiple_of(64);
+        destination.rewind()?;
+        destination.write(&vec![0; header_bytes])?;
+        Ok(Self { destination, header_bytes })
+    }
+
+    pub fn write(&mut self, values: &[u8]) -> Result<()> {
+        self.destination.write(values)
+    }
+
+    pub fn finish(mut self, element: ElementType, shape: &[usize]) -> Result<()> {
+        let order = if cfg!(target_endian = "little") { '<' } else { '>' };
+        let kind = match element {
+            ElementType::F32 | ElementType::F64 => 'f',
+            ElementType::I32 | ElementType::I64 => 'i',
+            ElementType::U32 | ElementType::U64 => 'u',
+        };
+        let axes: String = shape.iter().map(|len| format!("{len},")).collect();
+        let fields =
+            format!("{{'descr': '{order}{kind}{}', 'fortran_order': False, 'shape': ({axes})}}", element.size());
+        // Version 1.0: the magic, the length of the rest, then the fields padded with spaces up to a line end.
+        let rest = self.header_bytes - 10;
+        let padded = format!("{fields:width$}\n", width = rest - 1);
+        self.destination.rewind()?;
+        self.destination
+            .write(&[b"\x93NUMPY\x01\x00", &(rest as u16).to_le_bytes()[..], padded.as_bytes()].concat())?;
+        self.destination.finish()
+    }
+}

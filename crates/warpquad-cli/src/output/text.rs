@@ -1,0 +1,95 @@
+//! Writes CSV or TSV, printing on every core.
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::Destination;
+use crate::numbers::{Numbers, Print};
+
+/// Lines of cells being printed.
+pub struct Line {
+    separator: u8,
+    text: Vec<u8>,
+}
+
+impl Line {
+    pub fn new(separator: u8) -> Self {
+        Self { separator, text: Vec::new() }
+    }
+
+    pub fn number(&mut self, number: impl Print) {
+        number.print(&mut self.text);
+        self.text.push(self.separator);
+    }
+
+    pub fn number_of(&mut self, numbers: &Numbers, index: usize) {
+        numbers.print(index, &mut self.text);
+        self.text.push(self.separator);
+    }
+
+    /// A cell that reads back as the same text, whatever it holds.
+    pub fn text(&mut self, cell: &[u8]) {
+        if cell.iter().any(|&byte| byte == self.separator || matches!(byte, b'"' | b'\r' | b'\n')) {
+            self.text.push(b'"');
+            cell.iter().for_each(|&byte| self.text.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == b'"'))));
+            self.text.push(b'"');
+        } else {
+            self.text.extend_from_slice(cell);
+        }
+        self.text.push(self.separator);
+    }
+
+    /// Turns the separator after the last cell into a line end.
+    fn end(&mut self) {
+        if self.text.pop().is_some() {
+            self.text.push(b'\n');
+        }
+    }
+
+    pub fn into_string(mut self) -> String {
+        self.text.pop();
+        String::from_utf8_lossy(&self.text).into_owned()
+    }
+}
+
+pub struct TextWriter {
+    destination: Destination,
+    /// The header waits for the first rows, so that a job that fails at once prints nothing.
+    header: Line,
+}
+
+impl TextWriter {
+    pub fn new(destination: Destination, separator: u8, names: &[impl AsRef<str>]) -> Self {
+        let mut header = Line::new(separator);
+        names.iter().for_each(|name| header.text(name.as_ref().as_bytes()));
+        header.end();
+        Self { destination, header }
+    }
+
+    /// Writes a line for each of `rows` rows, with the cells that `print` gives it.
+    pub fn write_rows(&mut self, rows: usize, print: impl Fn(usize, &mut Line) + Sync) -> Result<()> {
+        const PIECE: usize = 1 << 11;
+        const PIECES_AT_ONCE: usize = 64;
+        self.destination.write(&std::mem::take(&mut self.header.text))?;
+        let separator = self.header.separator;
+        let print_piece = |piece: usize| {
+            let mut lines = Line::new(separator);
+            for row in piece * PIECE..rows.min((piece + 1) * PIECE) {
+                print(row, &mut lines);
+                lines.end();
+            }
+            lines.text
+        };
+        let pieces = rows.div_ceil(PIECE);
+        for first in (0..pieces).step_by(PIECES_AT_ONCE) {
+            let texts: Vec<_> = (first..pieces.min(first + PIECES_AT_ONCE)).into_par_iter().map(print_piece).collect();
+            texts.iter().try_for_each(|text| self.destination.write(text))?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.destination.write(&self.header.text)?;
+        self.destination.finish()
+    }
+}

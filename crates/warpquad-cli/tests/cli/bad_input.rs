@@ -1,0 +1,149 @@
+//! Each mistake gets one clear line, and loses nothing.
+
+use crate::{
+    integrate::AT_HALF,
+    session::{Session, npy},
+};
+
+crate::tests!(ONCE:
+    bad_arguments,
+    bad_tables,
+    a_bad_cell_far_down_is_placed,
+    bad_npy,
+    a_full_disk,
+    an_interrupted_run_leaves_nothing,
+    wrong_usage_exits_with_2,
+    no_bytes_make_a_reader_panic,
+);
+
+fn bad_arguments(session: &Session) {
+    for (arguments, words) in [
+        ("'epx(x)'", "did you mean `exp`?"),
+        ("a*x", "`a` has no value; give it by --set"),
+        ("alhpa --set alpha=1", "did you mean `alpha`?"),
+        ("a+b --set a=0:1:3 --set b=0:1:4", "lengths disagree: `b` has 4 values for 3 rows"),
+        ("a --set a=1 --set a=2", "given twice"),
+        ("a --set a=1,5", "not a number"),
+        ("a --set a=absent.csv", "a file that exists"),
+        ("a --set a=0:1:0.1", "START:STOP:COUNT"),
+        ("a --set a=0:inf:3", "finite"),
+        ("x --set x=1", "variable of integration"),
+        ("a absent.csv", "absent.csv: No such file"),
+        ("a --set a=0:1:1e30", "the limit is 1099511627776"),
+        ("a+b --grid --set a=0:1:1e7 --set b=0:1:1e7", "the limit is 1099511627776"),
+    ] {
+        session.refuses(&format!("warpquad integrate {AT_HALF} {arguments}"), words);
+    }
+    session.refuses("warpquad integrate x --from -inf --to 0 --nodes 4", "needs a finite range");
+    session.refuses(
+        "warpquad integrate x --from 0 --to 1/a --nodes 4 --set a=1:-1:3",
+        "row 2 (a = 0): a limit is infinite",
+    );
+    session.refuses("warpquad integrate x --from 0 --to 1 --nodes 1e9", "the limit is 100000000");
+    session.refuses("warpquad rule 0", "at least 1 node");
+}
+
+fn bad_tables(session: &Session) {
+    for (table, words) in [
+        (&b"id,a\nq,1\n"[..], "t.csv has the columns `id`, `a`, so `b` has no value"),
+        (b"Title\n\nid;a;c\nq;1,5;2\n", "t.csv has the columns `id`, `a`, `c`, so `b`"),
+        (b"a,b\r\n\r\n1,2\r\n\r\n3,oops\r\n", "t.csv: line 5, column 2 (`b`): `oops` is not a number"),
+        (b"id,a,b\r\"two\rlines\",1,2\rq,,3\r", "line 4, column 2 (`a`): the cell is empty"),
+        (b"a,b\n1,2\n1,5,2\n", "line 3 has 3 cell(s), but the table has 2"),
+        (b"a,b\n1,2\n3", "line 3 has 1 cell(s)"),
+        (b"a,b,note\n1,2,\"open\n3,4,x\n", "line 2: a quote opens here"),
+        (b"a\tb\n1,234\t5\n", "may mark decimals or thousands"),
+        (b"a;b\n0,5;1.234\n", "`1.234` has a point, but other numbers have a decimal comma"),
+        (b"a,b\n0.5,\"1,234\"\n", "`1,234` has a comma"),
+        (b"a,b,b\n1,2,3\n", "columns 2 and 3 could both be `b`"),
+        (b"a,b,id\n1,2,caf\xe9\n", "line 2, column 3 (`id`): the text is not UTF-8"),
+        (b"1,2\n3,4\n", "no header"),
+        (b"1\n2\n", "one column without a name"),
+        (b"", "nothing in it"),
+        (b"PK\x03\x04", "spreadsheet"),
+    ] {
+        session.write("t.csv", table);
+        session.refuses(&format!("warpquad integrate a*b t.csv {AT_HALF}"), words);
+    }
+    session.write("t.csv", "a\n1\n2\n");
+    session.refuses(
+        &format!("warpquad integrate a*b t.csv --set b=0:1:3 {AT_HALF}"),
+        "`b` has 3 values, but t.csv has 2 rows",
+    );
+    session.refuses(&format!("warpquad integrate a t.csv --set a=1 {AT_HALF}"), "`a` is given twice");
+    for column in ["a\n1\n\"\"\n2\n", "n/a\n1\n", "1.2.3\n1\n"] {
+        session.write("t.csv", column);
+        session.refuses(&format!("warpquad integrate a --set a=t.csv {AT_HALF}"), "column 1 (`a`)");
+    }
+}
+
+fn a_bad_cell_far_down_is_placed(session: &Session) {
+    session.refuses(&format!("(seq 1100000; echo no) | warpquad integrate a - {AT_HALF}"), "line 1100001, column 1");
+    for count in ["1099999", "1100001"] {
+        session.refuses(
+            &format!("seq 1100000 | warpquad integrate a*b - --set b=0:1:{count} {AT_HALF}"),
+            "lengths disagree",
+        );
+    }
+}
+
+fn bad_npy(session: &Session) {
+    let whole = npy("'<f8'", false, "(3,)", &[0; 24]);
+    for (bytes, words) in [
+        (whole[..whole.len() - 1].to_vec(), "cut off"),
+        (whole[..20].to_vec(), "cut off"),
+        (npy("'<f8'", true, "(100000, 100000)", &[0; 8]), "cut off"),
+        (npy("'<f8'", false, "(4294967296, 4294967296)", &[]), "too many values"),
+        (npy("'<c16'", false, "(1,)", &[0; 16]), "`<c16` cannot be read"),
+        (npy("'<U1'", false, "(1,)", &[0; 4]), "holds text"),
+        (npy("[[", false, "(1,)", &[]), "header is damaged"),
+        (npy(&"[".repeat(30_000), false, "(1,)", &[]), "header is damaged"),
+    ] {
+        session.write("t.npy", bytes);
+        for source in ["t.npy", "- < t.npy"] {
+            session.refuses(&format!("warpquad integrate a {source} {AT_HALF}"), words);
+        }
+    }
+}
+
+fn a_full_disk(session: &Session) {
+    let job = format!("warpquad integrate a --set a=0:1:1e5 {AT_HALF}");
+    session.refuses(&format!("ulimit -f 100; {job}"), "cannot write kept.");
+    for target in ["-o /dev/full", "> /dev/full"] {
+        let ran = session.shell(&format!("{job} {target}"));
+        assert!(ran.code == 1 && ran.err.contains("No space left"), "{ran:?}");
+    }
+}
+
+fn an_interrupted_run_leaves_nothing(session: &Session) {
+    session.write("out.csv", "precious");
+    let job = format!("$WARPQUAD integrate a --set a=0:1:1e12 {AT_HALF} --device cpu -o out.csv");
+    let ran = session.shell(&format!("{job} & until [ -s .warpquad-* ]; do sleep 0.01; done; kill $!; wait $!"));
+    assert_eq!((ran.code, session.listing(), session.read("out.csv")), (143, "out.csv\n".into(), b"precious".into()));
+}
+
+fn wrong_usage_exits_with_2(session: &Session) {
+    for arguments in ["x --set a", "x --set pi=3", "x --device gpu", "x --threads 0", "--gird x", "x --nodes 2.5"] {
+        assert_eq!(session.shell(&format!("$WARPQUAD integrate {AT_HALF} {arguments}")).code, 2, "{arguments}");
+    }
+}
+
+fn no_bytes_make_a_reader_panic(session: &Session) {
+    let samples =
+        [b"Title\n\nid;a\n\"q\";0,5\nr;2\n".to_vec(), npy("[('a', '<f4'), ('s', '<U1')]", true, "(2, 2)", &[0; 32])];
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..300 {
+        let mut bytes = random.choice(&samples).unwrap().clone();
+        for _ in 0..random.usize(1..4) {
+            let at = random.usize(..bytes.len());
+            bytes[at] = *random.choice(b"\0\xff\n\r\",;'()-09aUV ").unwrap();
+        }
+        session.write("t", &bytes);
+        let ran = session.shell(&format!("warpquad integrate a t {AT_HALF}"));
+        assert!(
+            [0, 1, 3].contains(&ran.code) && !ran.err.contains("panic"),
+            "{:?}: {ran:?}",
+            bytes.escape_ascii().to_string()
+        );
+    }
+}

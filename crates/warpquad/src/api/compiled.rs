@@ -1,0 +1,53 @@
+//! Formulas made ready for either back end.
+
+use crate::{
+    cpu::Program,
+    error::{Error, Result},
+    formula::{Formula, Tape},
+    math::rows::{Column, Rows},
+};
+
+#[derive(Debug, Clone)]
+pub struct Compiled {
+    formulas: Vec<Formula>,
+    pub tape: Tape,
+    pub program: Program,
+}
+
+impl Compiled {
+    pub fn new(texts: &[&str], variable: Option<&str>) -> Result<Self> {
+        let formulas = texts.iter().map(|text| Formula::parse(text)).collect::<Result<Vec<_>>>()?;
+        let tape = Tape::new(&formulas.iter().collect::<Vec<_>>(), variable)?;
+        Ok(Self { formulas, program: Program::new(&tape), tape })
+    }
+
+    pub fn formulas(&self) -> &[Formula] {
+        &self.formulas
+    }
+
+    /// The column of each of the tape's parameters.
+    pub fn columns<'a>(&self, rows: &Rows<'a>) -> Result<Vec<Column<'a>>> {
+        let column = |name: &String| rows.column(name).ok_or_else(|| self.unknown_name(name, &rows.names()));
+        self.tape.parameters.iter().map(column).collect()
+    }
+
+    fn unknown_name(&self, name: &str, known: &[&str]) -> Error {
+        let error = self.formulas.iter().find_map(|formula| formula.unknown_name(name, known));
+        error.expect("a parameter comes from a formula").into()
+    }
+}
+
+/// An output must have exactly one place for each row.
+pub fn check_output(len: usize, rows: usize) -> Result<()> {
+    if len == rows {
+        Ok(())
+    } else {
+        Err(Error::Input(format!("lengths disagree: the output has {len} places for {rows} rows")))
+    }
+}
+
+/// A vector to fill, or an error where an abort would be.
+pub fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len)
+        .map_err(|()| Error::Input(format!("there is no memory for {len} results; take the rows in slices")))
+}

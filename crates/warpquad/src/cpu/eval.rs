@@ -1,0 +1,154 @@
+//! The block interpreter. Each step runs over a block of lanes at once, so that choosing the step costs little.
+
+use std::mem;
+
+use bytemuck::{Pod, Zeroable};
+use fearless_simd::Level;
+
+use super::{ops, rows, simd::WIDTH};
+use crate::{
+    formula::{Node, Op, Stage, Tape},
+    math::rows::Column,
+};
+
+/// Lanes in a block. Eight blocks fit in the first-level cache.
+pub const BLOCK: usize = 512;
+
+#[derive(Debug, Clone)]
+struct Instruction {
+    op: Op,
+    arguments: [usize; 3],
+    result: usize,
+}
+
+/// A tape with its values assigned to slots. A slot is used again once its value is dead.
+#[derive(Debug, Clone, Default)]
+pub struct Program {
+    slots: usize,
+    constants: Vec<(usize, f64)>,
+    /// Slots with the index of their column.
+    parameters: Vec<(usize, usize)>,
+    variable: Option<usize>,
+    row_steps: Vec<Instruction>,
+    point_steps: Vec<Instruction>,
+    outputs: Vec<usize>,
+    /// Rough nanoseconds for one lane of each stage.
+    pub row_cost: f64,
+    pub point_cost: f64,
+}
+
+impl Program {
+    pub fn new(tape: &Tape) -> Self {
+        // Outputs, and values that a later stage reads again and again, never die.
+        let mut last_use = vec![0; tape.nodes.len()];
+        for (id, node) in tape.nodes.iter().enumerate() {
+            for &argument in node.arguments() {
+                let until = if tape.stages[argument] == tape.stages[id] { id } else { usize::MAX };
+                last_use[argument] = last_use[argument].max(until);
+            }
+        }
+        tape.outputs.iter().for_each(|&id| last_use[id] = usize::MAX);
+
+        let mut program = Self::default();
+        let mut slot_of = vec![0; tape.nodes.len()];
+        let mut free = Vec::new();
+        for (id, node) in [Stage::Constant, Stage::Row, Stage::Point].into_iter().flat_map(|stage| tape.steps(stage)) {
+            // Leaves are written before their stage starts, so they cannot take over a slot from it.
+            let reused = if matches!(node, Node::Apply(..)) { free.pop() } else { None };
+            let slot = reused.unwrap_or(program.slots);
+            program.slots = program.slots.max(slot + 1);
+            slot_of[id] = slot;
+            match node {
+                Node::Constant(bits) => program.constants.push((slot, f64::from_bits(*bits))),
+                Node::Parameter(index) => program.parameters.push((slot, *index)),
+                Node::Variable => program.variable = Some(slot),
+                Node::Apply(op, ids) => {
+                    let arguments = [0, 1, 2].map(|at| slot_of[*ids.get(at).unwrap_or(&ids[0])]);
+                    let is_row = tape.stages[id] == Stage::Row;
+                    let steps = if is_row { &mut program.row_steps } else { &mut program.point_steps };
+                    steps.push(Instruction { op: *op, arguments, result: slot });
+                    for &argument in ids {
+                        if last_use[argument] == id && !free.contains(&slot_of[argument]) {
+                            free.push(slot_of[argument]);
+                        }
+                    }
+                }
+            }
+        }
+        program.outputs = tape.outputs.iter().map(|&id| slot_of[id]).collect();
+        // Loading and storing cost something even when there is no step.
+        program.row_cost = tape.cost(Stage::Row) + 1.0;
+        program.point_cost = tape.cost(Stage::Point) + 0.2;
+        program
+    }
+}
+
+/// One cache line, so that no vector straddles two.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([f64; WIDTH]);
+
+/// One thread's slots for a program.
+pub struct Evaluator<'a> {
+    program: &'a Program,
+    level: Level,
+    slots: Vec<Vec<Line>>,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(program: &'a Program, level: Level) -> Self {
+        let slots = vec![vec![Line::zeroed(); BLOCK / WIDTH]; program.slots];
+        let mut evaluator = Self { program, level, slots };
+        program.constants.iter().for_each(|&(slot, value)| evaluator.slot_mut(slot).fill(value));
+        evaluator
+    }
+
+    /// Puts `lanes` rows from `start` on in the lanes, and runs all that ignores the variable.
+    pub fn load_rows(&mut self, columns: &[Column], start: usize, lanes: usize) {
+        for &(slot, column) in &self.program.parameters {
+            rows::load(self.level, &columns[column], start, &mut self.slot_mut(slot)[..lanes]);
+        }
+        self.run(&self.program.row_steps, lanes);
+    }
+
+    /// Puts one row in every lane.
+    pub fn load_one_row(&mut self, columns: &[Column], row: usize) {
+        self.load_rows(columns, row, 1);
+        for slot in &mut self.slots {
+            let value = slot[0].0[0];
+            slot.fill(Line([value; WIDTH]));
+        }
+    }
+
+    /// Lets `place` write the variable in `lanes` lanes, and runs all that depends on it.
+    #[inline(always)]
+    pub fn load_points(&mut self, lanes: usize, place: impl FnOnce(&mut [f64])) {
+        if let Some(slot) = self.program.variable {
+            place(&mut self.slot_mut(slot)[..lanes]);
+            self.run(&self.program.point_steps, lanes);
+        }
+    }
+
+    /// All the lanes of one of the tape's outputs.
+    #[inline(always)]
+    pub fn output(&self, index: usize) -> &[f64] {
+        bytemuck::cast_slice(&self.slots[self.program.outputs[index]])
+    }
+
+    #[inline(always)]
+    fn slot_mut(&mut self, slot: usize) -> &mut [f64] {
+        bytemuck::cast_slice_mut(&mut self.slots[slot])
+    }
+
+    /// Spare lanes in the last line compute on stale values, which no other lane sees.
+    fn run(&mut self, steps: &[Instruction], lanes: usize) {
+        let lines = lanes.div_ceil(WIDTH);
+        for step in steps {
+            let mut result = mem::take(&mut self.slots[step.result]);
+            let argument = |at: usize| bytemuck::cast_slice(&self.slots[step.arguments[at]][..lines]);
+            let arguments = [argument(0), argument(1), argument(2)];
+            ops::apply(self.level, step.op, arguments, bytemuck::cast_slice_mut(&mut result[..lines]));
+            self.slots[step.result] = result;
+        }
+    }
+}

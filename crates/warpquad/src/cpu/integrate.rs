@@ -1,0 +1,136 @@
+//! Fixed rules on the CPU. Lanes hold rows when there are many, and otherwise the nodes of one row.
+
+use fearless_simd::{Simd, dispatch};
+use fearless_simd_macros::simd;
+
+use super::{
+    Cpu,
+    eval::{BLOCK, Evaluator, Program},
+};
+use crate::math::{
+    integrate::{GROUP, INTEGRAND, LOWER, Mean, RUN, UPPER, mean_weight, mid_and_half},
+    rows::Column,
+    rule::Rule,
+};
+
+/// Fewer rows than this for each thread leave lanes and cores idle.
+const FEW_ROWS: usize = 64;
+
+pub fn fixed(cpu: &Cpu, program: &Program, rule: &Rule, columns: &[Column], out: &mut [f64]) {
+    let nodes = rule.pairs();
+    if nodes.len() >= 4 * FEW_ROWS && out.len() < FEW_ROWS * cpu.threads() {
+        return few_rows(cpu, program, nodes, columns, out);
+    }
+    let lanes = out.len().div_ceil(cpu.threads()).clamp(FEW_ROWS, BLOCK);
+    cpu.for_each_piece(
+        out,
+        (lanes, lanes as f64 * (program.row_cost + nodes.len() as f64 * program.point_cost)),
+        || Evaluator::new(program, cpu.level),
+        |evaluator, start, out| {
+            evaluator.load_rows(columns, start, out.len());
+            dispatch!(cpu.level, simd => rows_in_lanes(simd, evaluator, nodes, out));
+        },
+    );
+}
+
+/// The first of `rows` rows that has an infinite limit.
+pub fn first_infinite_limit(cpu: &Cpu, program: &Program, columns: &[Column], rows: usize) -> Option<usize> {
+    let mut evaluator = Evaluator::new(program, cpu.level);
+    (0..rows).step_by(BLOCK).find_map(|start| {
+        let lanes = BLOCK.min(rows - start);
+        evaluator.load_rows(columns, start, lanes);
+        let is_infinite = |lane: &usize| [LOWER, UPPER].iter().any(|&end| evaluator.output(end)[*lane].is_infinite());
+        (0..lanes).find(is_infinite).map(|lane| start + lane)
+    })
+}
+
+#[inline(always)]
+fn range(evaluator: &Evaluator, lane: usize) -> (f64, f64) {
+    mid_and_half(evaluator.output(LOWER)[lane], evaluator.output(UPPER)[lane])
+}
+
+#[repr(align(64))]
+struct Lanes([f64; BLOCK]);
+
+#[simd]
+fn rows_in_lanes<S: Simd>(_: S, evaluator: &mut Evaluator, nodes: &[(f64, f64)], out: &mut [f64]) {
+    let lanes = out.len().min(BLOCK);
+    let (Lanes(mids), Lanes(halves)) = &mut (Lanes([0.0; BLOCK]), Lanes([0.0; BLOCK]));
+    let (lower, upper) = (&evaluator.output(LOWER)[..lanes], &evaluator.output(UPPER)[..lanes]);
+    for lane in 0..lanes {
+        (mids[lane], halves[lane]) = mid_and_half(lower[lane], upper[lane]);
+    }
+    let same_range = (0..lanes).fold(true, |same, lane| {
+        same & (lower[lane].to_bits() == lower[0].to_bits()) & (upper[lane].to_bits() == upper[0].to_bits())
+    });
+    let mut means = [Mean::default(); BLOCK];
+    for group in nodes.chunks(GROUP) {
+        let Lanes(group_sums) = &mut Lanes([0.0; BLOCK]);
+        for run in group.chunks(RUN) {
+            let Lanes(run_sums) = &mut Lanes([0.0; BLOCK]);
+            for &(node, weight) in run {
+                evaluator.load_points(lanes, |points| {
+                    if same_range {
+                        return points.fill(halves[0].mul_add(node, mids[0]));
+                    }
+                    for ((point, half), mid) in points.iter_mut().zip(&*halves).zip(&*mids) {
+                        *point = half.mul_add(node, *mid);
+                    }
+                });
+                for (sum, value) in run_sums[..lanes].iter_mut().zip(evaluator.output(INTEGRAND)) {
+                    *sum = value.mul_add(mean_weight(weight), *sum);
+                }
+            }
+            group_sums[..lanes].iter_mut().zip(run_sums).for_each(|(sum, run)| *sum += *run);
+        }
+        means[..lanes].iter_mut().zip(group_sums).for_each(|(mean, group)| mean.add(*group));
+    }
+    for ((out, mean), half) in out.iter_mut().zip(means).zip(halves) {
+        *out = mean.integral(*half);
+    }
+}
+
+/// Shares out the groups of each row, then adds them in order.
+fn few_rows(cpu: &Cpu, program: &Program, nodes: &[(f64, f64)], columns: &[Column], out: &mut [f64]) {
+    const SUMS_AT_ONCE: usize = 1 << 20;
+    let groups = nodes.len().div_ceil(GROUP);
+    let rows_at_once = SUMS_AT_ONCE.div_ceil(groups);
+    for (out, first_row) in out.chunks_mut(rows_at_once).zip((0..).step_by(rows_at_once)) {
+        // Each group's sum, with the half-width of its row.
+        let mut sums = vec![(0.0, 0.0); out.len() * groups];
+        cpu.for_each_piece(
+            &mut sums,
+            (1, GROUP.min(nodes.len()) as f64 * program.point_cost),
+            || (Evaluator::new(program, cpu.level), None),
+            |(evaluator, loaded), index, sum| {
+                let (row, start) = (first_row + index / groups, index % groups * GROUP);
+                if loaded.replace(row) != Some(row) {
+                    evaluator.load_one_row(columns, row);
+                }
+                let group = &nodes[start..nodes.len().min(start + GROUP)];
+                sum[0] = (dispatch!(cpu.level, simd => nodes_in_lanes(simd, evaluator, group)), range(evaluator, 0).1);
+            },
+        );
+        for (out, sums) in out.iter_mut().zip(sums.chunks(groups)) {
+            let mut mean = Mean::default();
+            sums.iter().for_each(|&(sum, _)| mean.add(sum));
+            *out = mean.integral(sums[0].1);
+        }
+    }
+}
+
+#[simd]
+fn nodes_in_lanes<S: Simd>(_: S, evaluator: &mut Evaluator, group: &[(f64, f64)]) -> f64 {
+    let (mid, half) = range(evaluator, 0);
+    let mut group_sum = 0.0;
+    for block in group.chunks(BLOCK) {
+        evaluator.load_points(block.len(), |points| {
+            points.iter_mut().zip(block).for_each(|(point, &(node, _))| *point = half.mul_add(node, mid));
+        });
+        for (run, values) in block.chunks(RUN).zip(evaluator.output(INTEGRAND).chunks(RUN)) {
+            let terms = run.iter().zip(values);
+            group_sum += terms.fold(0.0, |sum, (&(_, weight), value)| value.mul_add(mean_weight(weight), sum));
+        }
+    }
+    group_sum
+}

@@ -1,0 +1,109 @@
+//! The CPU back end: a block interpreter on SIMD lanes, with blocks shared among rayon's threads.
+
+mod eval;
+pub mod integrate;
+mod ops;
+mod rows;
+mod simd;
+
+use std::sync::Arc;
+
+pub use eval::Program;
+use fearless_simd::Level;
+use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
+
+use crate::error::{Error, Result};
+
+/// The most threads that a pool may have.
+pub const MAX_THREADS: usize = 1024;
+
+/// Nanoseconds of work that repay waking another thread.
+const TASK_COST: f64 = 50_000.0;
+
+/// The processor: which threads and which vector instructions to use. Neither changes the bits of a result.
+#[derive(Debug, Clone)]
+pub struct Cpu {
+    level: Level,
+    /// `None` is rayon's current pool.
+    pool: Option<Arc<ThreadPool>>,
+}
+
+impl Default for Cpu {
+    /// Every core, with the widest vectors that they have.
+    fn default() -> Self {
+        Self { level: Level::new(), pool: None }
+    }
+}
+
+impl Cpu {
+    /// The processor at each SIMD level that it can run, widest first.
+    pub fn every_simd_level() -> Vec<Self> {
+        let best = Level::new();
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        let levels = [
+            best.as_avx512().map(Level::Avx512),
+            best.as_avx2().map(Level::Avx2),
+            best.as_sse4_2().map(Level::Sse4_2),
+            best.as_sse2().map(Level::Sse2),
+        ];
+        #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+        let levels = [Some(best)];
+        levels.into_iter().flatten().map(|level| Self { level, pool: None }).collect()
+    }
+
+    /// The same with a pool of its own.
+    pub fn with_threads(self, threads: usize) -> Result<Self> {
+        if !(1..=MAX_THREADS).contains(&threads) {
+            return Err(Error::Input(format!("the number of threads must be from 1 to {MAX_THREADS}")));
+        }
+        let pool = ThreadPoolBuilder::new().num_threads(threads).build();
+        let pool = pool.map_err(|cause| Error::Input(format!("cannot start {threads} threads: {cause}")))?;
+        Ok(Self { pool: Some(Arc::new(pool)), ..self })
+    }
+
+    /// How many threads share a large job.
+    pub fn threads(&self) -> usize {
+        self.pool.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads())
+    }
+
+    /// The vector instructions in use, such as `AVX2`.
+    pub fn simd(&self) -> &'static str {
+        match self.level {
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Level::Avx512(_) => "AVX-512",
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Level::Avx2(_) => "AVX2",
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Level::Sse4_2(_) => "SSE4.2",
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Level::Sse2(_) => "SSE2",
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon(_) => "NEON",
+            _ => "scalar",
+        }
+    }
+
+    /// Calls `work(state, start, piece)` on `out` in pieces of `piece` items, each of about `cost` nanoseconds.
+    /// A small job stays on the calling thread.
+    fn for_each_piece<T: Send, State>(
+        &self,
+        out: &mut [T],
+        (piece, cost): (usize, f64),
+        state: impl Fn() -> State + Send + Sync,
+        work: impl Fn(&mut State, usize, &mut [T]) + Send + Sync,
+    ) {
+        let pieces_per_task = (TASK_COST / cost).ceil().max(1.0) as usize;
+        if out.len().div_ceil(piece) <= pieces_per_task || self.threads() == 1 {
+            let mut state = state();
+            return out.chunks_mut(piece).enumerate().for_each(|(index, out)| work(&mut state, index * piece, out));
+        }
+        let mut shared = || {
+            let pieces = out.par_chunks_mut(piece).enumerate().with_min_len(pieces_per_task);
+            pieces.for_each_init(&state, |state, (index, out)| work(state, index * piece, out));
+        };
+        match &self.pool {
+            Some(pool) => pool.install(shared),
+            None => shared(),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Our own vector functions, each within 2 ulps over its whole range.
+//!
+//! Every multiply-add is fused, by emulation where the processor has none, so all SIMD levels give the same bits.
+//! A lane's result never depends on the other lanes.
+
+mod coefficients;
+pub mod exp;
+pub mod log;
+pub mod pow;
+pub mod trig;
+
+use fearless_simd::{f64x8, mask64x8, prelude::*};
+
+use crate::formula::Op;
+
+/// Lanes in a [`Vector`].
+pub const WIDTH: usize = 8;
+
+/// One register of AVX-512, two of AVX2 or four of NEON.
+pub type Vector<S> = f64x8<S>;
+
+/// 1.5 × 2^52. Adding it rounds to a whole number, which then stands in the low bits.
+const ROUNDER: f64 = 6_755_399_441_055_744.0;
+
+#[inline(always)]
+fn fma<S: Simd>(a: Vector<S>, b: impl SimdInto<Vector<S>, S>, c: impl SimdInto<Vector<S>, S>) -> Vector<S> {
+    a.mul_add_precise(b, c)
+}
+
+/// Estrin's scheme: neighbouring terms merge in rounds, so the chain of dependent steps is short.
+#[inline(always)]
+fn polynomial<S: Simd, const N: usize>(x: Vector<S>, coefficients: &[f64; N]) -> Vector<S> {
+    let mut terms = [x; N];
+    for k in 0..N {
+        terms[k] = Vector::splat(x.simd, coefficients[k]);
+    }
+    let mut power = x;
+    macro_rules! rounds {
+        ($($gap:literal),+) => {$(
+            for k in 0..(N + $gap - 1) / (2 * $gap) {
+                terms[2 * $gap * k] = fma(terms[2 * $gap * k + $gap], power, terms[2 * $gap * k]);
+            }
+            power *= power;
+        )+};
+    }
+    rounds!(1, 2, 4, 8);
+    terms[0]
+}
+
+/// Keeps `result` in the `usual` lanes, and has the scalar definition of `op` settle the others.
+#[inline(always)]
+fn settle_unusual<S: Simd>(op: Op, [a, b]: [Vector<S>; 2], usual: mask64x8<S>, result: Vector<S>) -> Vector<S> {
+    #[cold]
+    fn settle(op: Op, [a, b, mut result]: [[f64; WIDTH]; 3], usual: u64) -> [f64; WIDTH] {
+        for lane in (0..WIDTH).filter(|lane| usual >> lane & 1 == 0) {
+            result[lane] = op.apply([a[lane], b[lane], 0.0]);
+        }
+        result
+    }
+    if usual.all_true() {
+        return result;
+    }
+    Vector::load_array(a.simd, settle(op, [*a, *b, *result], usual.to_bitmask()))
+}

@@ -1,0 +1,65 @@
+//! A kernel's source, and its way to machine code.
+
+use super::{cache::Cache, nvrtc::Nvrtc};
+use crate::error::Result;
+
+macro_rules! files {
+    ($($name:literal),+) => { [$(($name, include_str!(concat!("kernels/", $name)))),+] };
+}
+
+const FILES: &[(&str, &str)] =
+    &files!["coefficients.cuh", "exp.cuh", "functions.cuh", "pack.cuh", "rows.cuh", "integrate.cu"];
+
+/// One of the files in `kernels/`, specialised by macros and by a generated `formula.cuh`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Source {
+    pub file: &'static str,
+    pub macros: Vec<(&'static str, usize)>,
+    pub formula: String,
+}
+
+impl Source {
+    pub fn compile(&self, nvrtc: &Nvrtc, architecture: i32, cache: Option<&Cache>) -> Result<Vec<u8>> {
+        // Multiply-adds are fused only where the source says so: the CPU could not repeat the compiler's choices.
+        let mut options = vec![format!("-arch=sm_{architecture}"), "-std=c++17".into(), "-fmad=false".into()];
+        options.push("-default-device".into());
+        options.extend(self.macros.iter().map(|(name, value)| format!("-D{name}={value}")));
+        let main = format!("#include \"{}\"\n", self.file);
+        let headers = [FILES, &[("formula.cuh", &self.formula)]].concat();
+
+        let key = format!("{:?}", (nvrtc.version, &options, &main, &headers));
+        if let Some(cubin) = cache.and_then(|cache| cache.load(&key)) {
+            return Ok(cubin);
+        }
+        let cubin = nvrtc.compile(&main, &headers, &options)?;
+        if let Some(cache) = cache {
+            // A read-only home only means compiling again next time.
+            let _ = cache.store(&key, &cubin);
+        }
+        Ok(cubin)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rayon::prelude::*;
+
+    use super::*;
+    use crate::cuda::integrate;
+
+    #[test]
+    #[ignore = "needs NVRTC, which tools/test installs"]
+    fn every_kernel_compiles() {
+        let sources = integrate::tests::sources();
+        for (file, _) in FILES.iter().filter(|(file, _)| file.ends_with(".cu")) {
+            assert!(sources.iter().any(|source| source.file == *file), "nothing here compiles {file}");
+        }
+        for architecture in [75, 80, 90] {
+            let nvrtc = Nvrtc::find(13, architecture).unwrap();
+            sources.par_iter().for_each(|source| {
+                let cubin = source.compile(&nvrtc, architecture, None).unwrap_or_else(|error| panic!("{error}"));
+                assert!(cubin.starts_with(b"\x7fELF"));
+            });
+        }
+    }
+}

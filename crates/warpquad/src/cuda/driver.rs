@@ -1,0 +1,237 @@
+//! Owned handles over the CUDA driver API. Nothing here may be called before `survey` has found the driver.
+
+use std::{
+    ffi::{CStr, c_void},
+    ptr, slice,
+};
+
+use cudarc::driver::{
+    result::{self, DriverError},
+    sys::{self, CUresult},
+};
+
+use crate::error::{Error, Result};
+
+/// Names what was being done when the driver failed.
+pub trait While<T> {
+    fn during(self, doing: impl ToString) -> Result<T>;
+}
+
+impl<T> While<T> for std::result::Result<T, DriverError> {
+    fn during(self, doing: impl ToString) -> Result<T> {
+        self.map_err(|error| match error.0 {
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Error::OutOfMemory(doing.to_string()),
+            _ => Error::Gpu(format!("{} while {}", describe(error), doing.to_string())),
+        })
+    }
+}
+
+pub fn describe(error: DriverError) -> String {
+    format!("{} ({:?})", error.error_string().map_or("unknown error".into(), CStr::to_string_lossy), error.0)
+}
+
+macro_rules! shared_between_threads {
+    ($($handle:ty),+) => {$(
+        // SAFETY: the driver API is thread-safe, and its handles belong to a context, not to a thread.
+        unsafe impl Send for $handle {}
+        // SAFETY: as above.
+        unsafe impl Sync for $handle {}
+    )+};
+}
+shared_between_threads!(ContextHandle, Pinned, Stream, Event, Module);
+
+/// A card's primary context, kept until the process ends.
+#[derive(Debug, Clone, Copy)]
+pub struct ContextHandle(sys::CUcontext);
+
+impl ContextHandle {
+    pub fn retain(ordinal: usize) -> Result<Self> {
+        let device = result::device::get(ordinal as i32).during("opening the card")?;
+        // SAFETY: `device` came from the driver.
+        unsafe { result::primary_ctx::retain(device) }.map(Self).during("starting its context")
+    }
+
+    /// Directs this thread's calls to the card.
+    pub fn bind(self) -> Result<()> {
+        // SAFETY: the context is never released.
+        unsafe { result::ctx::set_current(self.0) }.during("selecting the card")
+    }
+}
+
+/// Memory on a card.
+#[derive(Debug)]
+pub struct Buffer {
+    context: ContextHandle,
+    pub address: u64,
+    pub bytes: usize,
+}
+
+impl Buffer {
+    pub(super) fn new(context: ContextHandle, bytes: usize) -> Result<Self> {
+        context.bind()?;
+        // SAFETY: the memory is reached only through its address. The driver refuses a size of zero.
+        let address = unsafe { result::malloc_sync(bytes.max(1)) }.during(format_args!("allocating {bytes} bytes"))?;
+        Ok(Self { context, address, bytes })
+    }
+
+    pub fn zero(&mut self) -> Result<()> {
+        self.context.bind()?;
+        Stream::DEFAULT.fill(self, 0, self.bytes)
+    }
+
+    pub fn upload(&mut self, from: &[u8]) -> Result<()> {
+        assert!(from.len() <= self.bytes);
+        self.context.bind()?;
+        // SAFETY: the length is checked, and the call returns once `from` has been read.
+        unsafe { result::memcpy_htod_sync(self.address, from) }.during("copying to the card")
+    }
+
+    pub fn download(&self, to: &mut [u8]) -> Result<()> {
+        assert!(to.len() <= self.bytes);
+        self.context.bind()?;
+        // SAFETY: the length is checked, and the call returns once `to` has been written.
+        unsafe { result::memcpy_dtoh_sync(to, self.address) }.during("copying from the card")
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if self.context.bind().and_then(|()| Stream::DEFAULT.synchronize()).is_ok() {
+            // SAFETY: we own the memory, and the kernels that used it have finished.
+            let _ = unsafe { result::free_sync(self.address) };
+        }
+    }
+}
+
+/// Page-locked host memory, which the card can read and write while it computes.
+pub struct Pinned {
+    start: *mut u8,
+    bytes: usize,
+}
+
+impl Pinned {
+    pub fn new(bytes: usize) -> Result<Self> {
+        // SAFETY: the memory is reached only through `bytes_mut`.
+        let start = unsafe { result::malloc_host(bytes, 0) }.during(format_args!("pinning {bytes} bytes"))?;
+        Ok(Self { start: start.cast(), bytes })
+    }
+
+    /// The caller first waits for any copy that it has started.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: we own these bytes, and the driver maps whole pages that any value is valid in.
+        unsafe { slice::from_raw_parts_mut(self.start, self.bytes) }
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        // SAFETY: we own the memory, and freeing it waits for copies in flight.
+        let _ = unsafe { result::free_host(self.start.cast()) };
+    }
+}
+
+/// A queue of work, kept until the process ends.
+#[derive(Clone, Copy)]
+pub struct Stream(sys::CUstream);
+
+impl Stream {
+    pub const DEFAULT: Self = Self(ptr::null_mut());
+
+    /// A stream that runs beside the default one.
+    pub fn new() -> Result<Self> {
+        result::stream::create(result::stream::StreamKind::NonBlocking).map(Self).during("creating a stream")
+    }
+
+    pub fn synchronize(self) -> Result<()> {
+        // SAFETY: streams are never destroyed.
+        unsafe { result::stream::synchronize(self.0) }.during("running a kernel")
+    }
+
+    pub fn record(self, event: &Event) -> Result<()> {
+        // SAFETY: neither streams nor events are destroyed.
+        unsafe { result::event::record(event.0, self.0) }.during("recording an event")
+    }
+
+    /// Holds back later work until all that `other` has been given so far is done.
+    pub fn follow(self, other: Stream, event: &Event) -> Result<()> {
+        other.record(event)?;
+        // SAFETY: neither streams nor events are destroyed.
+        unsafe { sys::cuStreamWaitEvent(self.0, event.0, 0) }.result().during("ordering streams")
+    }
+
+    pub fn fill(self, buffer: &Buffer, byte: u8, bytes: usize) -> Result<()> {
+        assert!(bytes <= buffer.bytes);
+        // SAFETY: the length is checked.
+        unsafe { result::memset_d8_async(buffer.address, byte, bytes, self.0) }.during("clearing memory")
+    }
+
+    /// Starts to copy `part` of `from` to the same part of `to`.
+    pub fn upload(self, from: &mut Pinned, to: &Buffer, part: std::ops::Range<usize>) -> Result<()> {
+        assert!(part.end <= to.bytes);
+        let address = to.address + part.start as u64;
+        // SAFETY: both sides are in bounds, and `Pinned` outlives the copy.
+        unsafe { result::memcpy_htod_async(address, &from.bytes_mut()[part], self.0) }.during("copying to the card")
+    }
+
+    /// Starts to copy `part` of `from` to the same part of `to`.
+    pub fn download(self, from: &Buffer, to: &mut Pinned, part: std::ops::Range<usize>) -> Result<()> {
+        assert!(part.end <= from.bytes);
+        let address = from.address + part.start as u64;
+        // SAFETY: both sides are in bounds, and `Pinned` outlives the copy.
+        unsafe { result::memcpy_dtoh_async(&mut to.bytes_mut()[part], address, self.0) }.during("copying from the card")
+    }
+}
+
+/// A point in a stream, kept until the process ends.
+pub struct Event(sys::CUevent);
+
+impl Event {
+    pub fn new() -> Result<Self> {
+        result::event::create(sys::CUevent_flags::CU_EVENT_DISABLE_TIMING).map(Self).during("creating an event")
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: events are never destroyed.
+        unsafe { result::event::synchronize(self.0) }.during("running a kernel")
+    }
+}
+
+/// Loaded machine code, kept until the process ends.
+#[derive(Clone, Copy)]
+pub struct Module(sys::CUmodule);
+
+impl Module {
+    pub fn load(cubin: &[u8]) -> Result<Self> {
+        // SAFETY: `cubin` is a whole image, straight from NVRTC or checked against its digest.
+        unsafe { result::module::load_data(cubin.as_ptr().cast()) }.map(Self).during("loading a kernel")
+    }
+
+    pub fn kernel(self, name: &CStr) -> Result<Kernel> {
+        // SAFETY: modules are never unloaded.
+        unsafe { result::module::get_function(self.0, name.to_owned()) }.map(Kernel).during("finding a kernel")
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Kernel(sys::CUfunction);
+
+impl Kernel {
+    /// How many blocks of `threads` threads one multiprocessor holds at once.
+    pub fn resident_blocks(self, threads: usize) -> Result<usize> {
+        // SAFETY: modules are never unloaded.
+        let blocks = unsafe { result::occupancy::max_active_block_per_multiprocessor(self.0, threads as i32, 0) };
+        Ok(blocks.during("sizing a launch")?.max(1) as usize)
+    }
+
+    /// Queues the kernel on the default stream.
+    ///
+    /// # Safety
+    /// `arguments` are the bytes of the kernel's parameters, and each address in them covers what the kernel touches.
+    pub unsafe fn launch(self, blocks: usize, threads: usize, arguments: &[&[u8]]) -> Result<()> {
+        let mut pointers: Vec<*mut c_void> = arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
+        let (grid, block) = ((blocks as u32, 1, 1), (threads as u32, 1, 1));
+        // SAFETY: the caller's promise. The driver only reads the arguments, before it returns.
+        unsafe { result::launch_kernel(self.0, grid, block, 0, Stream::DEFAULT.0, &mut pointers) }
+            .during("starting a kernel")
+    }
+}

@@ -1,0 +1,160 @@
+//! Fixed rules on the GPU. A thread takes several rows when there are many; otherwise warps share each row.
+
+use std::sync::{Arc, Mutex};
+
+use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
+
+use super::{
+    Gpu,
+    compile::Source,
+    context::lock,
+    driver::Buffer,
+    emit, rows,
+    transfer::{self, Chunk},
+    tuning::{self, FIXED_THREADS as THREADS},
+};
+use crate::{
+    error::Result,
+    formula::Tape,
+    math::{
+        array::Output,
+        integrate::{GROUP, RUN, mean_weight},
+        rows::Column,
+        rule::Rule,
+    },
+};
+
+const WARP: usize = 32;
+
+/// One rule as uploaded to each card that has used it.
+#[derive(Debug, Default)]
+pub struct UploadedRule(Mutex<Vec<(usize, Arc<Buffer>)>>);
+
+impl UploadedRule {
+    fn on(&self, gpu: &Gpu, rule: &Rule) -> Result<Arc<Buffer>> {
+        let mut uploaded = lock(&self.0);
+        if let Some((_, buffer)) = uploaded.iter().find(|(ordinal, _)| *ordinal == gpu.info().ordinal) {
+            return Ok(buffer.clone());
+        }
+        // The runs of a group are interleaved, so that a warp with a run in each lane reads neighbours.
+        // Kernels read one step ahead, so one more step of zeros follows.
+        let mut table = vec![[0.0; 2]; rule.pairs().len().next_multiple_of(GROUP) + WARP];
+        for (k, &(node, weight)) in rule.pairs().iter().enumerate() {
+            table[k / GROUP * GROUP + k % RUN * WARP + k % GROUP / RUN] = [node, mean_weight(weight)];
+        }
+        let mut buffer = gpu.allocate(size_of_val(&table[..]))?;
+        buffer.upload(cast_slice(&table))?;
+        let buffer = Arc::new(buffer);
+        uploaded.push((gpu.info().ordinal, buffer.clone()));
+        Ok(buffer)
+    }
+}
+
+/// `Job` in `kernels/integrate.cu`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Job {
+    rule: u64,
+    out: u64,
+    first_row: u64,
+    rows: u64,
+    nodes: u32,
+    groups: u32,
+}
+
+pub fn fixed(
+    gpu: &Gpu,
+    tape: &Tape,
+    (rule, uploaded): (&Rule, &UploadedRule),
+    columns: &[Column],
+    out: Output<f64>,
+) -> Result<()> {
+    let (nodes, table) = (rule.pairs().len(), uploaded.on(gpu, rule)?);
+    let groups = nodes.div_ceil(GROUP);
+    transfer::in_chunks(gpu, columns, out, |chunk| {
+        let (rows, out) = (chunk.rows as u64, chunk.out);
+        let job = Job { rule: table.address, out, first_row: 0, rows, nodes: nodes as u32, groups: groups as u32 };
+        let filling_rows = gpu.info().multiprocessors * THREADS * tuning::fixed_lanes(tape);
+        let points_if_shared = chunk.rows * tuning::SHARED_ROW_PENALTY * groups;
+        if points_if_shared < filling_rows * nodes / GROUP && nodes > 2 * RUN {
+            warps_share_rows(gpu, tape, chunk, job)
+        } else {
+            threads_take_rows(gpu, tape, chunk, job)
+        }
+    })
+}
+
+fn source(tape: &Tape, chunk: &Chunk, shared_rows: bool, groups: u32) -> Source {
+    let lanes = if shared_rows { 1 } else { tuning::fixed_lanes(tape) };
+    let mut source = emit::source("integrate.cu", tape, &chunk.columns, chunk.rows, lanes);
+    source.macros.extend([("THREADS", THREADS), ("RUN", RUN), ("SHARED_ROWS", usize::from(shared_rows))]);
+    source.macros.push(("ONE_GROUP", usize::from(groups == 1 && !shared_rows)));
+    source
+}
+
+/// Enough blocks to fill the card, and beyond that only as many as each have work to repay their start.
+fn blocks(gpu: &Gpu, resident: usize, tiles: usize, points_per_tile: usize) -> usize {
+    let worthwhile = tiles.div_ceil(tuning::FIXED_POINTS_PER_THREAD.div_ceil(points_per_tile));
+    worthwhile.max(resident * gpu.info().multiprocessors).min(tiles).min(i32::MAX as usize)
+}
+
+fn threads_take_rows(gpu: &Gpu, tape: &Tape, chunk: &Chunk, job: Job) -> Result<()> {
+    let kernel = gpu.context.module(source(tape, chunk, false, job.groups))?.kernel(c"integrate_rows")?;
+    let lanes = tuning::fixed_lanes(tape);
+    let tiles = chunk.rows.div_ceil(THREADS * lanes);
+    let blocks = blocks(gpu, kernel.resident_blocks(THREADS)?, tiles, lanes * job.nodes as usize);
+    // SAFETY: the arguments follow the kernel's signature, and the chunk covers `job.rows` rows.
+    unsafe { kernel.launch(blocks, THREADS, &[cast_slice(&rows::arguments(&chunk.columns)), bytes_of(&job)]) }
+}
+
+fn warps_share_rows(gpu: &Gpu, tape: &Tape, chunk: &Chunk, job: Job) -> Result<()> {
+    const SUMS_AT_ONCE: usize = 1 << 22;
+    let module = gpu.context.module(source(tape, chunk, true, job.groups))?;
+    let (sum_groups, add_groups) = (module.kernel(c"sum_groups")?, module.kernel(c"add_groups")?);
+    let (columns, groups) = (rows::arguments(&chunk.columns), job.groups as usize);
+    let rows_at_once = (SUMS_AT_ONCE / groups).min(chunk.rows);
+    let sums = gpu.context.scratch(rows_at_once * groups * size_of::<f64>())?;
+    for first_row in (0..chunk.rows).step_by(rows_at_once) {
+        let rows = rows_at_once.min(chunk.rows - first_row);
+        let job = Job { first_row: first_row as u64, rows: rows as u64, ..job };
+        let arguments = [cast_slice(&columns), bytes_of(&job), bytes_of(&sums.address)];
+        let blocks = blocks(gpu, sum_groups.resident_blocks(THREADS)?, (rows * groups).div_ceil(THREADS / WARP), RUN);
+        // SAFETY: the arguments follow the kernels' signatures, and `sums` has room for each group of each row.
+        unsafe {
+            sum_groups.launch(blocks, THREADS, &arguments)?;
+            add_groups.launch(rows.div_ceil(THREADS), THREADS, &arguments)?;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use crate::{
+        formula::{Formula, Op},
+        math::rows::{Linspace, Values},
+    };
+
+    /// Each variant of the kernels, each kind of column and every function.
+    pub fn sources() -> Vec<Source> {
+        let values = [Values::Constant(1.0), Linspace::new(0.0, 1.0, 2).unwrap().into(), (&[1f32, 2.0]).into()];
+        let columns = [1, 2].map(|repeat| values.map(|values| Column { values, first: 0, repeat })).concat();
+        let chunk = Chunk { columns, rows: 2, out: 0 };
+        let call = |op: Op| format!("{}({})", op.name(), ["x", "a", "b"][..op.arity()].join(","));
+        let every_function =
+            Op::functions().map(call).collect::<Vec<_>>().join("+") + "-x**a/(x<a)*(x>=b)*(x==c)*(-x!=d)";
+        let many_calls = (0..60).map(|k| format!("exp(x+{k})")).collect::<Vec<_>>().join("+");
+        let variants = [
+            ("exp(a*x)", false, 1),
+            ("exp(a)+b+c+d+e+f", false, 2),
+            (&every_function, true, 2),
+            (&many_calls, false, 1),
+        ];
+        let sources = variants.map(|(integrand, shared_rows, groups)| {
+            let formulas = [integrand, "0", "a"].map(|text| Formula::parse(text).unwrap());
+            source(&Tape::new(&formulas.each_ref(), Some("x")).unwrap(), &chunk, shared_rows, groups)
+        });
+        sources.into()
+    }
+}

@@ -1,0 +1,34 @@
+// The built-in functions, under the names and with the meanings of formula/function.rs.
+#pragma once
+#include "exp.cuh"
+
+#if INLINE_FUNCTIONS
+#define FUNCTION __forceinline__
+#else
+#define FUNCTION static __noinline__
+#endif
+
+namespace formula {
+
+inline double where(double condition, double a, double b) { return condition != 0 ? a : b; }
+inline double min(double a, double b) { return a < b || a != a ? a : b; }
+inline double max(double a, double b) { return a > b || a != a ? a : b; }
+inline double abs(double a) { return ::fabs(a); }
+inline double sign(double a) { return a != a ? a : (a > 0) - (a < 0); }
+using ::ceil;
+using ::floor;
+using ::sqrt;
+
+FUNCTION Pack exp(Pack a) { return exp_of_lanes(a); }
+FUNCTION double gamma(double a) { return ::tgamma(a); }
+
+#define UNARY(name) FUNCTION double name(double a) { return ::name(a); }
+UNARY(cbrt) UNARY(expm1) UNARY(log) UNARY(log1p) UNARY(log2) UNARY(log10)
+UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan)
+UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh)
+UNARY(erf) UNARY(erfc) UNARY(lgamma) UNARY(j0) UNARY(j1)
+
+#define BINARY(name) FUNCTION double name(double a, double b) { return ::name(a, b); }
+BINARY(pow) BINARY(hypot) BINARY(atan2)
+
+}  // namespace formula

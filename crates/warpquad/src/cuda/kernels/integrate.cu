@@ -1,0 +1,127 @@
+// Fixed Gauss-Legendre rules. Both arrangements add in the order that math/integrate.rs defines.
+#include "functions.cuh"
+#include "rows.cuh"
+
+#include "formula.cuh"
+
+constexpr int WARP = 32, GROUP = WARP * RUN;
+// Only short formulas get four lanes, and only they gain from unrolling.
+constexpr int UNROLL = LANES == 4 ? 4 : 1;
+
+struct Job {
+  // Nodes with weights that add up to 1. Node k of run j in a group stands at k * WARP + j.
+  const double2* rule;
+  double* out;
+  u64 first_row, rows;
+  int nodes, groups;
+};
+
+// The formula for the rows in a thread's lanes, with their ranges.
+struct Integrand {
+  Formula formula;
+  Pack mid, half;
+
+  __forceinline__ Integrand(const Columns& columns, const RowNumbers& rows) : formula(columns, rows) {
+    const Pack lower = formula.output1(), upper = formula.output2();
+    EACH_LANE mid[i] = 0.5 * upper[i] + 0.5 * lower[i];
+    EACH_LANE half[i] = 0.5 * upper[i] - 0.5 * lower[i];
+  }
+
+  __forceinline__ Pack sum_run(const double2* run, int count) const {
+    Pack sum = {};
+    // Each node is fetched a step ahead, since no load moves up past the branch in exp.
+    double2 next = __ldg(run);
+#pragma unroll UNROLL
+    for (int k = 0; k < count; k++) {
+      const double2 node = next;
+      next = __ldg(run + (k + 1) * WARP);
+      Pack x;
+      EACH_LANE x[i] = fma(half[i], node.x, mid[i]);
+      const Pack value = formula.output0(x);
+      EACH_LANE sum[i] = fma(value[i], node.y, sum[i]);
+    }
+    return sum;
+  }
+};
+
+// A sum of groups, and what rounding has taken from it.
+struct Mean {
+  double sum = 0, lost = 0;
+
+  void add(double group) {
+    const double next = sum + group, taken = next - sum;
+    lost += (sum - (next - taken)) + (group - taken);
+    sum = next;
+  }
+
+  double value() const { return isfinite(sum) ? sum + lost : sum; }
+};
+
+inline double integral(double mean, double half) { return half == 0 ? 0 : mean * (half + half); }
+
+#if !SHARED_ROWS
+
+__forceinline__ Pack sum_group(const Integrand& integrand, const double2* group, int count) {
+  Pack sum = {};
+#pragma unroll 1
+  for (; count > 0; count -= RUN, group++) {
+    const Pack run = integrand.sum_run(group, min(count, RUN));
+    EACH_LANE sum[i] += run[i];
+  }
+  return sum;
+}
+
+// Each thread integrates LANES rows at a time.
+extern "C" __global__ void __launch_bounds__(THREADS) integrate_rows(const __grid_constant__ Columns columns, Job job) {
+  prepare_exp();
+  constexpr u64 TILE = THREADS * LANES;
+  for (u64 first = blockIdx.x * TILE + threadIdx.x; first < job.rows; first += gridDim.x * TILE) {
+    RowNumbers rows;
+    EACH_LANE rows[i] = min(first + i * THREADS, job.rows - 1);
+    const Integrand integrand(columns, rows);
+#if ONE_GROUP
+    const Pack mean = sum_group(integrand, job.rule, job.nodes);
+#else
+    Lanes<Mean> sums;
+    for (int start = 0; start < job.nodes; start += GROUP) {
+      const Pack group = sum_group(integrand, job.rule + start, min(job.nodes - start, GROUP));
+      EACH_LANE sums[i].add(group[i]);
+    }
+    Pack mean;
+    EACH_LANE mean[i] = sums[i].value();
+#endif
+    EACH_LANE if (first + i * THREADS < job.rows) job.out[first + i * THREADS] = integral(mean[i], integrand.half[i]);
+  }
+}
+
+#else
+
+// Each warp sums one group of one row, a run in each lane. Neighbouring warps share the group.
+extern "C" __global__ void __launch_bounds__(THREADS)
+sum_groups(const __grid_constant__ Columns columns, Job job, double* sums) {
+  prepare_exp();
+  const unsigned lane = threadIdx.x % WARP, rows = job.rows, warps = gridDim.x * (THREADS / WARP);
+  for (unsigned task = (blockIdx.x * THREADS + threadIdx.x) / WARP; task < rows * job.groups; task += warps) {
+    const int start = task / rows * GROUP;
+    const Integrand integrand(columns, {job.first_row + task % rows});
+    const double run = integrand.sum_run(job.rule + start + lane, min(job.nodes - start - int(lane) * RUN, RUN))[0];
+    double sum = 0;
+#pragma unroll
+    for (int from = 0; from < WARP; from++) sum += __shfl_sync(~0u, run, from);
+    if (lane == 0) sums[task] = sum;
+  }
+}
+
+// Each thread adds the groups of one row.
+extern "C" __global__ void __launch_bounds__(THREADS)
+add_groups(const __grid_constant__ Columns columns, Job job, const double* sums) {
+  prepare_exp();
+  const u64 row = blockIdx.x * THREADS + threadIdx.x;
+  if (row >= job.rows) return;
+  Mean mean;
+#pragma unroll 16
+  for (int group = 0; group < job.groups; group++) mean.add(__ldg(sums + group * job.rows + row));
+  job.out[job.first_row + row] = integral(mean.value(), Integrand(columns, {job.first_row + row}).half[0]);
+}
+
+#endif

@@ -1,0 +1,63 @@
+//! The CUDA back end. The driver and NVRTC are loaded at run time, so one binary serves machines without them.
+
+mod cache;
+mod compile;
+mod context;
+mod driver;
+mod emit;
+pub mod integrate;
+mod nvrtc;
+mod rows;
+mod survey;
+mod transfer;
+mod tuning;
+
+use context::Context;
+pub use driver::Buffer;
+pub use survey::{GpuInfo, survey};
+
+use crate::error::Result;
+
+/// An NVIDIA GPU. Handles are cheap, and share the card's primary context and its compiled kernels.
+///
+/// Kernels run on the legacy default stream. A call returns once any host array has been read or filled;
+/// work that stays on the GPU may still be running.
+#[derive(Clone, Copy)]
+pub struct Gpu {
+    context: &'static Context,
+    chunk_bytes: usize,
+}
+
+impl Gpu {
+    /// Starts the GPU with this number, or says why it cannot be used.
+    pub fn new(ordinal: usize) -> Result<Self> {
+        Ok(Self { context: Context::get(ordinal)?, chunk_bytes: tuning::CHUNK_BYTES })
+    }
+
+    /// The same GPU, with host arrays passing through in chunks of about `bytes`. Results do not change.
+    pub fn with_chunk_bytes(self, bytes: usize) -> Self {
+        Self { chunk_bytes: bytes, ..self }
+    }
+
+    /// What the card is.
+    pub fn info(&self) -> &GpuInfo {
+        &self.context.info
+    }
+
+    /// Waits for all the work given to the GPU so far.
+    pub fn synchronize(&self) -> Result<()> {
+        self.context.bind()?;
+        driver::Stream::DEFAULT.synchronize()
+    }
+
+    /// Uninitialised memory on the card.
+    pub(crate) fn allocate(&self, bytes: usize) -> Result<Buffer> {
+        Buffer::new(self.context.handle, bytes)
+    }
+}
+
+impl std::fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.info().fmt(f)
+    }
+}

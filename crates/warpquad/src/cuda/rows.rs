@@ -1,0 +1,104 @@
+//! Columns as a kernel takes them. The layouts match `kernels/rows.cuh`.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::math::{
+    array::{ElementType, Place},
+    rows::{Column, Values},
+};
+
+/// For n below 2^63, n / value is the top word of 2n × multiplier, shifted right (Granlund and Montgomery).
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Divisor {
+    value: u64,
+    multiplier: u64,
+    shift: u64,
+}
+
+impl Divisor {
+    pub fn new(value: usize) -> Self {
+        let shift = value.next_power_of_two().ilog2();
+        Self {
+            value: value as u64,
+            multiplier: (1u128 << (63 + shift)).div_ceil(value as u128) as u64,
+            shift: shift.into(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct ColumnArgument {
+    address: u64,
+    first: u64,
+    repeat: Divisor,
+    period: Divisor,
+    start: f64,
+    step: f64,
+    last: f64,
+}
+
+/// The kernel argument for columns whose stored values are on the card.
+pub fn arguments(columns: &[Column]) -> Vec<ColumnArgument> {
+    let mut arguments: Vec<_> = columns.iter().map(argument).collect();
+    // C has no empty array.
+    arguments.resize(columns.len().max(1), ColumnArgument::zeroed());
+    arguments
+}
+
+fn argument(column: &Column) -> ColumnArgument {
+    let (repeat, period) = (Divisor::new(column.repeat), Divisor::new(column.period()));
+    let layout = ColumnArgument { first: column.first as u64, repeat, period, ..Zeroable::zeroed() };
+    match column.values {
+        Values::Constant(value) => ColumnArgument { start: value, ..layout },
+        Values::Spaced(spaced) => {
+            ColumnArgument { start: spaced.start, step: spaced.step, last: spaced.last, ..layout }
+        }
+        Values::Stored(array) => {
+            let Place::Gpu { address, .. } = array.place else { unreachable!("`transfer` stages host arrays") };
+            ColumnArgument { address, ..layout }
+        }
+    }
+}
+
+/// The function in `kernels/rows.cuh` that reads `rows` rows of this column.
+pub fn reader(column: &Column, rows: usize) -> String {
+    let dense = column.is_dense(rows);
+    match column.values {
+        Values::Constant(_) => "read_constant".into(),
+        Values::Spaced(_) => format!("read_spaced<{dense}>"),
+        Values::Stored(array) => format!("read_stored<{dense}, {}>", c_type(array.element)),
+    }
+}
+
+pub fn c_type(element: ElementType) -> &'static str {
+    match element {
+        ElementType::F32 => "float",
+        ElementType::F64 => "double",
+        ElementType::I32 => "int",
+        ElementType::U32 => "unsigned",
+        ElementType::I64 => "long long",
+        ElementType::U64 => "unsigned long long",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_divisor_divides_exactly() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..100_000 {
+            let bits = random.u32(0..=40);
+            let value = random.u64(1..=1 << bits);
+            let divisor = Divisor::new(value as usize);
+            let multiple = random.u64(1..1 << 62).next_multiple_of(value);
+            for n in [0, multiple - 1, multiple] {
+                let top = ((u128::from(2 * n) * u128::from(divisor.multiplier)) >> 64) as u64;
+                assert_eq!(top >> divisor.shift, n / value);
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The one table of operations: what each is called, what it costs and what it means.
+
+macro_rules! operations {
+    ($($op:ident $name:literal $cost:literal |$($argument:ident),+| $value:expr;)+) => {
+        /// An operator or a built-in function.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+        pub enum Op { $($op),+ }
+
+        impl Op {
+            const ALL: &[Op] = &[$(Op::$op),+];
+
+            /// The operation as a formula spells it.
+            pub fn name(self) -> &'static str {
+                match self { $(Op::$op => $name),+ }
+            }
+
+            /// How many arguments it takes.
+            pub fn arity(self) -> usize {
+                match self { $(Op::$op => [$(stringify!($argument)),+].len()),+ }
+            }
+
+            /// Rough nanoseconds for one value on one core. It steers choices, never results.
+            pub fn cost(self) -> f64 {
+                match self { $(Op::$op => $cost),+ }
+            }
+
+            /// The definition that every back end follows. Arguments past the arity are ignored.
+            #[inline(always)]
+            pub fn apply(self, arguments: [f64; 3]) -> f64 {
+                match self {
+                    $(Op::$op => {
+                        let [$($argument),+, ..] = arguments;
+                        $value
+                    })+
+                }
+            }
+        }
+    };
+}
+
+operations! {
+    Add          "+"      0.1  |a, b| a + b;
+    Subtract     "-"      0.1  |a, b| a - b;
+    Multiply     "*"      0.1  |a, b| a * b;
+    Divide       "/"      0.4  |a, b| a / b;
+    Power        "**"     4.0  |a, b| libm::pow(a, b);
+    Negate       "-"      0.1  |a| -a;
+    Less         "<"      0.1  |a, b| f64::from(a < b);
+    LessEqual    "<="     0.1  |a, b| f64::from(a <= b);
+    Equal        "=="     0.1  |a, b| f64::from(a == b);
+    NotEqual     "!="     0.1  |a, b| f64::from(a != b);
+    Where        "where"  0.2  |c, a, b| if c != 0.0 { a } else { b };
+    Min          "min"    0.2  |a, b| if a < b || a.is_nan() { a } else { b };
+    Max          "max"    0.2  |a, b| if a > b || a.is_nan() { a } else { b };
+    Abs          "abs"    0.1  |a| a.abs();
+    Sign         "sign"   0.2  |a| if a.is_nan() { a } else { f64::from(a > 0.0) - f64::from(a < 0.0) };
+    Floor        "floor"  0.1  |a| a.floor();
+    Ceil         "ceil"   0.1  |a| a.ceil();
+    Sqrt         "sqrt"   0.7  |a| a.sqrt();
+    Cbrt         "cbrt"   25.0 |a| libm::cbrt(a);
+    Hypot        "hypot"  8.0  |a, b| libm::hypot(a, b);
+    Exp          "exp"    0.8  |a| libm::exp(a);
+    Expm1        "expm1"  8.0  |a| libm::expm1(a);
+    Log          "log"    1.2  |a| libm::log(a);
+    Log1p        "log1p"  8.0  |a| libm::log1p(a);
+    Log2         "log2"   8.0  |a| libm::log2(a);
+    Log10        "log10"  8.0  |a| libm::log10(a);
+    Sin          "sin"    1.5  |a| libm::sin(a);
+    Cos          "cos"    1.5  |a| libm::cos(a);
+    Tan          "tan"    15.0 |a| libm::tan(a);
+    Asin         "asin"   8.0  |a| libm::asin(a);
+    Acos         "acos"   8.0  |a| libm::acos(a);
+    Atan         "atan"   8.0  |a| libm::atan(a);
+    Atan2        "atan2"  15.0 |a, b| libm::atan2(a, b);
+    Sinh         "sinh"   15.0 |a| libm::sinh(a);
+    Cosh         "cosh"   12.0 |a| libm::cosh(a);
+    Tanh         "tanh"   15.0 |a| libm::tanh(a);
+    Asinh        "asinh"  15.0 |a| libm::asinh(a);
+    Acosh        "acosh"  15.0 |a| if a < 1.0 { f64::NAN } else { libm::acosh(a) };
+    Atanh        "atanh"  15.0 |a| libm::atanh(a);
+    Erf          "erf"    20.0 |a| libm::erf(a);
+    Erfc         "erfc"   20.0 |a| libm::erfc(a);
+    Gamma        "gamma"  60.0 |a| libm::tgamma(a);
+    Lgamma       "lgamma" 25.0 |a| libm::lgamma(a);
+    J0           "j0"     50.0 |a| libm::j0(a);
+    J1           "j1"     50.0 |a| libm::j1(a);
+}
+
+impl Op {
+    /// The operations that a formula calls by name.
+    pub fn functions() -> impl Iterator<Item = Op> {
+        Self::ALL.iter().copied().filter(|op| op.name().starts_with(char::is_alphabetic))
+    }
+
+    /// The function called `name`.
+    pub fn function(name: &str) -> Option<Op> {
+        Self::functions().find(|op| op.name() == name)
+    }
+}

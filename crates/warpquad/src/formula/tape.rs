@@ -1,0 +1,173 @@
+//! Trees to a tape: a list of distinct steps, each marked with how often it must run.
+
+use super::{
+    expr::{Formula, Term},
+    function::Op,
+    rewrite::Builder,
+};
+use crate::error::{Error, Result};
+
+/// The most parameters that the formulas of one job may have. All travel as arguments of one kernel.
+pub const MAX_PARAMETERS: usize = 256;
+
+/// A step's place on its tape.
+pub type Id = usize;
+
+/// One step. Its arguments come earlier on the tape.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Node {
+    /// The bits of an f64.
+    Constant(u64),
+    /// An index into the tape's parameters.
+    Parameter(usize),
+    /// The variable of integration.
+    Variable,
+    Apply(Op, Vec<Id>),
+}
+
+impl Node {
+    pub fn arguments(&self) -> &[Id] {
+        if let Node::Apply(_, arguments) = self { arguments } else { &[] }
+    }
+
+    pub fn constant(&self) -> Option<f64> {
+        if let Node::Constant(bits) = self { Some(f64::from_bits(*bits)) } else { None }
+    }
+}
+
+/// How often a step's value changes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Constant,
+    Row,
+    Point,
+}
+
+/// Formulas over shared parameters, with constants folded, subterms shared and unused steps dropped.
+#[derive(Debug, Clone)]
+pub struct Tape {
+    pub nodes: Vec<Node>,
+    pub stages: Vec<Stage>,
+    /// The result of each formula.
+    pub outputs: Vec<Id>,
+    pub parameters: Vec<String>,
+}
+
+impl Tape {
+    /// Every name but `variable` becomes a parameter.
+    pub fn new(formulas: &[&Formula], variable: Option<&str>) -> Result<Self> {
+        let mut builder = Builder::default();
+        let mut parameters: Vec<String> = Vec::new();
+        let mut outputs = Vec::new();
+        for formula in formulas {
+            let mut leaves = Vec::new();
+            for name in formula.names() {
+                let leaf = if Some(name) == variable { Node::Variable } else { parameter(&mut parameters, name)? };
+                leaves.push(builder.intern(leaf));
+            }
+            let mut ids: Vec<Id> = Vec::with_capacity(formula.terms.len());
+            for term in &formula.terms {
+                ids.push(match term {
+                    Term::Number(value) => builder.constant(*value),
+                    Term::Name(index) => leaves[*index],
+                    Term::Apply(op, terms) => builder.apply(*op, &terms.iter().map(|&t| ids[t]).collect::<Vec<_>>()),
+                });
+            }
+            outputs.push(ids[formula.result]);
+        }
+        Ok(Self::of_needed(builder.nodes, &outputs, parameters))
+    }
+
+    /// Keeps the steps that `outputs` depend on, and gives each its stage.
+    fn of_needed(nodes: Vec<Node>, outputs: &[Id], parameters: Vec<String>) -> Self {
+        let mut needed = vec![false; nodes.len()];
+        outputs.iter().for_each(|&id| needed[id] = true);
+        for (id, node) in nodes.iter().enumerate().rev() {
+            if needed[id] {
+                node.arguments().iter().for_each(|&argument| needed[argument] = true);
+            }
+        }
+        let mut tape = Self { nodes: vec![], stages: vec![], outputs: vec![], parameters };
+        let mut moved = vec![0; nodes.len()];
+        for (id, mut node) in nodes.into_iter().enumerate().filter(|(id, _)| needed[*id]) {
+            let stage = match &mut node {
+                Node::Constant(_) => Stage::Constant,
+                Node::Parameter(_) => Stage::Row,
+                Node::Variable => Stage::Point,
+                Node::Apply(_, arguments) => {
+                    arguments.iter_mut().for_each(|argument| *argument = moved[*argument]);
+                    arguments.iter().map(|&argument| tape.stages[argument]).fold(Stage::Row, Stage::max)
+                }
+            };
+            moved[id] = tape.nodes.len();
+            tape.nodes.push(node);
+            tape.stages.push(stage);
+        }
+        tape.outputs = outputs.iter().map(|&id| moved[id]).collect();
+        tape
+    }
+
+    /// The steps of one stage, in order.
+    pub fn steps(&self, stage: Stage) -> impl Iterator<Item = (Id, &Node)> {
+        self.nodes.iter().enumerate().filter(move |(id, _)| self.stages[*id] == stage)
+    }
+
+    /// The operations of one stage.
+    pub fn ops(&self, stage: Stage) -> impl Iterator<Item = Op> {
+        self.steps(stage).filter_map(|(_, node)| if let Node::Apply(op, _) = node { Some(*op) } else { None })
+    }
+
+    /// Rough nanoseconds to run one stage once on one core.
+    pub fn cost(&self, stage: Stage) -> f64 {
+        self.ops(stage).map(Op::cost).sum()
+    }
+
+    /// The value of an output that depends on nothing.
+    pub fn constant(&self, output: usize) -> Option<f64> {
+        self.nodes[self.outputs[output]].constant()
+    }
+}
+
+fn parameter(parameters: &mut Vec<String>, name: &str) -> Result<Node> {
+    if let Some(index) = parameters.iter().position(|known| known == name) {
+        return Ok(Node::Parameter(index));
+    }
+    if parameters.len() == MAX_PARAMETERS {
+        return Err(Error::Input(format!("the formulas have too many parameters; the limit is {MAX_PARAMETERS}")));
+    }
+    parameters.push(name.to_owned());
+    Ok(Node::Parameter(parameters.len() - 1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ops(text: &str, stage: Stage) -> Vec<Op> {
+        Tape::new(&[&Formula::parse(text).unwrap()], Some("x")).unwrap().ops(stage).collect()
+    }
+
+    #[test]
+    fn constants_fold() {
+        assert_eq!(ops("sqrt(2*pi)*x*where(1 < 2, 1, log(x))", Stage::Point), [Op::Multiply]);
+        assert_eq!(ops("sqrt(2*pi)*x", Stage::Row), []);
+    }
+
+    #[test]
+    fn subterms_are_shared_in_either_order() {
+        assert_eq!(ops("sin(a*x) + sin(x*a)", Stage::Point), [Op::Multiply, Op::Sin, Op::Add]);
+    }
+
+    #[test]
+    fn what_ignores_x_runs_once_a_row() {
+        let text = "unused = erf(x); lgamma(a + 1)*x";
+        assert_eq!(ops(text, Stage::Row), [Op::Add, Op::Lgamma]);
+        assert_eq!(ops(text, Stage::Point), [Op::Multiply]);
+    }
+
+    #[test]
+    fn small_powers_need_no_pow() {
+        assert_eq!(ops("x**4/2", Stage::Point), [Op::Multiply; 3]);
+        assert!(!ops("x**-2 + x**0.5 + x**-0.5 + x**1.5", Stage::Point).contains(&Op::Power));
+    }
+}

@@ -1,0 +1,47 @@
+//! Millions of integrals at once, on a GPU or on every CPU core.
+//!
+//! Compile a formula once, then run it on as many batches of rows as you like:
+//!
+//! ```
+//! use warpquad::{Device, FixedQuad, Linspace, Rows};
+//!
+//! let quad = FixedQuad::new("exp(a*x)", "-b", "b", 64)?;
+//! let rows = Rows::new().with("a", Linspace::new(0.5, 1.5, 1001)?)?.with("b", 3.0)?;
+//! let values = quad.run(&Device::auto(), &rows)?;
+//! assert!((values[500] - 2.0 * 3f64.sinh()).abs() < 1e-13);
+//! # Ok::<(), warpquad::Error>(())
+//! ```
+//!
+//! Arrays can stay on a GPU from call to call:
+//!
+//! ```no_run
+//! use warpquad::{Device, DeviceArray, FixedQuad, Gpu, Rows};
+//!
+//! let gpu = Gpu::new(0)?;
+//! let a = DeviceArray::from_slice(&gpu, &[0.5, 1.0, 1.5])?;
+//! let mut values = DeviceArray::zeros(&gpu, a.len())?;
+//! let quad = FixedQuad::new("exp(a*x)", "-3", "3", 64)?;
+//! quad.run_into(&Device::Gpu(gpu), &Rows::new().with("a", &a)?, &mut values)?;
+//! println!("{:?}", values.to_vec()?);
+//! # Ok::<(), warpquad::Error>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod api;
+mod cpu;
+mod cuda;
+mod error;
+mod formula;
+mod math;
+
+pub use api::{array::DeviceArray, device::Device, integrate::FixedQuad};
+pub use cpu::{Cpu, MAX_THREADS};
+pub use cuda::{Gpu, GpuInfo, survey as gpus};
+pub use error::{Error, FormulaError, Result};
+pub use formula::{Formula, MAX_FORMULA_BYTES, MAX_NESTING, MAX_PARAMETERS};
+pub use math::{
+    array::{Array, Element, ElementType, Output},
+    rows::{Linspace, MAX_ROWS, Rows, Values},
+    rule::{MAX_NODES, Rule},
+};

@@ -1,0 +1,156 @@
+//! Borrowed arrays of numbers, on the host or on a GPU.
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+
+/// The kinds of number that an array may hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum ElementType {
+    F32,
+    F64,
+    I32,
+    U32,
+    I64,
+    U64,
+}
+
+impl ElementType {
+    /// Bytes in one element.
+    pub fn size(self) -> usize {
+        match self {
+            Self::F32 | Self::I32 | Self::U32 => 4,
+            Self::F64 | Self::I64 | Self::U64 => 8,
+        }
+    }
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A kind of number that an array may hold: f32, f64, and 32- and 64-bit integers.
+pub trait Element: sealed::Sealed + Pod + Send + Sync {
+    /// The same kind, as a value.
+    const TYPE: ElementType;
+
+    /// The nearest f64, which is what a formula sees.
+    fn to_f64(self) -> f64;
+}
+
+macro_rules! elements {
+    ($($rust:ty: $kind:ident),+) => {$(
+        impl sealed::Sealed for $rust {}
+
+        impl Element for $rust {
+            const TYPE: ElementType = ElementType::$kind;
+
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+        }
+    )+};
+}
+elements!(f32: F32, f64: F64, i32: I32, u32: U32, i64: I64, u64: U64);
+
+/// Evaluates `$body` with `$T` standing for the Rust type that an [`ElementType`] names.
+#[macro_export]
+macro_rules! with_element_type {
+    ($element:expr, $T:ident => $body:expr) => {
+        $crate::with_element_type!(@each $element, $T => $body; F32 f32, F64 f64, I32 i32, U32 u32, I64 i64, U64 u64)
+    };
+    (@each $element:expr, $T:ident => $body:expr; $($kind:ident $rust:ty),+) => {
+        match $element {
+            $($crate::ElementType::$kind => {
+                type $T = $rust;
+                $body
+            })+
+        }
+    };
+}
+
+/// Where an array's bytes are. `H` is a borrowed slice of them.
+#[derive(Debug, Clone, Copy)]
+pub enum Place<H> {
+    Host(H),
+    Gpu { ordinal: usize, address: u64 },
+}
+
+impl<H> Place<H> {
+    pub fn gpu(&self) -> Option<usize> {
+        if let Self::Gpu { ordinal, .. } = self { Some(*ordinal) } else { None }
+    }
+}
+
+/// An array to read, made from a slice, a `Vec` or a `DeviceArray` without a copy.
+#[derive(Debug, Clone, Copy)]
+pub struct Array<'a> {
+    pub(crate) element: ElementType,
+    pub(crate) len: usize,
+    pub(crate) place: Place<&'a [u8]>,
+}
+
+impl Array<'_> {
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// A part of the array.
+    ///
+    /// # Panics
+    /// If `range` reaches outside it.
+    pub fn slice(self, range: Range<usize>) -> Self {
+        assert!(range.start <= range.end && range.end <= self.len, "{range:?} is outside an array of {}", self.len);
+        let size = self.element.size();
+        let place = match self.place {
+            Place::Host(bytes) => Place::Host(&bytes[range.start * size..range.end * size]),
+            Place::Gpu { ordinal, address } => Place::Gpu { ordinal, address: address + (range.start * size) as u64 },
+        };
+        Self { element: self.element, len: range.len(), place }
+    }
+}
+
+impl<'a, T: Element> From<&'a [T]> for Array<'a> {
+    fn from(values: &'a [T]) -> Self {
+        Self { element: T::TYPE, len: values.len(), place: Place::Host(bytemuck::cast_slice(values)) }
+    }
+}
+
+impl<'a, T: Element> From<&'a Vec<T>> for Array<'a> {
+    fn from(values: &'a Vec<T>) -> Self {
+        values.as_slice().into()
+    }
+}
+
+impl<'a, T: Element, const N: usize> From<&'a [T; N]> for Array<'a> {
+    fn from(values: &'a [T; N]) -> Self {
+        values.as_slice().into()
+    }
+}
+
+/// An array to fill, made from a mutable slice, `Vec` or `DeviceArray`.
+#[derive(Debug)]
+pub struct Output<'a, T> {
+    pub(crate) len: usize,
+    pub(crate) place: Place<&'a mut [T]>,
+}
+
+impl<'a, T: Element> From<&'a mut [T]> for Output<'a, T> {
+    fn from(values: &'a mut [T]) -> Self {
+        Self { len: values.len(), place: Place::Host(values) }
+    }
+}
+
+impl<'a, T: Element> From<&'a mut Vec<T>> for Output<'a, T> {
+    fn from(values: &'a mut Vec<T>) -> Self {
+        values.as_mut_slice().into()
+    }
+}

@@ -1,0 +1,6 @@
+//! Definitions that both back ends obey.
+
+pub mod array;
+pub mod integrate;
+pub mod rows;
+pub mod rule;

@@ -1,0 +1,47 @@
+//! One suite for every device: each test runs at each SIMD level and on the GPU, or is skipped where there is none.
+
+mod agreement;
+mod functions;
+mod gpu;
+mod integrate;
+mod language;
+mod mistakes;
+mod rule;
+mod support;
+
+use libtest_mimic::{Arguments, Trial};
+use warpquad::{Cpu, Device, Gpu};
+
+/// Lists test functions with their names.
+#[macro_export]
+macro_rules! tests {
+    ($kind:ty; $($test:ident),+ $(,)?) => {
+        pub const TESTS: &[(&str, $kind)] = &[$((concat!(module_path!(), "::", stringify!($test)), $test)),+];
+    };
+}
+
+fn trial(place: &str, name: &str, test: impl FnOnce() + Send + 'static) -> Trial {
+    Trial::test(format!("{place}::{}", name.trim_start_matches("suite::")), || {
+        test();
+        Ok(())
+    })
+}
+
+fn main() {
+    let no_gpu = warpquad::gpus().map_or(true, |cards| cards.is_empty());
+    let gpu = || Gpu::new(0).unwrap();
+    let mut trials = Vec::new();
+    for (name, test) in [mistakes::TESTS, rule::TESTS].concat() {
+        trials.push(trial("host", name, test));
+    }
+    for (name, test) in [agreement::TESTS, functions::TESTS, integrate::TESTS, language::TESTS].concat() {
+        for cpu in Cpu::every_simd_level() {
+            trials.push(trial(cpu.simd(), name, move || test(&Device::Cpu(cpu))));
+        }
+        trials.push(trial("cuda", name, move || test(&Device::Gpu(gpu()))).with_ignored_flag(no_gpu));
+    }
+    for (name, test) in gpu::TESTS {
+        trials.push(trial("cuda", name, move || test(gpu())).with_ignored_flag(no_gpu));
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}

@@ -1,0 +1,88 @@
+"""Write the polynomials and tables behind our exp, log, sin, cos and pow. Needs mpmath."""
+
+import struct
+from collections.abc import Callable
+from pathlib import Path
+
+from mpmath import chebyfit, factorial, log, mp, mpf, pi
+
+mp.dps = 80
+SOURCE = Path(__file__).parent.parent / "crates/warpquad/src"
+NOTICE = "Written by tools/coefficients.py; change that instead."
+TABLE_SIZE = 256
+
+
+def fit(term: Callable[[int], mpf], low: mpf, high: mpf, count: int) -> list[float]:
+    """Near-minimax coefficients, lowest first, for the power series whose k-th coefficient is term(k)."""
+    series = [term(k) for k in range(40)]
+    found = chebyfit(lambda z: sum(c * z**k for k, c in enumerate(series)), [low, high], count)
+    return [float(c) for c in reversed(found)]
+
+
+def tails(value: mpf, count: int) -> list[float]:
+    """The doubles that follow the nearest one in a sum for value."""
+    parts: list[float] = []
+    for _ in range(count + 1):
+        parts.append(float(value - sum(map(mpf, parts))))
+    return parts[1:]
+
+
+STEP = log(2) / TABLE_SIZE
+EXP_SERIES = fit(lambda k: 1 / factorial(k + 2), -STEP / 2 * 1.001, STEP / 2 * 1.001, 3)
+POWERS_MEANING = "The bits of 2^(j/256), less j << 44. Adding k << 44 to entry k % 256 gives 2^(k/256) for any whole k."
+
+
+def power_lines(indent: str) -> list[str]:
+    powers = [struct.unpack("Q", struct.pack("d", float(2 ** (mpf(j) / TABLE_SIZE))))[0] for j in range(TABLE_SIZE)]
+    entries = [f"0x{bits - (j << 44):016x}," for j, bits in enumerate(powers)]
+    return [indent + " ".join(entries[at : at + 4]) for at in range(0, TABLE_SIZE, 4)]
+
+
+def rust() -> str:
+    atanh_reach = ((mp.sqrt(2) - 1) / (mp.sqrt(2) + 1)) ** 2 * 1.001
+    angle_reach = (pi / 4) ** 2 * 1.001
+    arrays = [
+        ("EXP", "(e^r - 1 - r) / r² for |r| ≤ ln(2) / 512.", EXP_SERIES),
+        ("LOG", "(2 atanh(s) - 2s) / s³ in s².", fit(lambda k: mpf(2) / (2 * k + 3), 0, atanh_reach, 7)),
+        ("POW", "(2 atanh(s) - 2s - 2s³/3) / s⁵ in s².", fit(lambda k: mpf(2) / (2 * k + 5), 0, atanh_reach, 8)),
+        ("SIN", "(sin(r) - r) / r³ in r².", fit(lambda k: -((-1) ** k) / factorial(2 * k + 3), 0, angle_reach, 6)),
+        ("COS", "(cos(r) - 1 + r²/2) / r⁴ in r².", fit(lambda k: (-1) ** k / factorial(2 * k + 4), 0, angle_reach, 6)),
+        ("HALF_PI_TAILS", "What π/2 exceeds its nearest f64 by, in two parts.", tails(pi / 2, 2)),
+    ]
+    scalars = [("LN_2_TAIL", "ln(2)", log(2)), ("TWO_THIRDS_TAIL", "2/3", mpf(2) / 3)]
+    lines = [f"//! {NOTICE} Coefficients come lowest first."]
+    for name, meaning, values in arrays:
+        lines += ["", f"/// {meaning}", "#[rustfmt::skip]", f"pub const {name}: [f64; {len(values)}] = ["]
+        lines += [f"    {value!r}," for value in values] + ["];"]
+    lines += ["", f"/// {POWERS_MEANING}", "#[rustfmt::skip]", f"pub static EXP_POWERS: [u64; {TABLE_SIZE}] = ["]
+    lines += [*power_lines("    "), "];"]
+    for name, meaning, value in scalars:
+        lines += ["", f"/// What {meaning} exceeds its nearest f64 by."]
+        lines += [f"pub const {name}: f64 = {tails(value, 1)[0]!r};"]
+    return "\n".join(lines) + "\n"
+
+
+def cuda() -> str:
+    series = ", ".join(f"EXP_C{k + 2} = {c!r}" for k, c in enumerate(EXP_SERIES))
+    lines = [
+        f"// {NOTICE}",
+        "#pragma once",
+        "",
+        "// One step is ln(2) / 256.",
+        f"constexpr double EXP_STEPS_PER_UNIT = {float(1 / STEP)!r};",
+        f"constexpr double EXP_STEP = {float(STEP)!r}, EXP_STEP_TAIL = {tails(STEP, 1)[0]!r};",
+        "",
+        "// e^r = 1 + r + C2 r^2 + C3 r^3 + C4 r^4 within half a step of zero.",
+        f"constexpr double {series};",
+        "",
+        f"// {POWERS_MEANING}",
+        f"__device__ const unsigned long long EXP_POWERS[{TABLE_SIZE}] = {{",
+        *power_lines("  "),
+        "};",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    (SOURCE / "cpu/simd/coefficients.rs").write_text(rust(), encoding="utf-8")
+    (SOURCE / "cuda/kernels/coefficients.cuh").write_text(cuda(), encoding="utf-8")
