@@ -1,4 +1,4 @@
-"""Write the polynomials and tables behind our exp, log, sin, cos and pow. Needs mpmath."""
+"""Write the polynomials and tables behind our own functions. Needs mpmath."""
 
 import struct
 from collections.abc import Callable
@@ -10,6 +10,7 @@ mp.dps = 80
 SOURCE = Path(__file__).parent.parent / "crates/warpquad/src"
 NOTICE = "Written by tools/coefficients.py; change that instead."
 TABLE_SIZE = 256
+HANKEL_TERMS = 14
 
 
 def fit(term: Callable[[int], mpf], low: mpf, high: mpf, count: int) -> list[float]:
@@ -62,6 +63,18 @@ def rust() -> str:
     return "\n".join(lines) + "\n"
 
 
+def hankel(order: int, part: int) -> str:
+    """Hankel's P, or his Q over 8/x, as a polynomial in (8/x)² for x beyond 8."""
+
+    def value(square: mpf) -> mpf:
+        x = 8 / mp.sqrt(square)
+        both = mp.sqrt(pi * x / 2) * mp.hankel1(order, x) * mp.expj((2 * order + 1) * pi / 4 - x)
+        return both.imag * x / 8 if part else both.real
+
+    found = [repr(float(c)) for c in reversed(chebyfit(value, [0, 1], HANKEL_TERMS))]
+    return "  {" + ",\n   ".join(", ".join(found[at : at + 4]) for at in range(0, HANKEL_TERMS, 4)) + "},"
+
+
 def cuda() -> str:
     series = ", ".join(f"EXP_C{k + 2} = {c!r}" for k, c in enumerate(EXP_SERIES))
     lines = [
@@ -79,6 +92,12 @@ def cuda() -> str:
         f"__device__ const unsigned long long EXP_POWERS[{TABLE_SIZE}] = {{",
         *power_lines("  "),
         "};",
+        "",
+        "// For J0 and J1: Hankel's P, and his Q over 8/x, in powers of (8/x)^2.",
+        f"constexpr int HANKEL_TERMS = {HANKEL_TERMS};",
+        "__constant__ const double HANKEL[2][2][HANKEL_TERMS] = {{",
+        *(hankel(0, 0), hankel(0, 1), "}, {", hankel(1, 0), hankel(1, 1)),
+        "}};",
     ]
     return "\n".join(lines) + "\n"
 

@@ -128,7 +128,7 @@ fn the_kernel_cache_survives_what_befalls_it(session: &Session) {
     let job = format!("warpquad integrate a*x --set a=3 {AT_HALF}");
     let expected = "a,value\n3,1.5\n";
     assert_eq!(
-        session.ok(&format!("export WARPQUAD_CACHE_DIR=cache; {job} & {job} & {job}; wait")),
+        session.ok(&format!("export WARPQUAD_CACHE_DIR=cache; {job} > 1 & {job} > 2 & {job} > 3; wait; cat 1 2 3")),
         expected.repeat(3)
     );
     let stored = session.ok("cksum cache/*");

@@ -8,7 +8,7 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] =
-    &files!["coefficients.cuh", "exp.cuh", "functions.cuh", "pack.cuh", "rows.cuh", "integrate.cu"];
+    &files!["bessel.cuh", "coefficients.cuh", "exp.cuh", "functions.cuh", "pack.cuh", "rows.cuh", "integrate.cu"];
 
 /// One of the files in `kernels/`, specialised by macros and by a generated `formula.cuh`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -84,9 +84,13 @@ pub fn fixed(
     })
 }
 
+fn lanes(tape: &Tape, chunk: &Chunk, shared_rows: bool) -> usize {
+    let most = tuning::fixed_lanes(tape);
+    if shared_rows && chunk.rows < most { 1 } else { most }
+}
+
 fn source(tape: &Tape, chunk: &Chunk, shared_rows: bool, groups: u32) -> Source {
-    let lanes = if shared_rows { 1 } else { tuning::fixed_lanes(tape) };
-    let mut source = emit::source("integrate.cu", tape, &chunk.columns, chunk.rows, lanes);
+    let mut source = emit::source("integrate.cu", tape, &chunk.columns, chunk.rows, lanes(tape, chunk, shared_rows));
     source.macros.extend([("THREADS", THREADS), ("RUN", RUN), ("SHARED_ROWS", usize::from(shared_rows))]);
     source.macros.push(("ONE_GROUP", usize::from(groups == 1 && !shared_rows)));
     source
@@ -100,7 +104,7 @@ fn blocks(gpu: &Gpu, resident: usize, tiles: usize, points_per_tile: usize) -> u
 
 fn threads_take_rows(gpu: &Gpu, tape: &Tape, chunk: &Chunk, job: Job) -> Result<()> {
     let kernel = gpu.context.module(source(tape, chunk, false, job.groups))?.kernel(c"integrate_rows")?;
-    let lanes = tuning::fixed_lanes(tape);
+    let lanes = lanes(tape, chunk, false);
     let tiles = chunk.rows.div_ceil(THREADS * lanes);
     let blocks = blocks(gpu, kernel.resident_blocks(THREADS)?, tiles, lanes * job.nodes as usize);
     // SAFETY: the arguments follow the kernel's signature, and the chunk covers `job.rows` rows.
@@ -112,17 +116,19 @@ fn warps_share_rows(gpu: &Gpu, tape: &Tape, chunk: &Chunk, job: Job) -> Result<(
     let module = gpu.context.module(source(tape, chunk, true, job.groups))?;
     let (sum_groups, add_groups) = (module.kernel(c"sum_groups")?, module.kernel(c"add_groups")?);
     let (columns, groups) = (rows::arguments(&chunk.columns), job.groups as usize);
+    let lanes = lanes(tape, chunk, true);
     let rows_at_once = (SUMS_AT_ONCE / groups).min(chunk.rows);
     let sums = gpu.context.scratch(rows_at_once * groups * size_of::<f64>())?;
     for first_row in (0..chunk.rows).step_by(rows_at_once) {
         let rows = rows_at_once.min(chunk.rows - first_row);
         let job = Job { first_row: first_row as u64, rows: rows as u64, ..job };
         let arguments = [cast_slice(&columns), bytes_of(&job), bytes_of(&sums.address)];
-        let blocks = blocks(gpu, sum_groups.resident_blocks(THREADS)?, (rows * groups).div_ceil(THREADS / WARP), RUN);
+        let tiles = (rows.div_ceil(lanes) * groups).div_ceil(THREADS / WARP);
+        let blocks = blocks(gpu, sum_groups.resident_blocks(THREADS)?, tiles, lanes * RUN);
         // SAFETY: the arguments follow the kernels' signatures, and `sums` has room for each group of each row.
         unsafe {
             sum_groups.launch(blocks, THREADS, &arguments)?;
-            add_groups.launch(rows.div_ceil(THREADS), THREADS, &arguments)?;
+            add_groups.launch(rows.div_ceil(THREADS / WARP), THREADS, &arguments)?;
         }
     }
     Ok(())

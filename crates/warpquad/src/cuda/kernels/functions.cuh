@@ -1,5 +1,6 @@
 // The built-in functions, under the names and with the meanings of formula/function.rs.
 #pragma once
+#include "bessel.cuh"
 #include "exp.cuh"
 
 #if INLINE_FUNCTIONS
@@ -20,13 +21,15 @@ using ::floor;
 using ::sqrt;
 
 FUNCTION Pack exp(Pack a) { return exp_of_lanes(a); }
+FUNCTION double j0(double a) { return bessel_j<0>(a); }
+FUNCTION double j1(double a) { return bessel_j<1>(a); }
 FUNCTION double gamma(double a) { return ::tgamma(a); }
 
 #define UNARY(name) FUNCTION double name(double a) { return ::name(a); }
 UNARY(cbrt) UNARY(expm1) UNARY(log) UNARY(log1p) UNARY(log2) UNARY(log10)
 UNARY(sin) UNARY(cos) UNARY(tan) UNARY(asin) UNARY(acos) UNARY(atan)
 UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh)
-UNARY(erf) UNARY(erfc) UNARY(lgamma) UNARY(j0) UNARY(j1)
+UNARY(erf) UNARY(erfc) UNARY(lgamma)
 
 #define BINARY(name) FUNCTION double name(double a, double b) { return ::name(a, b); }
 BINARY(pow) BINARY(hypot) BINARY(atan2)

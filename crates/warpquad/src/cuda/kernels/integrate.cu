@@ -72,7 +72,8 @@ __forceinline__ Pack sum_group(const Integrand& integrand, const double2* group,
 }
 
 // Each thread integrates LANES rows at a time.
-extern "C" __global__ void __launch_bounds__(THREADS) integrate_rows(const __grid_constant__ Columns columns, Job job) {
+extern "C" __global__ void __launch_bounds__(THREADS)
+integrate_rows(const __grid_constant__ Columns columns, Job job) {
   prepare_exp();
   constexpr u64 TILE = THREADS * LANES;
   for (u64 first = blockIdx.x * TILE + threadIdx.x; first < job.rows; first += gridDim.x * TILE) {
@@ -96,32 +97,43 @@ extern "C" __global__ void __launch_bounds__(THREADS) integrate_rows(const __gri
 
 #else
 
-// Each warp sums one group of one row, a run in each lane. Neighbouring warps share the group.
+// Each warp sums one group of LANES rows, a run in each thread. Neighbouring warps share the group.
 extern "C" __global__ void __launch_bounds__(THREADS)
 sum_groups(const __grid_constant__ Columns columns, Job job, double* sums) {
   prepare_exp();
-  const unsigned lane = threadIdx.x % WARP, rows = job.rows, warps = gridDim.x * (THREADS / WARP);
-  for (unsigned task = (blockIdx.x * THREADS + threadIdx.x) / WARP; task < rows * job.groups; task += warps) {
-    const int start = task / rows * GROUP;
-    const Integrand integrand(columns, {job.first_row + task % rows});
-    const double run = integrand.sum_run(job.rule + start + lane, min(job.nodes - start - int(lane) * RUN, RUN))[0];
-    double sum = 0;
-#pragma unroll
-    for (int from = 0; from < WARP; from++) sum += __shfl_sync(~0u, run, from);
-    if (lane == 0) sums[task] = sum;
+  const unsigned thread = threadIdx.x % WARP, packs = (job.rows + LANES - 1) / LANES, warps = gridDim.x * (THREADS / WARP);
+  for (unsigned task = (blockIdx.x * THREADS + threadIdx.x) / WARP; task < packs * job.groups; task += warps) {
+    const int group = task / packs, start = group * GROUP;
+    const u64 first = task % packs * LANES;
+    RowNumbers rows;
+    EACH_LANE rows[i] = job.first_row + min(first + i, job.rows - 1);
+    const int count = min(job.nodes - start - int(thread) * RUN, RUN);
+    const Pack run = Integrand(columns, rows).sum_run(job.rule + start + thread, count);
+    Pack sum = {};
+#pragma unroll 8
+    for (int from = 0; from < WARP; from++) EACH_LANE sum[i] += __shfl_sync(~0u, run[i], from);
+    EACH_LANE if (thread == 0 && first + i < job.rows) sums[(first + i) * job.groups + group] = sum[i];
   }
 }
 
-// Each thread adds the groups of one row.
+// Each warp adds the groups of one row. It fetches them together and adds them in order; spare zeros change nothing.
 extern "C" __global__ void __launch_bounds__(THREADS)
 add_groups(const __grid_constant__ Columns columns, Job job, const double* sums) {
   prepare_exp();
-  const u64 row = blockIdx.x * THREADS + threadIdx.x;
+  const u64 row = (blockIdx.x * THREADS + threadIdx.x) / WARP;
   if (row >= job.rows) return;
+  const auto fetch = [&](int group) { return group < job.groups ? sums[row * job.groups + group] : 0; };
   Mean mean;
-#pragma unroll 16
-  for (int group = 0; group < job.groups; group++) mean.add(__ldg(sums + group * job.rows + row));
-  job.out[job.first_row + row] = integral(mean.value(), Integrand(columns, {job.first_row + row}).half[0]);
+  double next = fetch(threadIdx.x % WARP);
+  for (int start = 0; start < job.groups; start += WARP) {
+    const double fetched = next;
+    next = fetch(start + WARP + threadIdx.x % WARP);
+#pragma unroll
+    for (int from = 0; from < WARP; from++) mean.add(__shfl_sync(~0u, fetched, from));
+  }
+  RowNumbers rows;
+  EACH_LANE rows[i] = job.first_row + row;
+  if (threadIdx.x % WARP == 0) job.out[rows[0]] = integral(mean.value(), Integrand(columns, rows).half[0]);
 }
 
 #endif
