@@ -55,7 +55,7 @@ impl Reader {
             len: cells.lines.len(),
             columns,
             cells,
-            decimal_commas: self.mark == Some(DecimalMark::Comma),
+            decimal_commas: self.mark.map_or(self.layout.separator == b';', |mark| mark == DecimalMark::Comma),
         })
     }
 
@@ -65,6 +65,11 @@ impl Reader {
             if record.line <= self.layout.header_line || record.is_blank() {
                 continue;
             }
+            ensure!(
+                !record.runs_past_its_quotes(),
+                "line {} has several cells, but the table has 1 column",
+                record.line
+            );
             let fits = record.width == width
                 || (record.width > width && record.cells().skip(width).all(|cell| cell.trim_ascii().is_empty()));
             ensure!(

@@ -84,9 +84,14 @@ impl Reading {
             let mut before_data = self.records.iter().take_while(|record| record.numbers() < record.filled());
             return before_data.position(|record| is_heading(record) && is_wide(record));
         }
-        // In a lone column, only an empty line sets a title apart from the header.
+        // In a lone column a title shows by having several words, or an empty line below it.
+        // Otherwise the second line is a bad cell, and must not be dropped as a header.
         let headings = self.records.iter().take_while(|record| is_heading(record)).count();
-        (0..headings).rev().find(|&at| at == 0 || self.records[at].line > self.records[at - 1].line + 1)
+        let follows_title = |at: usize| {
+            let (above, record) = (&self.records[at - 1], &self.records[at]);
+            headings < self.records.len() && (record.line > above.line + 1 || above.cells[0].trim().contains(' '))
+        };
+        (0..headings).rev().find(|&at| at == 0 || follows_title(at))
     }
 
     fn layout(&self, header: usize, wanted: &Wanted) -> Result<Layout> {

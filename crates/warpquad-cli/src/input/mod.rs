@@ -85,6 +85,7 @@ impl Input {
             bail!("`{name}` is given twice: by --set, and as a column of {}", table.label);
         }
         let input = Self { table, sets, grid: options.grid };
+        input.check_shapes()?;
         let set_rows = input.set_rows()?;
         if let Some(table) = input.table.as_ref().filter(|table| table.is_counted()) {
             input.check_table_length(table.rows_known(), true)?;
@@ -110,7 +111,7 @@ impl Input {
 
     /// The shape of the grid or the input. The length of a text table is that read so far.
     pub fn shape(&self) -> Vec<usize> {
-        let mut shapes = self.table.iter().map(Table::shape).chain(self.sets.iter().filter_map(Set::shape));
+        let mut shapes = self.shapes();
         if self.grid { shapes.reduce(|a, b| [a, b].concat()) } else { shapes.next() }.unwrap_or(vec![1])
     }
 
@@ -175,6 +176,19 @@ impl Input {
             rows = rows.with(&table.names[at], page.numbers(at).array())?;
         }
         if beside_sets { Ok(rows) } else { self.with_sets(rows) }
+    }
+
+    /// Arrays of several axes are paired element by element, so equal sizes are not enough.
+    fn check_shapes(&self) -> Result<()> {
+        let shapes: Vec<_> = self.shapes().filter(|shape| shape.len() > 1 && !self.grid).collect();
+        match shapes.iter().find(|shape| **shape != shapes[0]) {
+            Some(other) => bail!("shapes disagree: {:?} and {other:?}; --grid takes every combination", shapes[0]),
+            None => Ok(()),
+        }
+    }
+
+    fn shapes(&self) -> impl Iterator<Item = Vec<usize>> {
+        self.table.iter().map(Table::shape).chain(self.sets.iter().filter_map(Set::shape))
     }
 
     fn check_table_length(&self, rows: usize, is_all: bool) -> Result<()> {

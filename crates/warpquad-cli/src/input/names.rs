@@ -27,6 +27,12 @@ impl MissingColumn {
     pub fn found(&self) -> String {
         match self.columns.len() {
             0 => "no column with a name".into(),
+            1 if bare(&self.columns[0]).contains(' ') => {
+                format!(
+                    "only the column `{}` (spaces do not separate cells; commas and tabs do)",
+                    excerpt(&self.columns[0])
+                )
+            }
             1 => format!("only the column `{}`", excerpt(&self.columns[0])),
             _ => format!("the columns `{}`", excerpt(&self.columns.join("`, `"))),
         }

@@ -92,7 +92,15 @@ fn read_header(stream: &mut Stream) -> Result<(NpyHeader, usize)> {
     let step = |byte: &u8| i32::from(b"([{".contains(byte)) - i32::from(b")]}".contains(byte));
     let deepest =
         bytes[before..].iter().fold((0, 0), |(depth, most), byte| ((depth + step(byte)).max(0), depth.max(most))).1;
-    let header = (deepest <= 6).then(|| NpyHeader::from_reader(&bytes[..]).ok()).flatten();
+    // Versions 1 and 2 are Latin-1, which the parser takes only when recast as version 3, in UTF-8.
+    let text = &bytes[before..];
+    let text = if start[6] < 3 {
+        text.iter().map(|&byte| char::from(byte)).collect::<String>().into_bytes()
+    } else {
+        text.into()
+    };
+    let recast = [MAGIC, &[3, 0], &(text.len() as u32).to_le_bytes(), &text].concat();
+    let header = (deepest <= 6).then(|| NpyHeader::from_reader(&recast[..]).ok()).flatten();
     let header = header.context("its header is damaged, or names an unknown type")?;
     Ok((header, bytes.len()))
 }

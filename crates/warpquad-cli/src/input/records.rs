@@ -54,6 +54,7 @@ pub struct Records<R> {
     /// The current record's first line, from 1, and its number of cells.
     pub line: u64,
     pub width: usize,
+    opens_with_quote: bool,
 }
 
 /// Counts line ends of all three kinds.
@@ -61,6 +62,7 @@ pub struct Records<R> {
 struct LineCounter {
     ended: u64,
     last_byte: u8,
+    last_visible_byte: u8,
 }
 
 impl LineCounter {
@@ -69,6 +71,7 @@ impl LineCounter {
             self.ended += u64::from(byte == b'\r' || (byte == b'\n' && self.last_byte != b'\r'));
             self.last_byte = byte;
         }
+        self.last_visible_byte = bytes.trim_ascii_end().last().copied().unwrap_or(self.last_visible_byte);
     }
 }
 
@@ -81,6 +84,7 @@ impl<R: BufRead> Records<R> {
             bytes: vec![0; 256],
             ends: vec![0; 16],
             lines: LineCounter::default(),
+            opens_with_quote: false,
             line: 0,
             width: 0,
         }
@@ -93,7 +97,7 @@ impl<R: BufRead> Records<R> {
             match input.first() {
                 None => return Ok(false),
                 Some(b'\r' | b'\n') => self.lines.pass(&input[..1]),
-                Some(_) => break,
+                Some(&first) => break self.opens_with_quote = first == b'"',
             }
             self.source.consume(1);
         }
@@ -128,6 +132,11 @@ impl<R: BufRead> Records<R> {
 
     pub fn cells(&self) -> impl Iterator<Item = &[u8]> {
         (0..self.width).map(|at| &self.bytes[if at == 0 { 0 } else { self.ends[at - 1] }..self.ends[at]])
+    }
+
+    /// A lone cell such as `"1",5`, which is two cells under another separator and not 1.5.
+    pub fn runs_past_its_quotes(&self) -> bool {
+        self.width == 1 && self.opens_with_quote && self.lines.last_visible_byte != b'"'
     }
 
     /// A row of spaces or bare separators. A lone `""` is not one: it is how a missing value is saved.

@@ -69,7 +69,8 @@ impl Target {
             }
         }
         // A link stays a link, and the file that it names is replaced.
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let dangling = fs::read_link(path).map_or(path.into(), |target| path.with_file_name("").join(target));
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(dangling))?;
         let folder = path.parent().unwrap_or(&path);
         let draft = tempfile::Builder::new().prefix(".warpquad-").make_in(folder, |draft| File::create_new(draft))?;
         if let Some(about) = existing {

@@ -57,6 +57,7 @@ fn bad_tables(session: &Session) {
         (b"a,b\n0.5,\"1,234\"\n", "`1,234` has a comma"),
         (b"a,b,b\n1,2,3\n", "columns 2 and 3 could both be `b`"),
         (b"a,b,id\n1,2,caf\xe9\n", "line 2, column 3 (`id`): the text is not UTF-8"),
+        (b"# a b\n1 2\n", "spaces do not separate cells"),
         (b"1,2\n3,4\n", "no header"),
         (b"1\n2\n", "one column without a name"),
         (b"", "nothing in it"),
@@ -71,9 +72,11 @@ fn bad_tables(session: &Session) {
         "`b` has 3 values, but t.csv has 2 rows",
     );
     session.refuses(&format!("warpquad integrate a t.csv --set a=1 {AT_HALF}"), "`a` is given twice");
-    for column in ["a\n1\n\"\"\n2\n", "n/a\n1\n", "1.2.3\n1\n"] {
+    session.write("t.csv", "\"a\"\n\"1\",5\n");
+    session.refuses(&format!("warpquad integrate a t.csv {AT_HALF}"), "line 2 has several cells");
+    for column in ["v\noops\n1\n", "a\n1\n\"\"\n2\n", "n/a\n1\n", "1.2.3\n1\n"] {
         session.write("t.csv", column);
-        session.refuses(&format!("warpquad integrate a --set a=t.csv {AT_HALF}"), "column 1 (`a`)");
+        session.refuses(&format!("warpquad integrate a --set a=t.csv {AT_HALF}"), "column 1 (`");
     }
 }
 
@@ -88,6 +91,9 @@ fn a_bad_cell_far_down_is_placed(session: &Session) {
 }
 
 fn bad_npy(session: &Session) {
+    session.write("a.npy", npy("'|u1'", false, "(2, 1)", &[0; 2]));
+    session.write("b.npy", npy("'|u1'", false, "(1, 2)", &[0; 2]));
+    session.refuses(&format!("warpquad integrate a*b a.npy --set b=b.npy {AT_HALF}"), "shapes disagree");
     let whole = npy("'<f8'", false, "(3,)", &[0; 24]);
     for (bytes, words) in [
         (whole[..whole.len() - 1].to_vec(), "cut off"),

@@ -54,6 +54,7 @@ fn a_lone_column_is_the_only_parameter(session: &Session) {
         ("0.5\n2\n", true),
         ("a\n0,5\n2\n", true),
         ("My values\n# A\n0.5\n\n2\n", true),
+        ("My slopes\nslope\n0.5\n2\n", false),
         ("slope\n0.5\n2\n", false),
         ("My slopes, in volts\n\nslope\n0,5\n2\n", false),
     ] {
@@ -88,8 +89,8 @@ fn npy_of_every_layout_is_read(session: &Session) {
         }
     }
     let record = [&b"\xe9\0\0\0\0\0\0\0\xc8pad"[..], &0.25f32.to_le_bytes()].concat();
-    session.write("t.npy", npy("[('id', '<U2'), ('B', '|u1'), ('', '|V3'), ('a', '<f4')]", false, "(1,)", &record));
-    assert_eq!(session.ok(&format!("warpquad integrate a*b t.npy {AT_HALF}")), "id,b,a,value\né,200,0.25,50\n");
+    session.write("t.npy", npy("[('µ', '<U2'), ('B', '|u1'), ('', '|V3'), ('a', '<f4')]", false, "(1,)", &record));
+    assert_eq!(session.ok(&format!("warpquad integrate a*b t.npy {AT_HALF}")), "µ,b,a,value\né,200,0.25,50\n");
 }
 
 fn replacing_a_file_keeps_its_link_and_mode(session: &Session) {

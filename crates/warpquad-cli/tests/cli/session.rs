@@ -86,5 +86,6 @@ pub fn npy(descr: &str, fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
         "{{'descr': {descr}, 'fortran_order': {}, 'shape': {shape}, }}\n",
         if fortran { "True" } else { "False" }
     );
-    [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat()
+    let latin1: Vec<u8> = header.chars().map(|c| c as u8).collect();
+    [b"\x93NUMPY\x01\x00", &(latin1.len() as u16).to_le_bytes()[..], &latin1, data].concat()
 }

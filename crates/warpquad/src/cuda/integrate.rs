@@ -96,10 +96,11 @@ fn source(tape: &Tape, chunk: &Chunk, shared_rows: bool, groups: u32) -> Source 
     source
 }
 
-/// Enough blocks to fill the card, and beyond that only as many as each have work to repay their start.
+/// Whole waves of blocks: one to fill the card, and more only while each block has work to repay its start.
 fn blocks(gpu: &Gpu, resident: usize, tiles: usize, points_per_tile: usize) -> usize {
     let worthwhile = tiles.div_ceil(tuning::FIXED_POINTS_PER_THREAD.div_ceil(points_per_tile));
-    worthwhile.max(resident * gpu.info().multiprocessors).min(tiles).min(i32::MAX as usize)
+    let wave = resident * gpu.info().multiprocessors;
+    (wave * (worthwhile / wave).max(1)).min(tiles).min(i32::MAX as usize)
 }
 
 fn threads_take_rows(gpu: &Gpu, tape: &Tape, chunk: &Chunk, job: Job) -> Result<()> {

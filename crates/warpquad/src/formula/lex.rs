@@ -17,6 +17,7 @@ pub enum Kind<'a> {
 pub struct Token<'a> {
     pub kind: Kind<'a>,
     pub span: Range<usize>,
+    /// First on its line, and outside all brackets.
     pub starts_line: bool,
 }
 
@@ -26,11 +27,11 @@ const SYMBOLS: [&str; 17] = ["**", "<=", ">=", "==", "!=", "+", "-", "*", "/", "
 /// The tokens of `text`, closed by one `End`.
 pub fn tokens(text: &str) -> Result<Vec<Token<'_>>, FormulaError> {
     let mut found = Vec::new();
-    let mut end = 0;
+    let (mut end, mut brackets) = (0, 0);
     loop {
         let rest = text[end..].trim_start();
         let start = text.len() - rest.len();
-        let starts_line = text[end..start].contains('\n');
+        let starts_line = brackets == 0 && text[end..start].contains('\n');
         let Some(first) = rest.chars().next() else {
             found.push(Token { kind: Kind::End, span: end..end, starts_line });
             return Ok(found);
@@ -38,6 +39,7 @@ pub fn tokens(text: &str) -> Result<Vec<Token<'_>>, FormulaError> {
         let (kind, length) =
             token(rest, first).map_err(|(length, message)| FormulaError::new(text, start..start + length, message))?;
         end = start + length;
+        brackets += i32::from(first == '(') - i32::from(first == ')');
         found.push(Token { kind, span: start..end, starts_line });
     }
 }

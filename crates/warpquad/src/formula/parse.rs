@@ -52,7 +52,8 @@ pub fn parse(text: &str) -> Parsed<Formula> {
         return Err(FormulaError::new(text, at..at, message));
     }
     let tokens = lex::tokens(text)?;
-    let mut parser = Parser { text, tokens, at: 0, depth: 0, terms: vec![], names: vec![], scope: HashMap::new() };
+    let mut parser =
+        Parser { text, tokens, at: 0, depth: 0, in_step: false, terms: vec![], names: vec![], scope: HashMap::new() };
     let result = parser.steps()?;
     Ok(Formula { text: text.to_owned(), terms: parser.terms, result, names: parser.names })
 }
@@ -62,6 +63,8 @@ struct Parser<'a> {
     tokens: Vec<Token<'a>>,
     at: usize,
     depth: usize,
+    /// Whether a line end closes the expression. The result may run on over lines, since nothing follows it.
+    in_step: bool,
     terms: Vec<Term>,
     names: Vec<Range<usize>>,
     /// The term behind each step and each free name so far.
@@ -78,7 +81,9 @@ impl<'a> Parser<'a> {
                 return Err(self.error(format!("`{name}` is a constant and cannot name a step")));
             }
             self.at += 2;
+            self.in_step = true;
             let value = self.expression(Precedence::Lowest)?;
+            self.in_step = false;
             self.scope.insert(name, value);
             let separated = self.take(";") || self.peek().starts_line;
             if self.peek().kind == Kind::End {
@@ -102,7 +107,7 @@ impl<'a> Parser<'a> {
         let mut left = self.operand(floor)?;
         // In a chain such as 0 < x < 1, the operand that the next comparison shares.
         let mut shared = None;
-        while let Some((symbol, precedence)) = infix(self.peek().kind).filter(|&(_, found)| found > floor) {
+        while let Some((symbol, precedence)) = infix(self.continuation()).filter(|&(_, found)| found > floor) {
             self.at += 1;
             let right = match precedence {
                 Precedence::Power => self.nested(Precedence::Sign)?,
@@ -139,7 +144,7 @@ impl<'a> Parser<'a> {
         self.at += 1;
         match kind {
             Kind::Number(value) => Ok(self.push(Term::Number(value))),
-            Kind::Name(name) if self.peek().kind == Kind::Symbol("(") => self.call(name, span),
+            Kind::Name(name) if self.continuation() == Kind::Symbol("(") => self.call(name, span),
             Kind::Name(name) => Ok(self.name(name, span)),
             Kind::Symbol("+") => self.nested(Precedence::Sign),
             Kind::Symbol("-") => {
@@ -248,6 +253,11 @@ impl<'a> Parser<'a> {
 
     fn peek(&self) -> &Token<'a> {
         &self.tokens[self.at]
+    }
+
+    /// The next token, unless a line end has closed the step.
+    fn continuation(&self) -> Kind<'a> {
+        if self.in_step && self.peek().starts_line { Kind::End } else { self.peek().kind }
     }
 
     fn take(&mut self, symbol: &str) -> bool {

@@ -23,6 +23,8 @@ fn formulas_mean_what_they_do_in_python(device: &Device) {
         ("where(b > 0, sqrt(b), 7) + (b > 0 and log(b) > 1) + (a > 0 or log(b))", 8.0),
         ("min(a, b, 0) + 10*max(b, 1, a,) + sign(b) + abs(b)*floor(-a/4) + ceil(a/4)", 14.0),
         ("gamma = a*a; r = gamma + 1; r = r*r\n σ = floor(gamma(gamma) + 0.5); r + σ;", 31.0),
+        ("r = a\ns = (r\n- 1)*b\n-r*s\n + 1", 7.0),
+        ("r = a*b\n(r + 1)/2", -2.5),
         ("(pi*a == 6.283185307179586) + (a < inf) + 1/-inf", 2.0),
         ("max(sqrt(b), a)", f64::NAN),
         ("min(a, sqrt(b))", f64::NAN),

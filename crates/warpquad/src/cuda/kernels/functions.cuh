@@ -32,6 +32,12 @@ UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh)
 UNARY(erf) UNARY(erfc) UNARY(lgamma)
 
 #define BINARY(name) FUNCTION double name(double a, double b) { return ::name(a, b); }
-BINARY(pow) BINARY(hypot) BINARY(atan2)
+BINARY(pow) BINARY(atan2)
+
+// CUDA's overflows beside the largest double, even when the other side is negligible.
+FUNCTION double hypot(double a, double b) {
+  const double longer = max(abs(a), abs(b));
+  return min(abs(a), abs(b)) < longer * 0x1p-27 ? longer : ::hypot(a, b);
+}
 
 }  // namespace formula
