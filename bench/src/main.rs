@@ -1,6 +1,8 @@
 //! Our side of each benchmark. It checks its answer, and prints the median time in seconds.
 
 mod fixed;
+mod scan;
+mod select;
 mod timing;
 
 use std::error::Error;
@@ -20,6 +22,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let seconds = match arguments[1..] {
         ["fixed", nodes, rows] => fixed::time(&device, nodes.parse()?, rows.parse()?)?,
+        [operation @ ("sum" | "scan"), element, len, ref axis @ ..] => {
+            let axis = axis.iter().map(|number| number.parse()).collect::<Result<Vec<_>, _>>()?;
+            let time = if element == "f32" { scan::time::<f32> } else { scan::time::<f64> };
+            time(&device, operation == "sum", len.parse()?, &axis)?
+        }
+        ["select", share, len] => select::time(&device, share.parse()?, len.parse()?)?,
         _ => return Err("unknown workload".into()),
     };
     println!("{seconds}");

@@ -14,7 +14,7 @@ use std::{
 };
 
 use clap::{Parser, Subcommand};
-use commands::{Outcome, devices, integrate, rule};
+use commands::{Outcome, devices, integrate, rule, scan, select, sum};
 use options::Common;
 
 /// Millions of integrals at once, on a GPU or on every CPU core
@@ -34,6 +34,12 @@ enum Command {
     Integrate(integrate::Arguments),
     /// Print the nodes and weights of a Gauss-Legendre rule on [-1, 1]
     Rule(rule::Arguments),
+    /// Add up a column, or a formula of the rows
+    Sum(sum::Arguments),
+    /// Give each row the sum of the rows up to it
+    Scan(scan::Arguments),
+    /// Keep the rows that meet a condition, in order
+    Select(select::Arguments),
     /// List the processor and the GPUs, and say why any cannot be used
     Devices,
 }
@@ -48,6 +54,9 @@ fn main() -> ExitCode {
     let outcome = common.start_threads().and_then(|()| match command {
         Command::Integrate(arguments) => integrate::run(&arguments, &common),
         Command::Rule(arguments) => rule::run(&arguments, &common),
+        Command::Sum(arguments) => sum::run(&arguments, &common),
+        Command::Scan(arguments) => scan::run(&arguments, &common),
+        Command::Select(arguments) => select::run(&arguments, &common),
         Command::Devices => devices::run(&common),
     });
     match outcome {

@@ -1,5 +1,6 @@
 //! An owned column of numbers, and how numbers are printed.
 
+use anyhow::{Result, anyhow};
 use warpquad::{Array, Element, ElementType, with_element_type};
 
 /// Numbers of any one element type.
@@ -13,6 +14,20 @@ pub struct Numbers {
 impl Numbers {
     pub fn zeros(element: ElementType, len: usize) -> Self {
         Self { element, len, words: vec![0; (len * element.size()).div_ceil(8)] }
+    }
+
+    /// For a length that the user's data dictates, where running out of memory must not abort.
+    pub fn try_zeros(element: ElementType, len: usize) -> Result<Self> {
+        let words = bytemuck::try_zeroed_vec((len * element.size()).div_ceil(8));
+        Ok(Self {
+            element,
+            len,
+            words: words.map_err(|()| anyhow!("there is not enough memory for {len} values at once"))?,
+        })
+    }
+
+    pub fn element(&self) -> ElementType {
+        self.element
     }
 
     pub fn len(&self) -> usize {

@@ -42,21 +42,22 @@ impl Progress {
         }
     }
 
-    /// Shows that `done` of about `total` items are finished.
-    pub fn advance(&mut self, done: usize, total: Option<usize>, unit: &str) {
-        if let Some(total) = total {
-            self.bar.set_length(total.max(done) as u64);
-        }
+    /// Says how many items are coming, if that is known, and what they are.
+    pub fn expect(&mut self, total: Option<usize>, unit: &'static str) {
+        total.into_iter().for_each(|total| self.bar.set_length(total as u64));
+        self.bar.set_message(unit);
+    }
+
+    /// Shows that `done` items are finished.
+    pub fn advance(&mut self, done: usize) {
         self.bar.set_position(done as u64);
         if self.may_draw && self.bar.elapsed() > PATIENCE {
             self.may_draw = false;
-            let layout = if total.is_some() {
-                "{wide_bar} {percent}% {human_pos} {msg}, {eta} left"
-            } else {
-                "{human_pos} {msg}"
-            };
+            let layout = self
+                .bar
+                .length()
+                .map_or("{human_pos} {msg}", |_| "{wide_bar} {percent}% {human_pos} {msg}, {eta} left");
             self.bar.set_style(ProgressStyle::with_template(layout).expect("the layout is valid"));
-            self.bar.set_message(unit.to_owned());
             self.bar.set_draw_target(ProgressDrawTarget::stderr());
             self.bar.tick();
         }

@@ -23,6 +23,12 @@ pub enum Error {
         /// The first such row, from 0.
         row: Option<usize>,
     },
+    /// An integer sum or prefix does not fit in 64 bits.
+    #[error("overflow: the sum does not fit in a{} 64-bit integer", if *signed { " signed" } else { "n unsigned" })]
+    Overflow {
+        /// Whether the sum is an i64 or a u64.
+        signed: bool,
+    },
     /// No GPU can be used; the text says why and what to install.
     #[error("no usable GPU: {0}")]
     NoGpu(String),

@@ -12,6 +12,18 @@
 //! # Ok::<(), warpquad::Error>(())
 //! ```
 //!
+//! [`sum`], [`scan`] and [`Selection`] take stored arrays, or formulas over rows that are never stored:
+//!
+//! ```
+//! use warpquad::{Device, Expression, Linspace, Rows, Selection, sum};
+//!
+//! let axis = Linspace::new(1.0, 1000.0, 1000)?;
+//! let grid = Rows::new().across("a", axis)?.across("b", axis)?;
+//! assert_eq!(sum(&Device::auto(), Expression::new("a*b")?.over(&grid)?)?, 500_500.0 * 500_500.0);
+//! assert_eq!(Selection::values("a*b == 6", "a")?.run(&Device::auto(), &grid)?, [1.0, 2.0, 3.0, 6.0]);
+//! # Ok::<(), warpquad::Error>(())
+//! ```
+//!
 //! Arrays can stay on a GPU from call to call:
 //!
 //! ```no_run
@@ -35,7 +47,14 @@ mod error;
 mod formula;
 mod math;
 
-pub use api::{array::DeviceArray, device::Device, integrate::FixedQuad};
+pub use api::{
+    array::DeviceArray,
+    device::Device,
+    integrate::FixedQuad,
+    scan::{Prefix, Running, scan, scan_into, sum, sum_into},
+    select::Selection,
+    terms::{Expression, Terms},
+};
 pub use cpu::{Cpu, MAX_THREADS};
 pub use cuda::{Gpu, GpuInfo, survey as gpus};
 pub use error::{Error, FormulaError, Result};
@@ -44,4 +63,5 @@ pub use math::{
     array::{Array, Element, ElementType, Output},
     rows::{Linspace, MAX_ROWS, Rows, Values},
     rule::{MAX_NODES, Rule},
+    scan::{PIECE, Summable, Total},
 };

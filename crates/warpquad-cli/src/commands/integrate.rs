@@ -2,11 +2,11 @@
 
 use anyhow::{Result, anyhow, ensure};
 use clap::Args;
-use warpquad::{Device, ElementType, Error, FixedQuad};
+use warpquad::{ElementType, Error, FixedQuad};
 
-use super::Outcome;
+use super::{MOST_RESULTS, Outcome, rows_in_a_moment, start_device};
 use crate::{
-    input::{Batch, Input, Lone, RowOptions},
+    input::{Batch, Input, Purpose, RowOptions},
     options::{self, Common},
     output::Output,
     progress::Progress,
@@ -39,18 +39,13 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     let quad = FixedQuad::new(&arguments.formula, &arguments.from, &arguments.to, arguments.nodes)?;
     ensure!(!arguments.rows.sets("x"), "`x` is the variable of integration, so --set cannot give it a value");
     progress.lap("prepare");
-    let mut input = Input::open(&arguments.rows, quad.formulas(), quad.parameters(), Lone::OnlyParameter)?;
+    let mut input = Input::open(&arguments.rows, quad.formulas(), Purpose::Integrals)?;
     let mut output = Output::open(common.output.as_deref(), &input.header_with(&["value"]), &input.shape())?;
-    progress.lap("read");
-
-    let expected_rows = input.expected_rows();
-    let device = common.device()?.for_work(quad.core_seconds(expected_rows.unwrap_or(input.rows_at_hand())));
-    progress.name_device(&device);
-    progress.lap("start the device");
+    let device = start_device(common, &input, &mut progress, |rows| quad.core_seconds(rows))?;
 
     let mut failures = Failures::default();
     let mut values = Vec::new();
-    input.for_each_batch(rows_in_a_batch(&quad, &device), |batch| {
+    input.for_each_batch(rows_in_a_moment(&device, quad.core_seconds(1)).min(MOST_RESULTS), |batch| {
         progress.lap("read");
         values.resize(batch.rows.len(), 0.0);
         quad.run_into(&device, &batch.rows, &mut values)?;
@@ -66,26 +61,17 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
             })?,
             Output::Npy(npy) => {
                 values.iter_mut().filter(|value| value.is_infinite()).for_each(|value| *value = f64::NAN);
-                npy.write(bytemuck::cast_slice(&values))?;
+                npy.write(&values)?;
             }
         }
         progress.lap("write");
-        progress.advance(batch.first + values.len(), expected_rows, "rows");
+        progress.advance(batch.first + values.len());
         Ok(())
     })?;
     output.finish(ElementType::F64, &input.shape())?;
     progress.lap("write");
     drop(progress);
     Ok(failures.report(input.shape().iter().product()))
-}
-
-/// About a quarter of a second of work, so that the bar moves, in at most 16 MiB of results.
-fn rows_in_a_batch(quad: &FixedQuad, device: &Device) -> usize {
-    let cores = match device {
-        Device::Gpu(gpu) => 8 * gpu.info().multiprocessors,
-        Device::Cpu(cpu) | Device::Auto(cpu) => cpu.threads(),
-    };
-    ((0.25 * cores as f64 / quad.core_seconds(1)) as usize).clamp(1, 1 << 21)
 }
 
 fn refuse_infinite_limits(quad: &FixedQuad, batch: &Batch) -> Result<()> {

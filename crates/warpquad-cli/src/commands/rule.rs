@@ -35,7 +35,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
             })?,
             Output::Npy(npy) => {
                 let values: Vec<f64> = pairs.iter().flat_map(|&(node, weight)| [node, weight]).collect();
-                npy.write(bytemuck::cast_slice(&values))?;
+                npy.write(&values)?;
             }
         }
     }

@@ -61,3 +61,10 @@ pub fn with_decimal_point(cell: &[u8]) -> Cow<'_, [u8]> {
         _ => cell.into(),
     }
 }
+
+/// Whether a label is what spreadsheets put beside a sum.
+pub fn says_total(cell: &[u8]) -> bool {
+    let label = cell.trim_ascii();
+    let label = label.strip_suffix(b":").unwrap_or(label);
+    ["total", "totals", "grand total", "sum"].iter().any(|word| label.eq_ignore_ascii_case(word.as_bytes()))
+}

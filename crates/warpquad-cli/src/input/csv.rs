@@ -5,7 +5,7 @@ use std::io::{BufReader, Cursor, Read};
 use anyhow::{Error, Result, anyhow, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use rayon::prelude::*;
-use warpquad::Element;
+use warpquad::{Element, ElementType};
 
 use super::{
     batch::excerpt,
@@ -27,8 +27,11 @@ pub fn open(stream: Stream, wanted: &Wanted) -> Result<Opened> {
     let layout = header::find(&head, wanted)?;
     let whole: Stream = Box::new(Cursor::new(head).chain(text));
     let records = Records::new(BufReader::with_capacity(1 << 16, whole), layout.separator);
+    let (multiple, refuses_totals) = (wanted.paging.multiple(None)?, wanted.refuses_totals);
     let (names, wanted) = (layout.names.clone(), layout.wanted.clone());
-    let mut reader = Reader { records, layout, mark: None };
+    let elements = vec![ElementType::I64; names.len()];
+    let mut reader =
+        Reader { records, layout, multiple, refuses_totals, mark: None, elements, totals: Totals::default() };
     Ok(Opened { names, wanted, shape: None, next_page: Box::new(move || reader.next_page()) })
 }
 
@@ -37,31 +40,59 @@ struct Reader {
     layout: Layout,
     /// A file has one decimal mark, settled by the first page that shows any.
     mark: Option<DecimalMark>,
+    /// Each wanted column's type so far. It widens from i64 through u64 to f64, and never narrows.
+    elements: Vec<ElementType>,
+    multiple: usize,
+    refuses_totals: bool,
+    totals: Totals,
+}
+
+/// Rows labelled as a total. One alone at the end is a spreadsheet's; several are a category.
+#[derive(Default)]
+struct Totals {
+    count: usize,
+    last_row: Option<u64>,
 }
 
 impl Reader {
     fn next_page(&mut self) -> Result<Page> {
         let cells = self.next_cells()?;
+        let (len, is_last) = (cells.lines.len(), !cells.is_full(self.multiple));
         if self.mark.is_none() {
             self.mark = self.decimal_mark(&cells);
+        }
+        if self.refuses_totals {
+            self.refuse_row_of_totals(&cells, is_last)?;
         }
         let column = |at| match self.layout.wanted.contains(&at) {
             true => self.numbers(&cells, at).map(PageColumn::Numbers),
             false => self.check_text(&cells, at).map(|()| PageColumn::Text(at)),
         };
         let columns = (0..self.layout.names.len()).map(column).collect::<Result<_>>()?;
-        Ok(Page {
-            first: 0,
-            len: cells.lines.len(),
-            columns,
-            cells,
-            decimal_commas: self.mark.map_or(self.layout.separator == b';', |mark| mark == DecimalMark::Comma),
-        })
+        let decimal_commas = self.mark.map_or(self.layout.separator == b';', |mark| mark == DecimalMark::Comma);
+        let page = Page { first: 0, len, is_last, columns, cells, decimal_commas };
+        self.layout.wanted.iter().for_each(|&at| self.elements[at] = page.numbers(at).element());
+        Ok(page)
+    }
+
+    fn refuse_row_of_totals(&mut self, cells: &Cells, is_last: bool) -> Result<()> {
+        let labels: Vec<_> =
+            (0..self.layout.names.len()).filter(|at| !self.layout.wanted.contains(at)).take(2).collect();
+        for (row, &line) in cells.lines.iter().enumerate() {
+            self.totals.last_row = labels.iter().any(|&at| cell::says_total(cells.get(row, at))).then_some(line);
+            self.totals.count += usize::from(self.totals.last_row.is_some());
+        }
+        match self.totals {
+            Totals { count: 1, last_row: Some(line) } if is_last => Err(anyhow!(
+                "line {line} looks like a row of totals, which would be counted twice; delete it, or change its label"
+            )),
+            _ => Ok(()),
+        }
     }
 
     fn next_cells(&mut self) -> Result<Cells> {
         let (mut cells, width, record) = (Cells::default(), self.layout.names.len(), &mut self.records);
-        while !cells.is_full() && record.advance()? {
+        while !cells.is_full(self.multiple) && record.advance()? {
             if record.line <= self.layout.header_line || record.is_blank() {
                 continue;
             }
@@ -105,8 +136,9 @@ impl Reader {
     /// Integers where every cell is one, so that they stay exact.
     fn numbers(&self, cells: &Cells, column: usize) -> Result<Numbers> {
         let mark = self.mark.unwrap_or(DecimalMark::Point);
-        parse(cells, column, cell::integer::<i64>)
-            .or_else(|_| parse(cells, column, cell::integer::<u64>))
+        let so_far = self.elements[column];
+        if so_far == ElementType::I64 { parse(cells, column, cell::integer::<i64>) } else { Err(0) }
+            .or_else(|row| if so_far.is_float() { Err(row) } else { parse(cells, column, cell::integer::<u64>) })
             .or_else(|_| parse(cells, column, |text| cell::number(text, mark)))
             .map_err(|row| self.not_a_number(cells, row, column))
     }

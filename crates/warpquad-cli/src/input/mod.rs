@@ -6,6 +6,7 @@ mod csv;
 mod header;
 mod names;
 mod npy;
+mod paging;
 mod records;
 mod set;
 mod table;
@@ -16,9 +17,11 @@ use anyhow::{Result, anyhow, bail, ensure};
 pub use batch::Batch;
 use clap::Args;
 use names::{MissingColumn, Wanted};
+use paging::Paging;
+pub use paging::axis_index;
 use set::Set;
 use table::{Page, Table};
-use warpquad::{Formula, Rows};
+use warpquad::{ElementType, Formula, Rows};
 
 #[derive(Args)]
 pub struct RowOptions {
@@ -33,28 +36,62 @@ pub struct RowOptions {
 }
 
 impl RowOptions {
+    /// The one column that a command without a formula works on.
+    pub fn lone_name(&self) -> &str {
+        if let (None, [(name, _)]) = (&self.table, &self.set[..]) { name } else { "x" }
+    }
+
     pub fn sets(&self, name: &str) -> bool {
         self.set.iter().any(|(own, _)| own == name)
     }
 }
 
-/// What a table's lone column stands for when it has no name.
+/// What the rows are for, which settles how a table is read.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Lone {
-    OnlyParameter,
+pub enum Purpose {
+    /// `x` needs no value, and a lone column without a name is the only parameter.
+    Integrals,
+    /// A lone column without a name is `x`.
+    Selection,
+    /// The same; and without a formula, any lone column is the terms.
+    Sums { has_formula: bool, axis: Option<isize> },
+}
+
+impl Purpose {
+    fn wanted(self, names: Vec<String>, later_axes: usize) -> Wanted {
+        let of_x = Wanted { unnamed: Some("x".into()), may_be_empty: true, refuses_totals: true, ..Wanted::default() };
+        match self {
+            Self::Integrals => {
+                Wanted { unnamed: names.first().filter(|_| names.len() == 1).cloned(), names, ..Wanted::default() }
+            }
+            Self::Selection => Wanted { names, ..of_x },
+            Self::Sums { has_formula, axis } => {
+                let paging = axis.map_or(Paging::Pieces, |axis| Paging::Lines { axis, later_axes });
+                Wanted { names, any_name: !has_formula, paging, ..of_x }
+            }
+        }
+    }
 }
 
 pub struct Input {
     table: Option<Table>,
+    /// The name that the formulas give to each of the table's wanted columns.
+    table_parameters: Vec<String>,
     sets: Vec<Set>,
     grid: bool,
 }
 
 impl Input {
     /// Checks all that can be known before the rows are read: that each parameter has values, and their lengths.
-    pub fn open(options: &RowOptions, formulas: &[Formula], parameters: &[String], lone: Lone) -> Result<Self> {
+    pub fn open(options: &RowOptions, formulas: &[Formula], purpose: Purpose) -> Result<Self> {
         let sets = options.set.iter().map(|(name, text)| Set::new(name, text)).collect::<Result<Vec<_>>>()?;
-        let names: Vec<String> = parameters.iter().filter(|name| !options.sets(name)).cloned().collect();
+        let mut names: Vec<String> = Vec::new();
+        for name in formulas.iter().flat_map(Formula::names) {
+            let is_variable = name == "x" && purpose == Purpose::Integrals;
+            if !is_variable && !options.sets(name) && !names.iter().any(|known| known == name) {
+                names.push(name.into());
+            }
+        }
         let unknown = |name: &str, columns: &[String], before: &str, after: &str| {
             let known: Vec<&str> = columns.iter().chain(sets.iter().map(|set| &set.name)).map(String::as_str).collect();
             let mut error =
@@ -66,14 +103,21 @@ impl Input {
         let table = match (&options.table, names.first()) {
             (None, None) => None,
             (None, Some(name)) => {
-                return Err(unknown(name, &[], "", &format!("; give it by --set {name}=... or in a table")));
+                return Err(unknown(
+                    name,
+                    &[],
+                    "",
+                    &format!("; give it by --set {name}=... or in a table (- is standard input)"),
+                ));
             }
             (Some(path), _) => {
-                let unnamed = names.first().filter(|_| names.len() == 1 && lone == Lone::OnlyParameter).cloned();
-                let wanted = Wanted { names, unnamed, any_name: false, may_be_empty: false };
+                let later_axes =
+                    sets.iter().filter_map(Set::shape).filter(|_| options.grid).map(|shape| shape.len()).sum();
+                let wanted = purpose.wanted(names.clone(), later_axes);
+                let advice = if wanted.any_name { "; say what to add with --of" } else { "" };
                 Some(Table::open(path, &wanted).map_err(|error| match error.downcast_ref() {
                     Some(missing @ MissingColumn { name, columns }) => {
-                        unknown(name, columns, &format!("{} has {}, so ", table::label(path), missing.found()), "")
+                        unknown(name, columns, &format!("{} has {}, so ", table::label(path), missing.found()), advice)
                     }
                     None => error,
                 })?)
@@ -84,7 +128,7 @@ impl Input {
         {
             bail!("`{name}` is given twice: by --set, and as a column of {}", table.label);
         }
-        let input = Self { table, sets, grid: options.grid };
+        let input = Self { table, table_parameters: names, sets, grid: options.grid };
         input.check_shapes()?;
         let set_rows = input.set_rows()?;
         if let Some(table) = input.table.as_ref().filter(|table| table.is_counted()) {
@@ -115,6 +159,12 @@ impl Input {
         if self.grid { shapes.reduce(|a, b| [a, b].concat()) } else { shapes.next() }.unwrap_or(vec![1])
     }
 
+    /// The kind of number that a parameter's first rows hold.
+    pub fn element(&self, name: &str) -> Option<ElementType> {
+        let in_table = self.table.as_ref().zip(self.table_parameters.iter().position(|own| own == name));
+        in_table.map_or_else(|| self.set_rows().ok()?.element(name), |(table, at)| Some(table.first_elements[at]))
+    }
+
     /// The rows that are known to be coming.
     pub fn rows_at_hand(&self) -> usize {
         self.table.as_ref().map_or(1, Table::rows_known).saturating_mul(self.rows_for_each_table_row())
@@ -128,6 +178,11 @@ impl Input {
                 .map_or(Some(1), |table| table.expected_rows)?
                 .saturating_mul(self.rows_for_each_table_row()),
         )
+    }
+
+    /// How many lines of the table `rows` rows take.
+    pub fn table_rows_among(&self, rows: usize) -> usize {
+        self.table.as_ref().map_or(0, |_| rows / self.rows_for_each_table_row().max(1))
     }
 
     fn rows_for_each_table_row(&self) -> usize {
@@ -172,8 +227,8 @@ impl Input {
             Rows::counted(page.len)?
         };
         let table = self.table.as_ref().expect("pages come from the table");
-        for &at in &table.wanted {
-            rows = rows.with(&table.names[at], page.numbers(at).array())?;
+        for (name, &at) in self.table_parameters.iter().zip(&table.wanted) {
+            rows = rows.with(name, page.numbers(at).array())?;
         }
         if beside_sets { Ok(rows) } else { self.with_sets(rows) }
     }

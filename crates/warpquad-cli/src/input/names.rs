@@ -4,9 +4,10 @@ use std::fmt;
 
 use anyhow::{Result, bail};
 
-use super::batch::excerpt;
+use super::{batch::excerpt, paging::Paging};
 
 /// What a command needs from a table.
+#[derive(Default)]
 pub struct Wanted {
     pub names: Vec<String>,
     /// The name that a lone column takes when it has none.
@@ -15,6 +16,9 @@ pub struct Wanted {
     pub any_name: bool,
     /// Whether a file with nothing in it is a lone column with no rows.
     pub may_be_empty: bool,
+    /// Whether a last row labelled as the total would be counted with the rest, and so is refused.
+    pub refuses_totals: bool,
+    pub paging: Paging,
 }
 
 #[derive(Debug)]
@@ -88,6 +92,7 @@ impl Wanted {
         match (&self.unnamed, self.names.first()) {
             (Some(name), _) if self.names.iter().all(|wanted| wanted == name) => Ok(name.clone()),
             (_, None) => bail!("its one column has no name, and no parameter is left for it"),
+            (Some(name), _) => bail!("its one column has no name, and so is `{name}`; write the formula in `{name}`"),
             (_, Some(_)) => {
                 let names = self.names.join("`, `");
                 bail!(

@@ -152,9 +152,11 @@ pub fn open(mut stream: Stream, file_bytes: Option<u64>, wanted: &Wanted) -> Res
         stream = Box::new(Cursor::new(in_row_order(&stored, &shape, record_bytes)));
     }
 
+    let multiple = wanted.paging.multiple(Some(&shape))?;
+    let page_rows = (PAGE_BYTES / record_bytes / multiple).max(1) * multiple;
     let mut left = rows;
     let next_page = move || {
-        let len = left.min(PAGE_BYTES / record_bytes);
+        let len = left.min(page_rows);
         left -= len;
         read_page(&mut stream, &fields, record_bytes, len).map_err(|error| match error.downcast_ref::<io::Error>() {
             Some(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => cut_off(),
@@ -169,13 +171,15 @@ fn read_page(stream: &mut Stream, fields: &[Field], record_bytes: usize, len: us
     if let [Field { element: Some(element), swapped: false, size, .. }] = *fields
         && [record_bytes, size] == [element.size(); 2]
     {
-        let mut numbers = Numbers::zeros(element, len);
+        let mut numbers = Numbers::try_zeros(element, len)?;
         stream.read_exact(numbers.bytes_mut())?;
         page.columns.push(PageColumn::Numbers(numbers));
         return Ok(page);
     }
-    let mut bytes = vec![0; len * record_bytes];
-    stream.read_exact(&mut bytes)?;
+    let mut bytes = Vec::new();
+    if stream.take((len * record_bytes) as u64).read_to_end(&mut bytes)? < len * record_bytes {
+        bail!(io::Error::from(io::ErrorKind::UnexpectedEof));
+    }
     let mut texts = Vec::new();
     for field in fields {
         page.columns.push(match field.element {

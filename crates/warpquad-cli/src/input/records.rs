@@ -14,7 +14,7 @@ const MOST_RECORD_BYTES: usize = 16 << 20;
 #[derive(Default)]
 pub struct Cells {
     bytes: Vec<u8>,
-    ends: Vec<u32>,
+    ends: Vec<usize>,
     width: usize,
     pub lines: Vec<u64>,
 }
@@ -24,7 +24,7 @@ impl Cells {
         let before = self.ends.len();
         for cell in cells {
             self.bytes.extend_from_slice(cell);
-            self.ends.push(self.bytes.len() as u32);
+            self.ends.push(self.bytes.len());
         }
         self.width = self.ends.len() - before;
         self.lines.push(line);
@@ -32,7 +32,7 @@ impl Cells {
 
     pub fn get(&self, row: usize, column: usize) -> &[u8] {
         let at = row * self.width + column;
-        &self.bytes[if at == 0 { 0 } else { self.ends[at - 1] as usize }..self.ends[at] as usize]
+        &self.bytes[if at == 0 { 0 } else { self.ends[at - 1] }..self.ends[at]]
     }
 
     /// About how many bytes of the file these came from.
@@ -40,8 +40,9 @@ impl Cells {
         self.bytes.len() + self.ends.len()
     }
 
-    pub fn is_full(&self) -> bool {
-        self.source_bytes() >= PAGE_BYTES || self.lines.len() >= 1 << 20
+    /// Whether these make a page, whose rows must be a multiple of `multiple`.
+    pub fn is_full(&self, multiple: usize) -> bool {
+        (self.source_bytes() >= PAGE_BYTES || self.lines.len() >= 1 << 20) && self.lines.len().is_multiple_of(multiple)
     }
 }
 

@@ -66,8 +66,13 @@ impl Source {
             return Ok(Self::Constant(value));
         }
         if text == "-" || Path::new(text).exists() {
-            let wanted =
-                Wanted { names: vec![name.into()], unnamed: Some(name.into()), any_name: true, may_be_empty: true };
+            let wanted = Wanted {
+                names: vec![name.into()],
+                unnamed: Some(name.into()),
+                any_name: true,
+                may_be_empty: true,
+                ..Wanted::default()
+            };
             let (numbers, shape) = Table::open(Path::new(text), &wanted)?.into_column()?;
             return Ok(Self::File { numbers, shape });
         }

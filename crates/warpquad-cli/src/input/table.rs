@@ -14,6 +14,8 @@ use std::{
 
 use anyhow::{Context, Result};
 
+use warpquad::ElementType;
+
 use super::{cell, csv, names::Wanted, npy, records::Cells};
 use crate::{numbers::Numbers, output::Line};
 
@@ -33,6 +35,8 @@ pub enum PageColumn {
 pub struct Page {
     pub first: usize,
     pub len: usize,
+    /// Set where a text table is seen to end.
+    pub is_last: bool,
     pub columns: Vec<PageColumn>,
     pub cells: Cells,
     /// Whether numbers among the text have decimal commas, which are printed as points.
@@ -74,6 +78,8 @@ pub struct Table {
     pub label: String,
     pub names: Vec<String>,
     pub wanted: Vec<usize>,
+    /// The type of each wanted column on the first page.
+    pub first_elements: Vec<ElementType>,
     pub expected_rows: Option<usize>,
     shape: Option<Vec<usize>>,
     rows_read: usize,
@@ -107,9 +113,10 @@ impl Table {
             if is_npy { npy::open(stream, file_bytes, wanted)? } else { csv::open(stream, wanted)? };
 
         let page = next_page()?;
+        let first_elements = wanted.iter().map(|&at| page.numbers(at).element()).collect();
         let expected_rows = match &shape {
             Some(shape) => Some(shape.iter().product()),
-            None if !page.cells.is_full() => Some(page.len),
+            None if page.is_last => Some(page.len),
             None => {
                 file_bytes.map(|bytes| (bytes as f64 / page.cells.source_bytes() as f64 * page.len as f64) as usize)
             }
@@ -120,6 +127,7 @@ impl Table {
             label: label(path),
             names,
             wanted,
+            first_elements,
             expected_rows,
             shape,
             rows_read: page.len,
@@ -143,7 +151,7 @@ impl Table {
 
     /// Whether `rows_known` is already the whole length.
     pub fn is_counted(&self) -> bool {
-        self.shape.is_some() || self.first_page.as_ref().is_some_and(|page| !page.cells.is_full())
+        self.shape.is_some() || self.first_page.as_ref().is_some_and(|page| page.is_last)
     }
 
     pub fn rows_known(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Seek, Write},
+    io::{self, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
@@ -42,11 +42,31 @@ impl Destination {
 
     /// Goes back, so that the next bytes replace the first.
     pub fn rewind(&mut self) -> Result<()> {
-        let rewound = match &mut self.target {
+        let name = self.name.clone();
+        self.file().and_then(Seek::rewind).with_context(|| format!("cannot write {name}"))
+    }
+
+    /// Passes each 8-byte word from `start` to the end through `revise`.
+    pub fn revise_words(&mut self, start: usize, revise: impl Fn(u64) -> Result<u64>) -> Result<()> {
+        const STRETCH: u64 = 1 << 20;
+        let file = self.file()?;
+        let end = file.stream_position()?;
+        for at in (start as u64..end).step_by(STRETCH as usize) {
+            let mut words = vec![0u64; STRETCH.min(end - at) as usize / 8];
+            file.seek(SeekFrom::Start(at))?;
+            file.read_exact(bytemuck::cast_slice_mut(&mut words))?;
+            words.iter_mut().try_for_each(|word| revise(*word).map(|revised| *word = revised))?;
+            file.seek(SeekFrom::Start(at))?;
+            file.write_all(bytemuck::cast_slice(&words))?;
+        }
+        Ok(())
+    }
+
+    fn file(&mut self) -> io::Result<&mut File> {
+        match &mut self.target {
             Target::Stream(_) => Err(io::Error::other("a .npy must be an ordinary file")),
-            Target::File { draft, .. } => draft.as_file_mut().rewind(),
-        };
-        rewound.with_context(|| format!("cannot write {}", self.name))
+            Target::File { draft, .. } => Ok(draft.as_file_mut()),
+        }
     }
 
     pub fn finish(self) -> Result<()> {

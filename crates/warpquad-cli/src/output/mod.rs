@@ -10,7 +10,9 @@ use anyhow::Result;
 pub use destination::Destination;
 pub use npy::NpyWriter;
 pub use text::{Line, TextWriter};
-use warpquad::ElementType;
+use warpquad::{Element, ElementType};
+
+use crate::numbers::Print;
 
 pub enum Output {
     Text(TextWriter),
@@ -29,11 +31,19 @@ impl Output {
         })
     }
 
-    /// Puts the file in its place. The type and shape are those of the values that a `.npy` was given.
-    pub fn finish(self, element: ElementType, shape: &[usize]) -> Result<()> {
+    /// Writes values that stand alone: one on each line, or in a `.npy` as they are.
+    pub fn write_column<T: Element + Print>(&mut self, values: &[T]) -> Result<()> {
+        match self {
+            Self::Text(text) => text.write_rows(values.len(), |row, line| line.number(values[row])),
+            Self::Npy(npy) => npy.write(values),
+        }
+    }
+
+    /// Puts the file in its place. A `.npy` takes the shape, and the type if it was given no values.
+    pub fn finish(self, element_if_empty: ElementType, shape: &[usize]) -> Result<()> {
         match self {
             Self::Text(text) => text.finish(),
-            Self::Npy(npy) => npy.finish(element, shape),
+            Self::Npy(npy) => npy.finish(element_if_empty, shape),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Writes a `.npy` whose length may be unknown until the end.
 
-use anyhow::{Result, ensure};
-use warpquad::ElementType;
+use anyhow::{Context, Result, ensure};
+use warpquad::{Element, ElementType};
 
 use super::Destination;
 
@@ -11,6 +11,8 @@ const MOST_AXES: usize = 64;
 pub struct NpyWriter {
     destination: Destination,
     header_bytes: usize,
+    /// The type of the values so far.
+    element: Option<ElementType>,
 }
 
 impl NpyWriter {
@@ -20,14 +22,23 @@ impl NpyWriter {
         let header_bytes = (80 + 22 * axes).next_multiple_of(64);
         destination.rewind()?;
         destination.write(&vec![0; header_bytes])?;
-        Ok(Self { destination, header_bytes })
+        Ok(Self { destination, header_bytes, element: None })
     }
 
-    pub fn write(&mut self, values: &[u8]) -> Result<()> {
-        self.destination.write(values)
+    /// A column of text may start as integers and turn out to hold more, and then what was written is converted.
+    pub fn write<T: Element>(&mut self, values: &[T]) -> Result<()> {
+        if let Some(earlier) = self.element.replace(T::TYPE).filter(|&earlier| earlier != T::TYPE) {
+            self.destination.revise_words(self.header_bytes, |word| match (earlier, T::TYPE) {
+                (ElementType::I64, ElementType::F64) => Ok((word as i64 as f64).to_bits()),
+                (ElementType::U64, ElementType::F64) => Ok((word as f64).to_bits()),
+                _ => u64::try_from(word as i64).ok().context("overflow: no 64-bit integer type holds all the values"),
+            })?;
+        }
+        self.destination.write(bytemuck::cast_slice(values))
     }
 
-    pub fn finish(mut self, element: ElementType, shape: &[usize]) -> Result<()> {
+    pub fn finish(mut self, element_if_empty: ElementType, shape: &[usize]) -> Result<()> {
+        let element = self.element.unwrap_or(element_if_empty);
         let order = if cfg!(target_endian = "little") { '<' } else { '>' };
         let kind = match element {
             ElementType::F32 | ElementType::F64 => 'f',

@@ -12,7 +12,7 @@ use crate::{
 #[derive(Debug)]
 pub struct DeviceArray<T> {
     buffer: Buffer,
-    ordinal: usize,
+    pub(super) ordinal: usize,
     element: PhantomData<T>,
 }
 
@@ -25,7 +25,7 @@ impl<T: Element> DeviceArray<T> {
     /// `len` zeros.
     pub fn zeros(gpu: &Gpu, len: usize) -> Result<Self> {
         let mut array = Self::uninitialised(gpu, len)?;
-        array.buffer.zero()?;
+        array.fill_with_zeros()?;
         Ok(array)
     }
 
@@ -51,6 +51,14 @@ impl<T: Element> DeviceArray<T> {
     /// Whether there are no elements.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    pub(super) fn fill_with_zeros(&mut self) -> Result<()> {
+        Gpu::new(self.ordinal)?.zero(self.buffer.address, self.buffer.bytes)
+    }
+
+    pub(super) fn address(&self) -> u64 {
+        self.buffer.address
     }
 
     fn place<H>(&self) -> Place<H> {

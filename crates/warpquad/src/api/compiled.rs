@@ -25,6 +25,11 @@ impl Compiled {
         &self.formulas
     }
 
+    /// Roughly how long one core takes over `rows` rows of a formula without a variable.
+    pub fn row_seconds(&self, rows: usize) -> f64 {
+        1e-9 * rows as f64 * self.program.row_cost
+    }
+
     /// The column of each of the tape's parameters.
     pub fn columns<'a>(&self, rows: &Rows<'a>) -> Result<Vec<Column<'a>>> {
         let column = |name: &String| rows.column(name).ok_or_else(|| self.unknown_name(name, &rows.names()));

@@ -6,6 +6,7 @@ use crate::{
     cpu::Cpu,
     cuda::Gpu,
     error::{Error, Result},
+    math::array::{Element, Output, Place},
 };
 
 /// Seconds to start the driver and a context, and to compile a kernel.
@@ -26,6 +27,18 @@ pub enum Device {
 pub(crate) enum Backend<'a> {
     Cpu(&'a Cpu),
     Gpu(Gpu),
+}
+
+impl Backend<'_> {
+    pub fn fill_with_zeros<T: Element>(&self, out: Output<T>) -> Result<()> {
+        match (self, out.place) {
+            (Self::Gpu(gpu), Place::Gpu { address, .. }) => gpu.zero(address, out.len * size_of::<T>()),
+            (_, place) => {
+                Output { len: out.len, place }.on_host().fill(T::zeroed());
+                Ok(())
+            }
+        }
+    }
 }
 
 impl Device {

@@ -10,7 +10,7 @@ use crate::{
     error::{Error, Result},
     formula::Formula,
     math::{
-        array::{Output, Place},
+        array::Output,
         integrate::{LOWER, UPPER},
         rows::{Column, Rows},
         rule::Rule,
@@ -76,11 +76,10 @@ impl FixedQuad {
         let holders = columns.iter().map(Column::gpu).chain([out.place.gpu()]);
         match (device.backend(self.core_seconds(rows.len()), holders)?, out) {
             _ if rows.is_empty() => Ok(()),
-            (Backend::Cpu(cpu), Output { place: Place::Host(out), .. }) => {
-                cpu::integrate::fixed(cpu, &self.compiled.program, &self.rule, &columns, out);
+            (Backend::Cpu(cpu), out) => {
+                cpu::integrate::fixed(cpu, &self.compiled.program, &self.rule, &columns, out.on_host());
                 Ok(())
             }
-            (Backend::Cpu(_), _) => unreachable!("`backend` gives the CPU host arrays only"),
             (Backend::Gpu(gpu), out) => {
                 cuda::integrate::fixed(&gpu, &self.compiled.tape, (&self.rule, &self.uploaded), &columns, out)
             }

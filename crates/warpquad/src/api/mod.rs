@@ -4,3 +4,6 @@ pub mod array;
 mod compiled;
 pub mod device;
 pub mod integrate;
+pub mod scan;
+pub mod select;
+pub mod terms;

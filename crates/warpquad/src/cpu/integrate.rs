@@ -8,9 +8,10 @@ use super::{
     eval::{BLOCK, Evaluator, Program},
 };
 use crate::math::{
-    integrate::{GROUP, INTEGRAND, LOWER, Mean, RUN, UPPER, mean_weight, mid_and_half},
+    integrate::{GROUP, INTEGRAND, LOWER, RUN, UPPER, integral, mean_weight, mid_and_half},
     rows::Column,
     rule::Rule,
+    wide::{Pair, Wide},
 };
 
 /// Fewer rows than this for each thread leave lanes and cores idle.
@@ -63,7 +64,7 @@ fn rows_in_lanes<S: Simd>(_: S, evaluator: &mut Evaluator, nodes: &[(f64, f64)],
     let same_range = (0..lanes).fold(true, |same, lane| {
         same & (lower[lane].to_bits() == lower[0].to_bits()) & (upper[lane].to_bits() == upper[0].to_bits())
     });
-    let mut means = [Mean::default(); BLOCK];
+    let mut means = [Pair::default(); BLOCK];
     for group in nodes.chunks(GROUP) {
         let Lanes(group_sums) = &mut Lanes([0.0; BLOCK]);
         for run in group.chunks(RUN) {
@@ -83,10 +84,10 @@ fn rows_in_lanes<S: Simd>(_: S, evaluator: &mut Evaluator, nodes: &[(f64, f64)],
             }
             group_sums[..lanes].iter_mut().zip(run_sums).for_each(|(sum, run)| *sum += *run);
         }
-        means[..lanes].iter_mut().zip(group_sums).for_each(|(mean, group)| mean.add(*group));
+        means[..lanes].iter_mut().zip(group_sums).for_each(|(mean, group)| *mean = mean.with_term(*group));
     }
     for ((out, mean), half) in out.iter_mut().zip(means).zip(halves) {
-        *out = mean.integral(*half);
+        *out = integral(mean, *half);
     }
 }
 
@@ -112,9 +113,7 @@ fn few_rows(cpu: &Cpu, program: &Program, nodes: &[(f64, f64)], columns: &[Colum
             },
         );
         for (out, sums) in out.iter_mut().zip(sums.chunks(groups)) {
-            let mut mean = Mean::default();
-            sums.iter().for_each(|&(sum, _)| mean.add(sum));
-            *out = mean.integral(sums[0].1);
+            *out = integral(sums.iter().fold(Pair::default(), |mean, &(sum, _)| mean.with_term(sum)), sums[0].1);
         }
     }
 }

@@ -4,13 +4,19 @@ mod eval;
 pub mod integrate;
 mod ops;
 mod rows;
+pub mod scan;
+pub mod select;
 mod simd;
+pub mod strided;
+mod terms;
+mod tile;
 
 use std::sync::Arc;
 
 pub use eval::Program;
 use fearless_simd::Level;
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
+pub use terms::Source;
 
 use crate::error::{Error, Result};
 

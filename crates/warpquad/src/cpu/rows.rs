@@ -5,7 +5,7 @@ use fearless_simd_macros::simd;
 
 use crate::{
     math::{
-        array::{Element, Place},
+        array::Element,
         rows::{Column, Values},
     },
     with_element_type,
@@ -46,9 +46,8 @@ fn read(values: &Values, index: usize, out: &mut [f64]) {
         Values::Constant(value) => out.fill(*value),
         Values::Spaced(spaced) => out.iter_mut().zip(index..).for_each(|(out, index)| *out = spaced.at(index)),
         Values::Stored(array) => {
-            let Place::Host(bytes) = array.place else { unreachable!("the API gives the CPU host arrays only") };
             with_element_type!(array.element, T => {
-                let stored = &bytemuck::cast_slice::<u8, T>(bytes)[index..];
+                let stored = &array.on_host::<T>()[index..];
                 out.iter_mut().zip(stored).for_each(|(out, value)| *out = value.to_f64());
             })
         }

@@ -1,5 +1,7 @@
 //! A kernel's source, and its way to machine code.
 
+use std::fmt::{Display, Write};
+
 use super::{cache::Cache, nvrtc::Nvrtc};
 use crate::error::Result;
 
@@ -7,24 +9,42 @@ macro_rules! files {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("kernels/", $name)))),+] };
 }
 
-const FILES: &[(&str, &str)] =
-    &files!["bessel.cuh", "coefficients.cuh", "exp.cuh", "functions.cuh", "pack.cuh", "rows.cuh", "integrate.cu"];
+const FILES: &[(&str, &str)] = &files![
+    "bessel.cuh",
+    "coefficients.cuh",
+    "exp.cuh",
+    "functions.cuh",
+    "pack.cuh",
+    "rows.cuh",
+    "warp.cuh",
+    "wide.cuh",
+    "lookback.cuh",
+    "tile.cuh",
+    "integrate.cu",
+    "scan.cu",
+    "select.cu"
+];
 
 /// One of the files in `kernels/`, specialised by macros and by a generated `formula.cuh`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Source {
     pub file: &'static str,
-    pub macros: Vec<(&'static str, usize)>,
+    /// Lines of `#define`.
+    pub macros: String,
     pub formula: String,
 }
 
 impl Source {
+    pub fn with(mut self, name: &str, value: impl Display) -> Self {
+        writeln!(self.macros, "#define {name} {value}").expect("a string takes any text");
+        self
+    }
+
     pub fn compile(&self, nvrtc: &Nvrtc, architecture: i32, cache: Option<&Cache>) -> Result<Vec<u8>> {
         // Multiply-adds are fused only where the source says so: the CPU could not repeat the compiler's choices.
-        let mut options = vec![format!("-arch=sm_{architecture}"), "-std=c++17".into(), "-fmad=false".into()];
-        options.push("-default-device".into());
-        options.extend(self.macros.iter().map(|(name, value)| format!("-D{name}={value}")));
-        let main = format!("#include \"{}\"\n", self.file);
+        let options =
+            [&format!("-arch=sm_{architecture}"), "-std=c++17", "-fmad=false", "-default-device"].map(String::from);
+        let main = format!("{}#include \"{}\"\n", self.macros, self.file);
         let headers = [FILES, &[("formula.cuh", &self.formula)]].concat();
 
         let key = format!("{:?}", (nvrtc.version, &options, &main, &headers));
@@ -45,12 +65,12 @@ mod tests {
     use rayon::prelude::*;
 
     use super::*;
-    use crate::cuda::integrate;
+    use crate::cuda::{integrate, scan, select};
 
     #[test]
     #[ignore = "needs NVRTC, which tools/test installs"]
     fn every_kernel_compiles() {
-        let sources = integrate::tests::sources();
+        let sources = [integrate::tests::sources(), scan::tests::sources(), select::tests::sources()].concat();
         for (file, _) in FILES.iter().filter(|(file, _)| file.ends_with(".cu")) {
             assert!(sources.iter().any(|source| source.file == *file), "nothing here compiles {file}");
         }

@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::{
+    Gpu,
     cache::Cache,
     compile::Source,
     driver::{Buffer, ContextHandle, Module},
@@ -18,10 +19,31 @@ use crate::error::{Error, Result};
 pub struct Context {
     pub info: GpuInfo,
     pub handle: ContextHandle,
-    pub staging: Mutex<Staging>,
     nvrtc: Nvrtc,
     modules: Mutex<HashMap<Source, Module>>,
-    scratch: Mutex<Buffer>,
+    workspace: Mutex<Workspace>,
+}
+
+/// Working memory, held by one call at a time while it queues its kernels. The stream's order does the rest.
+pub struct Workspace {
+    pub staging: Staging,
+    pub scratch: Scratch,
+    /// A few words that pass from one launch of a call to the next, and then to the host.
+    pub state: Buffer,
+}
+
+#[derive(Default)]
+pub struct Scratch(Option<Buffer>);
+
+impl Scratch {
+    /// At least `bytes` bytes, with any contents.
+    pub fn of(&mut self, gpu: &Gpu, bytes: usize) -> Result<&Buffer> {
+        self.0.take_if(|buffer| buffer.bytes < bytes);
+        Ok(match &mut self.0 {
+            Some(buffer) => buffer,
+            empty => empty.insert(gpu.allocate(bytes.next_power_of_two().max(1 << 16))?),
+        })
+    }
 }
 
 /// What our locks guard is valid between any two statements, so a panic elsewhere does not spoil it.
@@ -48,8 +70,9 @@ impl Context {
         let nvrtc = info.nvrtc()?;
         let handle = ContextHandle::retain(ordinal)?;
         handle.bind()?;
-        let (staging, scratch) = (Mutex::new(Staging::new()?), Mutex::new(Buffer::new(handle, 0)?));
-        Ok(Self { info, handle, staging, nvrtc, modules: Mutex::default(), scratch })
+        let workspace =
+            Workspace { staging: Staging::new()?, scratch: Scratch::default(), state: Buffer::new(handle, 64)? };
+        Ok(Self { info, handle, nvrtc, modules: Mutex::default(), workspace: Mutex::new(workspace) })
     }
 
     pub fn bind(&self) -> Result<()> {
@@ -67,12 +90,9 @@ impl Context {
         Ok(module)
     }
 
-    /// Working memory. Hold it while queueing the kernels that share it; the stream's order does the rest.
-    pub fn scratch(&self, bytes: usize) -> Result<MutexGuard<'_, Buffer>> {
-        let mut scratch = lock(&self.scratch);
-        if scratch.bytes < bytes {
-            *scratch = Buffer::new(self.handle, bytes.next_power_of_two())?;
-        }
-        Ok(scratch)
+    /// Also directs this thread's calls to the card.
+    pub fn workspace(&self) -> Result<MutexGuard<'_, Workspace>> {
+        self.bind()?;
+        Ok(lock(&self.workspace))
     }
 }

@@ -74,11 +74,6 @@ impl Buffer {
         Ok(Self { context, address, bytes })
     }
 
-    pub fn zero(&mut self) -> Result<()> {
-        self.context.bind()?;
-        Stream::DEFAULT.fill(self, 0, self.bytes)
-    }
-
     pub fn upload(&mut self, from: &[u8]) -> Result<()> {
         assert!(from.len() <= self.bytes);
         self.context.bind()?;
@@ -162,7 +157,17 @@ impl Stream {
     pub fn fill(self, buffer: &Buffer, byte: u8, bytes: usize) -> Result<()> {
         assert!(bytes <= buffer.bytes);
         // SAFETY: the length is checked.
-        unsafe { result::memset_d8_async(buffer.address, byte, bytes, self.0) }.during("clearing memory")
+        unsafe { self.fill_at(buffer.address, byte, bytes) }
+    }
+
+    /// # Safety
+    /// The bytes must be on this card, and ours to change.
+    pub unsafe fn fill_at(self, address: u64, byte: u8, bytes: usize) -> Result<()> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise.
+        unsafe { result::memset_d8_async(address, byte, bytes, self.0) }.during("clearing memory")
     }
 
     /// Starts to copy `part` of `from` to the same part of `to`.
@@ -208,18 +213,34 @@ impl Module {
 
     pub fn kernel(self, name: &CStr) -> Result<Kernel> {
         // SAFETY: modules are never unloaded.
-        unsafe { result::module::get_function(self.0, name.to_owned()) }.map(Kernel).during("finding a kernel")
+        unsafe { result::module::get_function(self.0, name.to_owned()) }
+            .map(|function| Kernel { function, shared_bytes: 0 })
+            .during("finding a kernel")
     }
 }
 
 #[derive(Clone, Copy)]
-pub struct Kernel(sys::CUfunction);
+pub struct Kernel {
+    function: sys::CUfunction,
+    shared_bytes: usize,
+}
 
 impl Kernel {
+    /// The same, launched with this much dynamic shared memory.
+    pub fn with_shared_bytes(self, shared_bytes: usize) -> Result<Self> {
+        let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: modules are never unloaded.
+        unsafe { result::function::set_function_attribute(self.function, limit, shared_bytes as i32) }
+            .during("sizing a launch")?;
+        Ok(Self { shared_bytes, ..self })
+    }
+
     /// How many blocks of `threads` threads one multiprocessor holds at once.
     pub fn resident_blocks(self, threads: usize) -> Result<usize> {
         // SAFETY: modules are never unloaded.
-        let blocks = unsafe { result::occupancy::max_active_block_per_multiprocessor(self.0, threads as i32, 0) };
+        let blocks = unsafe {
+            result::occupancy::max_active_block_per_multiprocessor(self.function, threads as i32, self.shared_bytes)
+        };
         Ok(blocks.during("sizing a launch")?.max(1) as usize)
     }
 
@@ -231,7 +252,16 @@ impl Kernel {
         let mut pointers: Vec<*mut c_void> = arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
         let (grid, block) = ((blocks as u32, 1, 1), (threads as u32, 1, 1));
         // SAFETY: the caller's promise. The driver only reads the arguments, before it returns.
-        unsafe { result::launch_kernel(self.0, grid, block, 0, Stream::DEFAULT.0, &mut pointers) }
-            .during("starting a kernel")
+        unsafe {
+            result::launch_kernel(
+                self.function,
+                grid,
+                block,
+                self.shared_bytes as u32,
+                Stream::DEFAULT.0,
+                &mut pointers,
+            )
+        }
+        .during("starting a kernel")
     }
 }

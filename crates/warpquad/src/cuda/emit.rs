@@ -35,13 +35,16 @@ pub fn source(file: &'static str, tape: &Tape, columns: &[Column], rows: usize, 
     formula += "};\n";
 
     let calls = tape.ops(Stage::Row).chain(tape.ops(Stage::Point)).filter(|op| op.cost() > Op::Sqrt.cost()).count();
-    let macros = vec![
-        ("LANES", lanes),
-        ("COLUMNS", columns.len().max(1)),
-        ("INLINE_FUNCTIONS", usize::from(calls <= tuning::MOST_INLINED_CALLS)),
-        ("SHARED_EXP_TABLE", usize::from(tape.ops(Stage::Point).any(|op| op == Op::Exp))),
-    ];
-    Source { file, macros, formula }
+    Source { file, macros: String::new(), formula }
+        .with("LANES", lanes)
+        .with("COLUMNS", columns.len().max(1))
+        .with("INLINE_FUNCTIONS", calls <= tuning::MOST_INLINED_CALLS)
+        .with("SHARED_EXP_TABLE", tape.ops(Stage::Point).any(|op| op == Op::Exp))
+}
+
+/// `file` for a kernel that reads one stored column itself.
+pub fn without_formula(file: &'static str, lanes: usize) -> Source {
+    Source { file, macros: String::new(), formula: String::new() }.with("LANES", lanes).with("COLUMNS", 1)
 }
 
 fn lane(tape: &Tape, id: Id) -> String {

@@ -7,10 +7,10 @@ use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 use super::{
     Gpu,
     compile::Source,
-    context::lock,
+    context::{Scratch, Workspace, lock},
     driver::Buffer,
     emit, rows,
-    transfer::{self, Chunk},
+    transfer::{self, Chunk, Part, ranges},
     tuning::{self, FIXED_THREADS as THREADS},
 };
 use crate::{
@@ -71,13 +71,16 @@ pub fn fixed(
 ) -> Result<()> {
     let (nodes, table) = (rule.pairs().len(), uploaded.on(gpu, rule)?);
     let groups = nodes.div_ceil(GROUP);
-    transfer::in_chunks(gpu, columns, out, |chunk| {
+    let Workspace { staging, scratch, .. } = &mut *gpu.context.workspace()?;
+    let most_rows = transfer::chunk_rows(gpu, columns, if out.place.gpu().is_some() { 0 } else { size_of::<f64>() });
+    let parts = ranges(out.len, most_rows).map(|rows| Part { out: rows.clone(), rows });
+    staging.run(gpu, (columns, out), parts, |chunk| {
         let (rows, out) = (chunk.rows as u64, chunk.out);
         let job = Job { rule: table.address, out, first_row: 0, rows, nodes: nodes as u32, groups: groups as u32 };
         let filling_rows = gpu.info().multiprocessors * THREADS * tuning::fixed_lanes(tape);
         let points_if_shared = chunk.rows * tuning::SHARED_ROW_PENALTY * groups;
         if points_if_shared < filling_rows * nodes / GROUP && nodes > 2 * RUN {
-            warps_share_rows(gpu, tape, chunk, job)
+            warps_share_rows(gpu, tape, chunk, job, scratch)
         } else {
             threads_take_rows(gpu, tape, chunk, job)
         }
@@ -90,10 +93,11 @@ fn lanes(tape: &Tape, chunk: &Chunk, shared_rows: bool) -> usize {
 }
 
 fn source(tape: &Tape, chunk: &Chunk, shared_rows: bool, groups: u32) -> Source {
-    let mut source = emit::source("integrate.cu", tape, &chunk.columns, chunk.rows, lanes(tape, chunk, shared_rows));
-    source.macros.extend([("THREADS", THREADS), ("RUN", RUN), ("SHARED_ROWS", usize::from(shared_rows))]);
-    source.macros.push(("ONE_GROUP", usize::from(groups == 1 && !shared_rows)));
-    source
+    emit::source("integrate.cu", tape, &chunk.columns, chunk.rows, lanes(tape, chunk, shared_rows))
+        .with("THREADS", THREADS)
+        .with("RUN", RUN)
+        .with("SHARED_ROWS", shared_rows)
+        .with("ONE_GROUP", groups == 1 && !shared_rows)
 }
 
 /// Whole waves of blocks: one to fill the card, and more only while each block has work to repay its start.
@@ -112,14 +116,14 @@ fn threads_take_rows(gpu: &Gpu, tape: &Tape, chunk: &Chunk, job: Job) -> Result<
     unsafe { kernel.launch(blocks, THREADS, &[cast_slice(&rows::arguments(&chunk.columns)), bytes_of(&job)]) }
 }
 
-fn warps_share_rows(gpu: &Gpu, tape: &Tape, chunk: &Chunk, job: Job) -> Result<()> {
+fn warps_share_rows(gpu: &Gpu, tape: &Tape, chunk: &Chunk, job: Job, scratch: &mut Scratch) -> Result<()> {
     const SUMS_AT_ONCE: usize = 1 << 22;
     let module = gpu.context.module(source(tape, chunk, true, job.groups))?;
     let (sum_groups, add_groups) = (module.kernel(c"sum_groups")?, module.kernel(c"add_groups")?);
     let (columns, groups) = (rows::arguments(&chunk.columns), job.groups as usize);
     let lanes = lanes(tape, chunk, true);
     let rows_at_once = (SUMS_AT_ONCE / groups).min(chunk.rows);
-    let sums = gpu.context.scratch(rows_at_once * groups * size_of::<f64>())?;
+    let sums = scratch.of(gpu, rows_at_once * groups * size_of::<f64>())?;
     for first_row in (0..chunk.rows).step_by(rows_at_once) {
         let rows = rows_at_once.min(chunk.rows - first_row);
         let job = Job { first_row: first_row as u64, rows: rows as u64, ..job };
@@ -147,7 +151,7 @@ pub mod tests {
     pub fn sources() -> Vec<Source> {
         let values = [Values::Constant(1.0), Linspace::new(0.0, 1.0, 2).unwrap().into(), (&[1f32, 2.0]).into()];
         let columns = [1, 2].map(|repeat| values.map(|values| Column { values, first: 0, repeat })).concat();
-        let chunk = Chunk { columns, rows: 2, out: 0 };
+        let chunk = Chunk { columns, first: 0, rows: 2, out: 0 };
         let call = |op: Op| format!("{}({})", op.name(), ["x", "a", "b"][..op.arity()].join(","));
         let every_function =
             Op::functions().map(call).collect::<Vec<_>>().join("+") + "-x**a/(x<a)*(x>=b)*(x==c)*(-x!=d)";

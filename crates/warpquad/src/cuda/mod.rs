@@ -8,6 +8,8 @@ mod emit;
 pub mod integrate;
 mod nvrtc;
 mod rows;
+pub mod scan;
+pub mod select;
 mod survey;
 mod transfer;
 mod tuning;
@@ -48,6 +50,13 @@ impl Gpu {
     pub fn synchronize(&self) -> Result<()> {
         self.context.bind()?;
         driver::Stream::DEFAULT.synchronize()
+    }
+
+    /// Clears memory that an `Output` or a `DeviceArray` owns.
+    pub(crate) fn zero(&self, address: u64, bytes: usize) -> Result<()> {
+        self.context.bind()?;
+        // SAFETY: the caller holds the exclusive borrow of these bytes.
+        unsafe { driver::Stream::DEFAULT.fill_at(address, 0, bytes) }
     }
 
     /// Uninitialised memory on the card.

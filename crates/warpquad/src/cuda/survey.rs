@@ -30,6 +30,8 @@ pub struct GpuInfo {
     pub multiprocessors: usize,
     /// All its memory, in bytes.
     pub memory: usize,
+    /// The most shared memory that one block may have, in bytes.
+    pub shared_bytes: usize,
     /// The newest CUDA that the driver supports, such as 13000 for 13.0.
     pub cuda_version: i32,
 }
@@ -83,6 +85,7 @@ fn describe_card(ordinal: i32, cuda_version: i32) -> std::result::Result<GpuInfo
         architecture: 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
             + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
         multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+        shared_bytes: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
         // SAFETY: `device` came from the driver.
         memory: unsafe { result::device::total_mem(device) }?,
         cuda_version,

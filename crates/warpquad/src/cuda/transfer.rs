@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::{
     Gpu,
-    context::lock,
     driver::{Buffer, Event, Pinned, Stream},
     tuning,
 };
@@ -19,9 +18,17 @@ use crate::{
 const SLOTS: usize = 3;
 const ALIGNMENT: usize = 256;
 
+/// Some rows of a job, and the places in the output that they fill.
+pub struct Part {
+    pub rows: Range<usize>,
+    pub out: Range<usize>,
+}
+
 /// Rows whose columns and output are all on the card.
 pub struct Chunk<'a> {
     pub columns: Vec<Column<'a>>,
+    /// How many rows of the job came before.
+    pub first: usize,
     pub rows: usize,
     pub out: u64,
 }
@@ -38,13 +45,8 @@ struct Slot {
     memory: Option<(Pinned, Buffer)>,
     /// Recorded when the slot's chunk has been computed and downloaded.
     done: Event,
-}
-
-impl Staging {
-    pub fn new() -> Result<Self> {
-        let slots = (0..SLOTS).map(|_| Ok(Slot { memory: None, done: Event::new()? })).collect::<Result<_>>()?;
-        Ok(Self { uploads: Stream::new()?, downloads: Stream::new()?, order: Event::new()?, slots })
-    }
+    /// Where in the output the download belongs.
+    pending: Range<usize>,
 }
 
 fn host_bytes<'a>(column: &Column<'a>) -> Option<(Array<'a>, &'a [u8])> {
@@ -54,63 +56,110 @@ fn host_bytes<'a>(column: &Column<'a>) -> Option<(Array<'a>, &'a [u8])> {
     }
 }
 
-/// Calls `launch` on consecutive chunks of the rows. It queues kernels that fill a `T` for each row of the chunk.
-pub fn in_chunks<T: Element>(
-    gpu: &Gpu,
-    columns: &[Column],
-    mut out: Output<T>,
-    mut launch: impl FnMut(&Chunk) -> Result<()>,
-) -> Result<()> {
-    let rows = out.len;
-    let out_size = if out.place.gpu().is_some() { 0 } else { size_of::<T>() };
-    let row_bytes =
-        out_size + columns.iter().filter_map(host_bytes).map(|(array, _)| array.element.size()).sum::<usize>();
-    gpu.context.bind()?;
-    if let (0, Place::Gpu { address, .. }) = (row_bytes, &out.place) {
-        return launch(&Chunk { columns: columns.to_vec(), rows, out: *address });
+fn host_bytes_in_a_row(columns: &[Column]) -> usize {
+    columns.iter().filter_map(host_bytes).map(|(array, _)| array.element.size()).sum()
+}
+
+/// How many rows a chunk should have, when each has `out_bytes` to download: a power of two, at most 2^31.
+pub fn chunk_rows(gpu: &Gpu, columns: &[Column], out_bytes: usize) -> usize {
+    let fitting = gpu.chunk_bytes.checked_div(host_bytes_in_a_row(columns) + out_bytes);
+    1 << fitting.unwrap_or(usize::MAX).clamp(1, 1 << 31).ilog2()
+}
+
+/// `0..len` in ranges of `step`.
+pub fn ranges(len: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len).step_by(step).map(move |start| start..len.min(start + step))
+}
+
+impl Staging {
+    pub fn new() -> Result<Self> {
+        let slots =
+            (0..SLOTS).map(|_| Ok(Slot { memory: None, done: Event::new()?, pending: 0..0 })).collect::<Result<_>>()?;
+        Ok(Self { uploads: Stream::new()?, downloads: Stream::new()?, order: Event::new()?, slots })
     }
 
-    let chunk_rows = (1 << (gpu.chunk_bytes / row_bytes).max(1).ilog2()).min(rows);
-    let chunks = rows.div_ceil(chunk_rows);
-    let part = |chunk: usize| chunk * chunk_rows..rows.min((chunk + 1) * chunk_rows);
-    let slot_bytes = chunk_rows * row_bytes + (columns.len() + 1) * ALIGNMENT;
-    let Staging { uploads, downloads, order, slots } = &mut *lock(&gpu.context.staging);
-    // An earlier call may have failed with copies in flight.
-    [*uploads, *downloads].into_iter().try_for_each(Stream::synchronize)?;
+    /// Calls `launch` on each part in turn. It queues the kernels that fill the part's output.
+    pub fn run<T: Element>(
+        &mut self,
+        gpu: &Gpu,
+        (columns, mut out): (&[Column], Output<T>),
+        mut parts: impl Iterator<Item = Part>,
+        mut launch: impl FnMut(&Chunk) -> Result<()>,
+    ) -> Result<()> {
+        if let (0, Place::Gpu { address, .. }) = (host_bytes_in_a_row(columns), &out.place) {
+            return parts.try_for_each(|Part { rows, out }| {
+                let columns =
+                    columns.iter().map(|column| Column { first: column.first + rows.start, ..*column }).collect();
+                launch(&Chunk {
+                    columns,
+                    first: rows.start,
+                    rows: rows.len(),
+                    out: address + (out.start * size_of::<T>()) as u64,
+                })
+            });
+        }
+        // An earlier call may have failed with work in flight.
+        [self.uploads, Stream::DEFAULT, self.downloads].into_iter().try_for_each(Stream::synchronize)?;
+        self.slots.iter_mut().for_each(|slot| slot.pending = 0..0);
+        let mut turns = (0..SLOTS).cycle();
+        for (part, turn) in parts.zip(&mut turns) {
+            self.slots[turn].finish(&mut out)?;
+            self.start(gpu, turn, (columns, &out), part, &mut launch)?;
+        }
+        turns.take(SLOTS).try_for_each(|turn| self.slots[turn].finish(&mut out))?;
+        // A part that was one whole slab may have been far larger than a chunk.
+        self.slots
+            .iter_mut()
+            .for_each(|slot| drop(slot.memory.take_if(|(_, buffer)| buffer.bytes > 4 * tuning::CHUNK_BYTES)));
+        Ok(())
+    }
 
-    for chunk in 0..chunks + SLOTS {
-        let slot = &mut slots[chunk % SLOTS];
-        slot.done.wait()?;
-        if let (Some(finished), Place::Host(out)) = (chunk.checked_sub(SLOTS), &mut out.place) {
-            let (pinned, _) = slot.memory.as_mut().expect("the slot held that chunk");
-            copy(pinned.bytes_mut(), bytemuck::cast_slice_mut(&mut out[part(finished)]));
-        }
-        if chunk >= chunks {
-            continue;
-        }
-        slot.memory.take_if(|(_, buffer)| buffer.bytes < slot_bytes);
+    fn start<T: Element>(
+        &mut self,
+        gpu: &Gpu,
+        turn: usize,
+        (columns, out): (&[Column], &Output<T>),
+        part: Part,
+        launch: impl FnOnce(&Chunk) -> Result<()>,
+    ) -> Result<()> {
+        let slot = &mut self.slots[turn];
+        slot.pending = if out.place.gpu().is_some() { 0..0 } else { part.out.clone() };
+        // The slot holds the output, and then each column.
+        let out_bytes = slot.pending.len() * size_of::<T>();
+        let bytes = out_bytes + part.rows.len() * host_bytes_in_a_row(columns) + (columns.len() + 1) * ALIGNMENT;
+        slot.memory.take_if(|(_, buffer)| buffer.bytes < bytes);
         let (pinned, buffer) = match &mut slot.memory {
             Some(memory) => memory,
-            empty => empty.insert((Pinned::new(slot_bytes)?, gpu.allocate(slot_bytes)?)),
+            empty => {
+                let buffer = gpu.allocate(bytes)?;
+                empty.insert((Pinned::new(bytes)?, buffer))
+            }
         };
-
-        // The slot holds the output, and then each column.
-        let out_bytes = part(chunk).len() * out_size;
         let mut used = out_bytes;
         let columns =
-            columns.iter().map(|column| stage(gpu, column, part(chunk), (pinned, buffer), &mut used)).collect();
-        uploads.upload(pinned, buffer, out_bytes..used)?;
-        Stream::DEFAULT.follow(*uploads, order)?;
+            columns.iter().map(|column| stage(gpu, column, part.rows.clone(), (pinned, buffer), &mut used)).collect();
+        self.uploads.upload(pinned, buffer, out_bytes..used)?;
+        Stream::DEFAULT.follow(self.uploads, &self.order)?;
         let address = match out.place {
             Place::Host(_) => buffer.address,
-            Place::Gpu { address, .. } => address + (part(chunk).start * size_of::<T>()) as u64,
+            Place::Gpu { address, .. } => address + (part.out.start * size_of::<T>()) as u64,
         };
-        launch(&Chunk { columns, rows: part(chunk).len(), out: address })?;
-        downloads.follow(Stream::DEFAULT, order)?;
-        downloads.download(buffer, pinned, 0..out_bytes)?;
-        downloads.record(&slot.done)?;
+        launch(&Chunk { columns, first: part.rows.start, rows: part.rows.len(), out: address })?;
+        self.downloads.follow(Stream::DEFAULT, &self.order)?;
+        self.downloads.download(buffer, pinned, 0..out_bytes)?;
+        self.downloads.record(&slot.done)
     }
-    Ok(())
+}
+
+impl Slot {
+    /// Waits for the slot's chunk, and moves its results to their place.
+    fn finish<T: Element>(&mut self, out: &mut Output<T>) -> Result<()> {
+        self.done.wait()?;
+        if let (Some((pinned, _)), Place::Host(out)) = (&mut self.memory, &mut out.place) {
+            copy(pinned.bytes_mut(), bytemuck::cast_slice_mut(&mut out[std::mem::take(&mut self.pending)]));
+        }
+        Ok(())
+    }
 }
 
 /// The column as the kernel will see `rows` of it. Values on the host are copied into the slot, after `used`.

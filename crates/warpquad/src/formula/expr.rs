@@ -35,6 +35,11 @@ impl Formula {
         self.names.iter().map(|span| &self.text[span.clone()])
     }
 
+    /// The name, if the formula is nothing but one name.
+    pub fn lone_name(&self) -> Option<&str> {
+        if let [Term::Name(_)] = self.terms[..] { self.names().next() } else { None }
+    }
+
     /// The value of a formula that has no names, such as `2*pi`.
     pub fn constant(&self) -> Option<f64> {
         Tape::new(&[self], None).ok()?.constant(0)

@@ -17,6 +17,12 @@ pub enum ElementType {
 }
 
 impl ElementType {
+    /// Whether this is f32 or f64.
+    #[inline(always)]
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
     /// Bytes in one element.
     pub fn size(self) -> usize {
         match self {
@@ -37,6 +43,10 @@ pub trait Element: sealed::Sealed + Pod + Send + Sync {
 
     /// The nearest f64, which is what a formula sees.
     fn to_f64(self) -> f64;
+
+    /// Exact for an integer.
+    #[doc(hidden)]
+    fn to_i128(self) -> i128;
 }
 
 macro_rules! elements {
@@ -49,6 +59,11 @@ macro_rules! elements {
             #[inline(always)]
             fn to_f64(self) -> f64 {
                 self as f64
+            }
+
+            #[inline(always)]
+            fn to_i128(self) -> i128 {
+                self as i128
             }
         }
     )+};
@@ -92,7 +107,18 @@ pub struct Array<'a> {
     pub(crate) place: Place<&'a [u8]>,
 }
 
-impl Array<'_> {
+impl<'a> Array<'a> {
+    /// The kind of number that it holds.
+    pub fn element(&self) -> ElementType {
+        self.element
+    }
+
+    #[inline(always)]
+    pub(crate) fn on_host<T: Element>(&self) -> &'a [T] {
+        let Place::Host(bytes) = self.place else { unreachable!("the API gives the CPU host arrays only") };
+        bytemuck::cast_slice(bytes)
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.len
@@ -141,6 +167,13 @@ impl<'a, T: Element, const N: usize> From<&'a [T; N]> for Array<'a> {
 pub struct Output<'a, T> {
     pub(crate) len: usize,
     pub(crate) place: Place<&'a mut [T]>,
+}
+
+impl<'a, T> Output<'a, T> {
+    pub(crate) fn on_host(self) -> &'a mut [T] {
+        let Place::Host(values) = self.place else { unreachable!("the API gives the CPU host arrays only") };
+        values
+    }
 }
 
 impl<'a, T: Element> From<&'a mut [T]> for Output<'a, T> {

@@ -4,6 +4,8 @@
 //! a *run* of nodes is added in order by fused multiply-adds, the runs of a *group* are added in order,
 //! and the groups are added in order with their rounding errors kept.
 
+use super::wide::{Pair, Wide};
+
 /// Nodes in a run.
 pub const RUN: usize = 32;
 /// Nodes in a group: a run for each lane of a warp.
@@ -26,27 +28,8 @@ pub fn mean_weight(weight: f64) -> f64 {
     0.5 * weight
 }
 
-/// A sum of groups, and what rounding has taken from it.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Mean {
-    sum: f64,
-    lost: f64,
-}
-
-impl Mean {
-    /// Knuth's two-sum.
-    #[inline(always)]
-    pub fn add(&mut self, group: f64) {
-        let sum = self.sum + group;
-        let taken = sum - self.sum;
-        self.lost += (self.sum - (sum - taken)) + (group - taken);
-        self.sum = sum;
-    }
-
-    /// The integral. An empty range gives 0, even where the integrand is undefined.
-    #[inline(always)]
-    pub fn integral(self, half: f64) -> f64 {
-        let mean = if self.sum.is_finite() { self.sum + self.lost } else { self.sum };
-        if half == 0.0 { 0.0 } else { mean * (half + half) }
-    }
+/// The integral from the sum of the groups. An empty range gives 0, even where the integrand is undefined.
+#[inline(always)]
+pub fn integral(mean: Pair, half: f64) -> f64 {
+    if half == 0.0 { 0.0 } else { mean.rounded() * (half + half) }
 }

@@ -4,3 +4,6 @@ pub mod array;
 pub mod integrate;
 pub mod rows;
 pub mod rule;
+pub mod scan;
+pub mod select;
+pub mod wide;

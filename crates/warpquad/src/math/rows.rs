@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::array::Array;
+use super::array::{Array, ElementType};
 use crate::error::{Error, Result};
 
 /// The most rows in one job, 2^40.
@@ -187,6 +187,21 @@ impl<'a> Rows<'a> {
     /// Whether there are no rows.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// The column `name` as an array with one value for each row, if that is how it is stored.
+    pub fn stored(&self, name: &str) -> Option<Array<'a>> {
+        let column = self.column(name).filter(|column| column.is_dense(self.len()))?;
+        if let Values::Stored(array) = column.values {
+            Some(array.slice(column.first..column.first + self.len()))
+        } else {
+            None
+        }
+    }
+
+    /// The kind of number in the column `name`.
+    pub fn element(&self, name: &str) -> Option<ElementType> {
+        Some(if let Values::Stored(array) = self.column(name)?.values { array.element } else { ElementType::F64 })
     }
 
     pub(crate) fn names(&self) -> Vec<&str> {

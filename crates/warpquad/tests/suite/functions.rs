@@ -9,6 +9,8 @@ use crate::support::{between, evaluate_pairs, special_values, ulps};
 
 crate::tests!(fn(&Device); exp, log, sin_and_cos, pow, other_functions);
 
+type Truth = fn(f64) -> f64;
+
 const SAMPLES: usize = 100_000;
 
 fn sample(seed: u64, draws: &[fn(&mut Rng) -> f64]) -> Vec<(f64, f64)> {
@@ -93,7 +95,7 @@ fn pow(device: &Device) {
 
 fn other_functions(device: &Device) {
     let inputs = sample(6, &[near_one, |random| between(random, -1.0, 1.0), |random| between(random, -30.0, 30.0)]);
-    let functions: [(&str, fn(f64) -> f64, u64); 19] = [
+    let functions: [(&str, Truth, u64); 19] = [
         ("sqrt", f64::sqrt, 0),
         ("cbrt", pxfm::f_cbrt, 1),
         ("expm1", pxfm::f_expm1, 1),
@@ -118,7 +120,7 @@ fn other_functions(device: &Device) {
         check(device, &format!("{name}(a)"), &inputs[..20_000], |a, _, found| ulps(found, truth(a)) <= allowed);
     }
     // Near their zeros these keep an absolute accuracy only.
-    let functions: [(&str, fn(f64) -> f64); 3] = [("lgamma", pxfm::f_lgamma), ("j0", pxfm::f_j0), ("j1", pxfm::f_j1)];
+    let functions: [(&str, Truth); 3] = [("lgamma", pxfm::f_lgamma), ("j0", pxfm::f_j0), ("j1", pxfm::f_j1)];
     for (name, truth) in functions {
         let close = |a, _, found| ulps(found, truth(a)) <= 8 || (found - truth(a)).abs() < 4e-15;
         check(device, &format!("{name}(a)"), &inputs[..20_000], close);

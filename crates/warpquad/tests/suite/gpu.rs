@@ -1,14 +1,24 @@
 //! What only a GPU has: arrays that stay on it, and limited memory.
 
-use warpquad::{Device, DeviceArray, Error, FixedQuad, Gpu, Rows};
+use cudarc::driver::{result, sys};
+use warpquad::{
+    Array, Device, DeviceArray, Error, FixedQuad, Gpu, Linspace, PIECE, Prefix, Rows, Running, Selection, Terms, scan,
+    scan_into, sum, sum_into,
+};
 
-use crate::support::{assert_same_bits, uniform};
+use crate::{
+    scan::erratic,
+    support::{assert_same_bits, uniform},
+};
 
 crate::tests!(fn(Gpu);
     arrays_may_be_on_either_side,
     the_cpu_refuses_arrays_on_the_card,
     running_out_of_memory_is_an_error_and_no_more,
     threads_may_share_the_card,
+    sums_of_slices_on_the_card_match_the_cpu,
+    a_selection_may_stay_on_the_card,
+    a_scan_ends_while_other_work_fills_the_card,
 );
 
 fn quad() -> FixedQuad {
@@ -62,4 +72,108 @@ fn threads_may_share_the_card(gpu: Gpu) {
             });
         }
     });
+}
+
+fn sums_of_slices_on_the_card_match_the_cpu(gpu: Gpu) {
+    let (values, auto, cpu) = (erratic::<f32>(1, 5 * PIECE), Device::auto(), Device::cpu());
+    let on_card = DeviceArray::from_slice(&gpu, &values).unwrap();
+    for part in [0..values.len(), 1..4 * PIECE + 1, 2..PIECE, 4..104, 7..7] {
+        let terms = || Terms::<f32>::stored(Array::from(&on_card).slice(part.clone())).unwrap();
+        let (mut prefixes, mut total) =
+            (DeviceArray::zeros(&gpu, part.len()).unwrap(), DeviceArray::from_slice(&gpu, &[9.0]).unwrap());
+        scan_into(&auto, terms(), Prefix::Inclusive, &mut prefixes).unwrap();
+        sum_into(&auto, terms(), &mut total).unwrap();
+        assert_same_bits(
+            &prefixes.to_vec().unwrap(),
+            &scan(&cpu, &values[part.clone()], Prefix::Inclusive).unwrap(),
+            "scan",
+        );
+        let totals = [total.to_vec().unwrap()[0], sum(&auto, terms()).unwrap()];
+        assert_same_bits(&totals, &[sum(&cpu, &values[part]).unwrap(); 2], "sum");
+    }
+}
+
+fn a_selection_may_stay_on_the_card(gpu: Gpu) {
+    let (values, selection) = (uniform(1, 100_001, -1.0, 1.0), Selection::<f64>::column("x > 0", "x").unwrap());
+    let expected: Vec<_> = values.iter().copied().filter(|&value| value > 0.0).collect();
+    let (on_card, device) =
+        (DeviceArray::from_slice(&gpu, &values).unwrap(), Device::Gpu(gpu.with_chunk_bytes(1 << 16)));
+    for rows in [Rows::new().with("x", &on_card).unwrap(), Rows::new().with("x", &values).unwrap()] {
+        let mut exact = DeviceArray::zeros(&gpu, expected.len()).unwrap();
+        assert_eq!(selection.run_into(&device, &rows, &mut exact).unwrap(), expected.len());
+        assert_eq!(exact.to_vec().unwrap(), expected);
+        let mut small = DeviceArray::zeros(&gpu, 1000).unwrap();
+        assert!(selection.run_into(&device, &rows, &mut small).unwrap_err().to_string().contains("room for 1000"));
+
+        let (mut out, mut count) =
+            (DeviceArray::zeros(&gpu, values.len()).unwrap(), DeviceArray::zeros(&gpu, 1).unwrap());
+        selection.launch(&device, &rows, &mut out, &mut count).unwrap();
+        assert_eq!(out.to_vec().unwrap()[..count.to_vec().unwrap()[0] as usize], expected);
+        selection.launch(&device, &rows.slice(0..0), &mut out, &mut count).unwrap();
+        assert_eq!(count.to_vec().unwrap(), [0]);
+    }
+}
+
+/// A rival holds every multiprocessor but one for 0.1 s, so tiles start a few at a time and out of step.
+fn a_scan_ends_while_other_work_fills_the_card(gpu: Gpu) {
+    const RIVAL: &std::ffi::CStr = c".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry rival() {
+        .reg .u64 now, until; .reg .pred early;
+        mov.u64 until, %globaltimer; add.u64 until, until, 100000000;
+        again: mov.u64 now, %globaltimer; setp.lt.u64 early, now, until; @early bra again; ret; }";
+    let values = erratic::<f64>(2, 300 * PIECE);
+    let expected = scan(&Device::cpu(), &values, Prefix::Inclusive).unwrap();
+    let (on_card, mut out) =
+        (DeviceArray::from_slice(&gpu, &values).unwrap(), DeviceArray::zeros(&gpu, values.len()).unwrap());
+    let stream = result::stream::create(result::stream::StreamKind::NonBlocking).unwrap();
+    let (blocks, shared_bytes) = (gpu.info().multiprocessors as u32 - 1, gpu.info().shared_bytes);
+    for _ in 0..3 {
+        // SAFETY: the kernel takes no arguments and touches no memory.
+        unsafe {
+            let rival = result::module::get_function(
+                result::module::load_data(RIVAL.as_ptr().cast()).unwrap(),
+                c"rival".into(),
+            )
+            .unwrap();
+            let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            result::function::set_function_attribute(rival, limit, shared_bytes as i32).unwrap();
+            result::launch_kernel(rival, (blocks, 1, 1), (32, 1, 1), shared_bytes as u32, stream, &mut []).unwrap();
+        }
+        scan_into(&Device::Gpu(gpu), &on_card, Prefix::Inclusive, &mut out).unwrap();
+        assert_same_bits(&out.to_vec().unwrap(), &expected, "beside a rival");
+    }
+}
+
+/// The memory that the next test needs.
+pub const VAST_BYTES: usize = 39_000_000_000;
+
+pub fn more_than_2_to_the_32_elements(gpu: Gpu) {
+    const REPEATS: usize = 257;
+    let (pattern, device) = (erratic::<f32>(3, 1025 * PIECE), Device::Gpu(gpu));
+    let (pattern_on_card, len) = (DeviceArray::from_slice(&gpu, &pattern).unwrap(), REPEATS * pattern.len());
+    assert!(len > 1 << 32);
+    let grid = Rows::new()
+        .across("turn", Linspace::new(0.0, 1.0, REPEATS).unwrap())
+        .unwrap()
+        .across("x", &pattern_on_card)
+        .unwrap();
+    let everything = Selection::<f32>::column("1", "x").unwrap();
+    let (mut values, mut prefixes) = (DeviceArray::zeros(&gpu, len).unwrap(), DeviceArray::zeros(&gpu, len).unwrap());
+    assert_eq!(everything.run_into(&device, &grid, &mut values).unwrap(), len);
+    scan_into(&device, &values, Prefix::Inclusive, &mut prefixes).unwrap();
+
+    let (mut running, mut expected) = (Running::default(), vec![0.0; pattern.len()]);
+    for turn in 0..REPEATS {
+        running.scan_into(&Device::cpu(), &pattern, Prefix::Inclusive, &mut expected).unwrap();
+        if [0, 127, 255, 256].contains(&turn) {
+            let part = Array::from(&prefixes).slice(turn * pattern.len()..(turn + 1) * pattern.len());
+            assert_same_bits(
+                &everything.run(&device, &Rows::new().with("x", part).unwrap()).unwrap(),
+                &expected,
+                "vast",
+            );
+        }
+    }
+    assert_same_bits(&[sum(&device, &values).unwrap()], &expected[pattern.len() - 1..], "vast sum");
+    let last_rows = Selection::indices("turn == 1").unwrap().run(&device, &grid).unwrap();
+    assert!(last_rows.into_iter().eq((len - pattern.len()) as i64..len as i64));
 }

@@ -7,6 +7,8 @@ mod integrate;
 mod language;
 mod mistakes;
 mod rule;
+mod scan;
+mod select;
 mod support;
 
 use libtest_mimic::{Arguments, Trial};
@@ -34,7 +36,9 @@ fn main() {
     for (name, test) in [mistakes::TESTS, rule::TESTS].concat() {
         trials.push(trial("host", name, test));
     }
-    for (name, test) in [agreement::TESTS, functions::TESTS, integrate::TESTS, language::TESTS].concat() {
+    for (name, test) in
+        [agreement::TESTS, functions::TESTS, integrate::TESTS, language::TESTS, scan::TESTS, select::TESTS].concat()
+    {
         for cpu in Cpu::every_simd_level() {
             trials.push(trial(cpu.simd(), name, move || test(&Device::Cpu(cpu))));
         }
@@ -43,5 +47,9 @@ fn main() {
     for (name, test) in gpu::TESTS {
         trials.push(trial("cuda", name, move || test(gpu())).with_ignored_flag(no_gpu));
     }
+    let is_small =
+        warpquad::gpus().map_or(true, |cards| cards.first().is_none_or(|card| card.memory < gpu::VAST_BYTES));
+    let vast = trial("cuda", "gpu::more_than_2_to_the_32_elements", move || gpu::more_than_2_to_the_32_elements(gpu()));
+    trials.push(vast.with_ignored_flag(is_small));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

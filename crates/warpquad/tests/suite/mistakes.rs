@@ -73,7 +73,8 @@ fn a_missing_parameter_gets_the_likely_name() {
 }
 
 fn limits_of_size_are_refused_just_past_them() {
-    let formulas: [(usize, fn(usize) -> String); 6] = [
+    type OfSize = fn(usize) -> String;
+    let formulas: [(usize, OfSize); 6] = [
         (MAX_NESTING, |n| format!("{}x{}", "(".repeat(n), ")".repeat(n))),
         (MAX_NESTING, |n| format!("{}x{}", "1+x*sin(".repeat(n), ")".repeat(n))),
         (MAX_NESTING, |n| "-".repeat(n) + "x"),

@@ -1,5 +1,8 @@
+use std::fmt::Debug;
+
+use bytemuck::bytes_of;
 use fastrand::Rng;
-use warpquad::{Device, FixedQuad, Rows};
+use warpquad::{Device, Element, FixedQuad, Rows};
 
 /// The formula at each row: one node on [0, 1] has weight 1, and x is 0.5.
 pub fn evaluate(device: &Device, formula: &str, rows: &Rows) -> Vec<f64> {
@@ -31,10 +34,10 @@ pub fn uniform(seed: u64, count: usize, low: f64, high: f64) -> Vec<f64> {
 }
 
 #[track_caller]
-pub fn assert_same_bits(found: &[f64], expected: &[f64], context: &str) {
+pub fn assert_same_bits<T: Element + Debug>(found: &[T], expected: &[T], context: &str) {
     assert_eq!(found.len(), expected.len(), "{context}");
-    if let Some(at) = (0..found.len()).find(|&at| found[at].to_bits() != expected[at].to_bits()) {
-        panic!("{context}: at {at} of {}, {:e} is not {:e}", found.len(), found[at], expected[at]);
+    if let Some(at) = (0..found.len()).find(|&at| bytes_of(&found[at]) != bytes_of(&expected[at])) {
+        panic!("{context}: at {at} of {}, {:?} is not {:?}", found.len(), found[at], expected[at]);
     }
 }
 

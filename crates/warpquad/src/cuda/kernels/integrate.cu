@@ -1,10 +1,12 @@
 // Fixed Gauss-Legendre rules. Both arrangements add in the order that math/integrate.rs defines.
 #include "functions.cuh"
 #include "rows.cuh"
+#include "warp.cuh"
+#include "wide.cuh"
 
 #include "formula.cuh"
 
-constexpr int WARP = 32, GROUP = WARP * RUN;
+constexpr int GROUP = WARP * RUN;
 // Only short formulas get four lanes, and only they gain from unrolling.
 constexpr int UNROLL = LANES == 4 ? 4 : 1;
 
@@ -44,19 +46,6 @@ struct Integrand {
   }
 };
 
-// A sum of groups, and what rounding has taken from it.
-struct Mean {
-  double sum = 0, lost = 0;
-
-  void add(double group) {
-    const double next = sum + group, taken = next - sum;
-    lost += (sum - (next - taken)) + (group - taken);
-    sum = next;
-  }
-
-  double value() const { return isfinite(sum) ? sum + lost : sum; }
-};
-
 inline double integral(double mean, double half) { return half == 0 ? 0 : mean * (half + half); }
 
 #if !SHARED_ROWS
@@ -83,13 +72,13 @@ integrate_rows(const __grid_constant__ Columns columns, Job job) {
 #if ONE_GROUP
     const Pack mean = sum_group(integrand, job.rule, job.nodes);
 #else
-    Lanes<Mean> sums;
+    Lanes<Wide<double>> sums = {};
     for (int start = 0; start < job.nodes; start += GROUP) {
       const Pack group = sum_group(integrand, job.rule + start, min(job.nodes - start, GROUP));
       EACH_LANE sums[i].add(group[i]);
     }
     Pack mean;
-    EACH_LANE mean[i] = sums[i].value();
+    EACH_LANE mean[i] = sums[i].rounded();
 #endif
     EACH_LANE if (first + i * THREADS < job.rows) job.out[first + i * THREADS] = integral(mean[i], integrand.half[i]);
   }
@@ -101,7 +90,7 @@ integrate_rows(const __grid_constant__ Columns columns, Job job) {
 extern "C" __global__ void __launch_bounds__(THREADS)
 sum_groups(const __grid_constant__ Columns columns, Job job, double* sums) {
   prepare_exp();
-  const unsigned thread = threadIdx.x % WARP, packs = (job.rows + LANES - 1) / LANES, warps = gridDim.x * (THREADS / WARP);
+  const unsigned thread = thread_in_warp(), packs = (job.rows + LANES - 1) / LANES, warps = gridDim.x * (THREADS / WARP);
   for (unsigned task = (blockIdx.x * THREADS + threadIdx.x) / WARP; task < packs * job.groups; task += warps) {
     const int group = task / packs, start = group * GROUP;
     const u64 first = task % packs * LANES;
@@ -111,7 +100,7 @@ sum_groups(const __grid_constant__ Columns columns, Job job, double* sums) {
     const Pack run = Integrand(columns, rows).sum_run(job.rule + start + thread, count);
     Pack sum = {};
 #pragma unroll 8
-    for (int from = 0; from < WARP; from++) EACH_LANE sum[i] += __shfl_sync(~0u, run[i], from);
+    for (int from = 0; from < WARP; from++) EACH_LANE sum[i] += value_of(from, run[i]);
     EACH_LANE if (thread == 0 && first + i < job.rows) sums[(first + i) * job.groups + group] = sum[i];
   }
 }
@@ -123,17 +112,17 @@ add_groups(const __grid_constant__ Columns columns, Job job, const double* sums)
   const u64 row = (blockIdx.x * THREADS + threadIdx.x) / WARP;
   if (row >= job.rows) return;
   const auto fetch = [&](int group) { return group < job.groups ? sums[row * job.groups + group] : 0; };
-  Mean mean;
-  double next = fetch(threadIdx.x % WARP);
+  Wide<double> mean = {};
+  double next = fetch(thread_in_warp());
   for (int start = 0; start < job.groups; start += WARP) {
     const double fetched = next;
-    next = fetch(start + WARP + threadIdx.x % WARP);
+    next = fetch(start + WARP + thread_in_warp());
 #pragma unroll
-    for (int from = 0; from < WARP; from++) mean.add(__shfl_sync(~0u, fetched, from));
+    for (int from = 0; from < WARP; from++) mean.add(value_of(from, fetched));
   }
   RowNumbers rows;
   EACH_LANE rows[i] = job.first_row + row;
-  if (threadIdx.x % WARP == 0) job.out[rows[0]] = integral(mean.value(), Integrand(columns, rows).half[0]);
+  if (thread_in_warp() == 0) job.out[rows[0]] = integral(mean.rounded(), Integrand(columns, rows).half[0]);
 }
 
 #endif

@@ -18,6 +18,8 @@ struct Column {
   template <bool DENSE> u64 index(u64 row) const {
     return DENSE ? first + row : period.remainder(repeat.quotient(first + row));
   }
+
+  template <bool DENSE, class T> T stored(u64 row) const { return __ldg(static_cast<const T*>(values) + index<DENSE>(row)); }
 };
 
 struct Columns {
@@ -41,6 +43,6 @@ template <bool DENSE> Pack read_spaced(const Column& column, const RowNumbers& r
 
 template <bool DENSE, class T> Pack read_stored(const Column& column, const RowNumbers& rows) {
   Pack values;
-  EACH_LANE values[i] = __ldg(static_cast<const T*>(column.values) + column.index<DENSE>(rows[i]));
+  EACH_LANE values[i] = column.stored<DENSE, T>(rows[i]);
   return values;
 }

@@ -1,0 +1,40 @@
+//! Where a table may be cut into pages without changing a sum.
+
+use anyhow::{Context, Result};
+use warpquad::PIECE;
+
+#[derive(Clone, Copy, Default)]
+pub enum Paging {
+    #[default]
+    Anywhere,
+    /// At multiples of [`PIECE`] rows.
+    Pieces,
+    /// Between whole lines along `axis`, in a shape that has `later_axes` after the table's own.
+    Lines { axis: isize, later_axes: usize },
+}
+
+impl Paging {
+    /// What every page but the last is a multiple of. Only a `.npy` knows its shape beforehand.
+    pub fn multiple(self, shape: Option<&[usize]>) -> Result<usize> {
+        let own_axes = shape.map_or(1, <[usize]>::len);
+        Ok(match self {
+            Self::Anywhere => 1,
+            Self::Lines { axis, later_axes } if own_axes + later_axes > 1 => {
+                match (axis_index(axis, own_axes + later_axes)?, shape) {
+                    (axis, _) if axis >= own_axes => 1,
+                    (axis, Some(shape)) => shape[axis..].iter().product::<usize>().max(1),
+                    (_, None) => usize::MAX,
+                }
+            }
+            _ => PIECE,
+        })
+    }
+}
+
+/// As in NumPy, a negative axis counts from the last.
+pub fn axis_index(axis: isize, axes: usize) -> Result<usize> {
+    let index = if axis < 0 { axes.checked_add_signed(axis) } else { Some(axis as usize) };
+    index
+        .filter(|&index| index < axes)
+        .with_context(|| format!("there is no axis {axis}; the input has {axes}, counted from 0"))
+}

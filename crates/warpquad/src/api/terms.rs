@@ -1,0 +1,92 @@
+//! What a sum or a scan adds: a stored array or a formula over rows, as one line or along an axis.
+
+use std::marker::PhantomData;
+
+use super::{array::DeviceArray, compiled::Compiled};
+use crate::{
+    error::{Error, Result},
+    formula::Formula,
+    math::{
+        array::Array,
+        rows::{Column, MAX_ROWS, Rows, Values},
+        scan::{Lines, Summable, Total},
+    },
+};
+
+/// A formula of the rows' columns, compiled once. Here `x` is a name like any other.
+#[derive(Debug, Clone)]
+pub struct Expression {
+    compiled: Compiled,
+}
+
+impl Expression {
+    /// Compiles `text`, or points at its first mistake.
+    pub fn new(text: &str) -> Result<Self> {
+        Ok(Self { compiled: Compiled::new(&[text], None)? })
+    }
+
+    /// The formula, as a list of one.
+    pub fn formulas(&self) -> &[Formula] {
+        self.compiled.formulas()
+    }
+
+    /// Roughly how long one core takes over `rows` rows, for [`Device::for_work`](crate::Device::for_work).
+    pub fn core_seconds(&self, rows: usize) -> f64 {
+        self.compiled.row_seconds(rows)
+    }
+
+    /// The formula's value in each row, computed as it is added and never stored.
+    pub fn over<'a>(&'a self, rows: &Rows<'a>) -> Result<Terms<'a, f64>> {
+        Ok(Terms::new(Some(&self.compiled), self.compiled.columns(rows)?, rows.len()))
+    }
+}
+
+/// The terms of a sum whose result is a `T`. A slice, a `Vec` and a [`DeviceArray`] convert to this without a copy.
+#[derive(Debug, Clone)]
+pub struct Terms<'a, T> {
+    /// Without a formula there is one column, and it is stored.
+    pub(super) formula: Option<&'a Compiled>,
+    pub(super) columns: Vec<Column<'a>>,
+    pub(super) lines: Lines,
+    total: PhantomData<T>,
+}
+
+impl<'a, T: Total> Terms<'a, T> {
+    fn new(formula: Option<&'a Compiled>, columns: Vec<Column<'a>>, length: usize) -> Self {
+        Self { formula, columns, lines: Lines { outer: 1, length, inner: 1 }, total: PhantomData }
+    }
+
+    /// An array whose element type is known only at run time. `T` must be its [total type](crate::ElementType::total).
+    pub fn stored(array: Array<'a>) -> Result<Self> {
+        if array.element.total() != T::TYPE {
+            return Err(Error::Input(format!("a sum of {:?} values is not a {:?}", array.element, T::TYPE)));
+        }
+        Ok(Self::new(None, vec![Column { values: Values::Stored(array), first: 0, repeat: 1 }], array.len))
+    }
+
+    /// Takes the terms to have `shape`, with the last axis fastest, and adds each line along `axis` by itself.
+    ///
+    /// A line has the bits that it would have as an array of its own.
+    pub fn along(self, shape: &[usize], axis: usize) -> Result<Self> {
+        if axis >= shape.len() {
+            return Err(Error::Input(format!("there is no axis {axis} in the shape {shape:?}")));
+        }
+        let size = |axes: &[usize]| axes.iter().fold(1usize, |size, &len| size.saturating_mul(len));
+        let lines = Lines { outer: size(&shape[..axis]), length: shape[axis], inner: size(&shape[axis + 1..]) };
+        if size(shape) != self.lines.terms() || lines.outer.saturating_mul(lines.inner) > MAX_ROWS {
+            return Err(Error::Input(format!("{} terms do not have the shape {shape:?}", self.lines.terms())));
+        }
+        Ok(Self { lines, ..self })
+    }
+}
+
+macro_rules! terms_from {
+    ($([$($generics:tt)*] $container:ty),+) => {$(
+        impl<'a, E: Summable, $($generics)*> From<&'a $container> for Terms<'a, E::Total> {
+            fn from(values: &'a $container) -> Self {
+                Self::stored(values.into()).expect("this is the element's total type")
+            }
+        }
+    )+};
+}
+terms_from!([] [E], [] Vec<E>, [const N: usize] [E; N], [] DeviceArray<E>);

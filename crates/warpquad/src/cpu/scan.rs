@@ -1,0 +1,125 @@
+//! Sums and prefix sums on the CPU: how lines and tiles are shared among threads.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::{
+    Cpu,
+    terms::{Reader, Source},
+    tile::Tree,
+};
+use crate::math::{
+    scan::{Ended, Mode, Task, Total},
+    wide::Wide,
+};
+
+/// Lines must be contiguous and not empty.
+pub fn run<T: Total>(cpu: &Cpu, source: Source, task: Task<T>, out: &mut [T]) -> Ended<T::Wide> {
+    let (length, each) = (task.lines.length, task.lines.results_each(task.mode));
+    let overflowed = AtomicBool::new(false);
+    let job = Job { cpu, source, task, overflowed: &overflowed };
+    let mut carry = T::Wide::default();
+    if length > 8 * T::TILE && task.lines.outer < 4 * cpu.threads() && cpu.threads() > 1 {
+        for (line, out) in out.chunks_mut(each).enumerate() {
+            carry = job.shared_line(line * length, out);
+        }
+    } else if task.lines.outer == 1 {
+        carry = job.lines(&mut job.worker(), 0, out);
+    } else {
+        let together = (T::TILE / length).max(1);
+        let piece = (together * each, (together * length) as f64 * source.cost());
+        cpu.for_each_piece(out, piece, || job.worker(), |worker, start, out| _ = job.lines(worker, start / each, out));
+    }
+    Ended { carry, overflowed: overflowed.into_inner() }
+}
+
+struct Job<'a, T: Total> {
+    cpu: &'a Cpu,
+    source: Source<'a>,
+    task: Task<T>,
+    overflowed: &'a AtomicBool,
+}
+
+type Worker<'a, T> = (Reader<'a, T>, Tree<T>);
+
+impl<'a, T: Total> Job<'a, T> {
+    fn worker(&self) -> Worker<'a, T> {
+        (Reader::new(self.cpu, self.source), Tree::new(self.cpu.level))
+    }
+
+    fn note(&self, fits: bool) {
+        if !fits {
+            self.overflowed.store(true, Relaxed);
+        }
+    }
+
+    /// One thread takes whole lines: a long one tile by tile, or as many short ones as fit in a tile.
+    fn lines(&self, (reader, tree): &mut Worker<T>, first_line: usize, out: &mut [T]) -> T::Wide {
+        let Task { lines, mode, carry, .. } = self.task;
+        let (length, each) = (lines.length, lines.results_each(mode));
+        if length <= T::STRIP && carry.is_none() {
+            self.note(tree.short_lines(reader.read(first_line * length, out.len() / each * length), length, mode, out));
+            return T::Wide::default();
+        }
+        let mut total = carry.unwrap_or_default();
+        for start in (0..length).step_by(T::TILE) {
+            let width = T::TILE.min(length - start);
+            let terms = reader.read(first_line * length + start, out.len() / each * width);
+            let base = total;
+            for (terms, out) in terms.chunks(width).zip(out.chunks_mut(each)) {
+                total = base.plus(tree.total(terms));
+                match mode {
+                    Mode::Sum if start + width == length => self.finish_sum(total, out),
+                    Mode::Sum => {}
+                    _ => self.note(tree.scan(terms, base, mode, &mut out[start..start + width])),
+                }
+            }
+        }
+        total
+    }
+
+    /// All threads share one line: the tiles' totals first, and then their prefixes.
+    fn shared_line(&self, first: usize, out: &mut [T]) -> T::Wide {
+        let Task { lines, mode, carry, .. } = self.task;
+        let tile_cost = T::TILE as f64 * self.source.cost();
+        let mut total = carry.unwrap_or_default();
+        // A stretch bounds the list of bases, however long the line is.
+        let stretch = T::TILE << 12;
+        for start in (0..lines.length).step_by(stretch) {
+            let end = lines.length.min(start + stretch);
+            let mut bases = vec![T::Wide::default(); (end - start).div_ceil(T::TILE)];
+            self.cpu.for_each_piece(
+                &mut bases,
+                (1, tile_cost),
+                || self.worker(),
+                |(reader, tree), tile, base| {
+                    let at = start + tile * T::TILE;
+                    base[0] = tree.total(reader.read(first + at, T::TILE.min(end - at)));
+                },
+            );
+            for base in &mut bases {
+                (*base, total) = (total, total.plus(*base));
+            }
+            if mode != Mode::Sum {
+                self.cpu.for_each_piece(
+                    &mut out[start..end],
+                    (T::TILE, tile_cost),
+                    || self.worker(),
+                    |(reader, tree), at, out| {
+                        let terms = reader.read(first + start + at, out.len());
+                        tree.total(terms);
+                        self.note(tree.scan(terms, bases[at / T::TILE], mode, out));
+                    },
+                );
+            }
+        }
+        if mode == Mode::Sum {
+            self.finish_sum(total, out);
+        }
+        total
+    }
+
+    fn finish_sum(&self, total: T::Wide, out: &mut [T]) {
+        out[0] = total.rounded().canonical();
+        self.note(total.fits());
+    }
+}

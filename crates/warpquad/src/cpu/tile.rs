@@ -1,0 +1,145 @@
+//! The total and the prefixes of one tile, in the order that `math/scan.rs` defines.
+
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+
+use crate::math::{
+    scan::{Mode, STRIPS, Total},
+    wide::Wide,
+};
+
+/// A binary tree over strips. Node 1 is the root, and node k has the children 2k and 2k + 1.
+pub struct Tree<T: Total> {
+    level: Level,
+    leaves: usize,
+    totals: Vec<T::Wide>,
+    /// Each node's base and end.
+    bounds: Vec<(T::Wide, T)>,
+}
+
+impl<T: Total> Tree<T> {
+    pub fn new(level: Level) -> Self {
+        Self { level, leaves: 1, totals: Vec::with_capacity(2 * STRIPS), bounds: Vec::new() }
+    }
+
+    pub fn total(&mut self, terms: &[T]) -> T::Wide {
+        self.leaves = terms.len().div_ceil(T::STRIP).next_power_of_two();
+        self.totals.resize(2 * self.leaves, T::Wide::default());
+        dispatch!(self.level, simd => climb(simd, terms, &mut self.totals));
+        self.totals[1]
+    }
+
+    /// The prefixes of the terms last given to [`Self::total`]. False if an integer among them does not fit.
+    pub fn scan(&mut self, terms: &[T], base: T::Wide, mode: Mode, out: &mut [T]) -> bool {
+        self.bounds.resize(2 * self.leaves, Default::default());
+        self.bounds[1] = (base, base.plus(self.totals[1]).rounded());
+        dispatch!(self.level, simd => descend(simd, self, terms, mode, out))
+    }
+
+    /// Lines no longer than a strip, each added in order. False if an integer result does not fit.
+    pub fn short_lines(&self, terms: &[T], length: usize, mode: Mode, out: &mut [T]) -> bool {
+        let (zero, mut fits) = (T::Wide::default(), true);
+        if mode == Mode::Sum {
+            for (line, out) in terms.chunks_exact(length).zip(&mut *out) {
+                let total = line.iter().fold(zero, |sum, &term| sum.with_term(term));
+                (*out, fits) = (total.rounded(), fits & total.fits());
+            }
+        } else {
+            for (line, out) in terms.chunks_exact(length).zip(out.chunks_exact_mut(length)) {
+                fits &= prefixes(line, zero, mode, out);
+            }
+        }
+        out.iter_mut().for_each(|value| *value = value.canonical());
+        fits
+    }
+}
+
+#[inline(always)]
+fn strip_total<T: Total>(strip: &[T]) -> T::Wide {
+    let mut sums = [T::Wide::default(); 4];
+    let (quads, rest) = strip.as_chunks::<4>();
+    for quad in quads {
+        sums = [0, 1, 2, 3].map(|k| sums[k].with_term(quad[k]));
+    }
+    sums.iter_mut().zip(rest).for_each(|(sum, &term)| *sum = sum.with_term(term));
+    sums[0].plus(sums[2]).plus(sums[1].plus(sums[3]))
+}
+
+#[simd]
+fn climb<S: Simd, T: Total>(_: S, terms: &[T], totals: &mut [T::Wide]) {
+    let mut width = totals.len() / 2;
+    let strips = terms.chunks_exact(T::STRIP);
+    let (whole, spare) = totals[width..].split_at_mut(strips.len());
+    spare.fill(T::Wide::default());
+    if let Some(ragged) = spare.first_mut() {
+        *ragged = strip_total(strips.remainder());
+    }
+    for (total, strip) in whole.iter_mut().zip(strips) {
+        *total = strip_total(&strip[..T::STRIP]);
+    }
+    while width > 1 {
+        let (parents, children) = totals.split_at_mut(width);
+        width /= 2;
+        for (parent, [left, right]) in parents[width..].iter_mut().zip(children.as_chunks().0) {
+            *parent = left.plus(*right);
+        }
+    }
+}
+
+#[inline(always)]
+fn at_most<T: Total>(value: T, end: T) -> T {
+    if value > end { end } else { value }
+}
+
+#[simd]
+fn descend<S: Simd, T: Total>(_: S, tree: &mut Tree<T>, terms: &[T], mode: Mode, out: &mut [T]) -> bool {
+    let capped = T::TYPE.is_float() && !terms.iter().fold(false, |any, &term| any | (term < T::default()));
+    for node in 1..tree.leaves {
+        let (base, end) = tree.bounds[node];
+        let middle = base.plus(tree.totals[2 * node]);
+        tree.bounds[2 * node] = (base, if capped { at_most(middle.rounded(), end) } else { middle.rounded() });
+        tree.bounds[2 * node + 1] = (middle, end);
+    }
+    let mut fits = true;
+    for ((strip, out), &(base, end)) in
+        terms.chunks(T::STRIP).zip(out.chunks_mut(T::STRIP)).zip(&tree.bounds[tree.leaves..])
+    {
+        // The same call, but with a length that the compiler knows.
+        fits &= match strip.len() == T::STRIP {
+            true => strip_prefixes(&strip[..T::STRIP], (base, end), capped, mode, &mut out[..T::STRIP]),
+            false => strip_prefixes(strip, (base, end), capped, mode, out),
+        };
+    }
+    if let (Mode::Inclusive, Some(last)) = (mode, out.last_mut()) {
+        *last = tree.bounds[1].1.canonical();
+    }
+    fits
+}
+
+#[inline(always)]
+fn strip_prefixes<T: Total>(strip: &[T], (base, end): (T::Wide, T), capped: bool, mode: Mode, out: &mut [T]) -> bool {
+    let fits = prefixes(strip, base, mode, out);
+    for value in &mut *out {
+        *value = if capped { at_most(*value, end) } else { *value }.canonical();
+    }
+    if let (Mode::Inclusive, Some(last)) = (mode, out.get_mut(T::STRIP - 1)) {
+        *last = end.canonical();
+    }
+    fits
+}
+
+#[inline(always)]
+fn prefixes<T: Total>(terms: &[T], mut sum: T::Wide, mode: Mode, out: &mut [T]) -> bool {
+    let mut fits = true;
+    if mode == Mode::Exclusive {
+        for (out, &term) in out.iter_mut().zip(terms) {
+            (*out, fits, sum) = (sum.rounded(), fits & sum.fits(), sum.with_term(term));
+        }
+    } else {
+        for (out, &term) in out.iter_mut().zip(terms) {
+            sum = sum.with_term(term);
+            (*out, fits) = (sum.rounded(), fits & sum.fits());
+        }
+    }
+    fits
+}

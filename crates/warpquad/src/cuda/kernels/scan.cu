@@ -1,0 +1,219 @@
+// Sums and prefix sums in a single pass, in the order that math/scan.rs defines.
+// CHAINED lines take several tiles, or go on from an earlier launch.
+#include "lookback.cuh"
+#include "tile.cuh"
+
+enum { SUM, INCLUSIVE, EXCLUSIVE };
+using Sum = Wide<Term>;
+constexpr bool FLOATING = Term(0.5) != 0, SHORT = SPAN <= STRIP;
+constexpr int WARPS = THREADS / WARP, LINE_THREADS = SHORT ? 1 : SPAN / STRIP;
+constexpr int LINE_WARPS = (LINE_THREADS + WARP - 1) / WARP, THREADS_IN_WARP = LINE_THREADS / LINE_WARPS;
+
+// In a sum, only every so many tiles look back. They shorten the way for the last.
+constexpr int RELAY = 16;
+
+// What outlasts a launch.
+struct State {
+  union {
+    Sum carry;
+    u64 carry_words[2];
+  };
+  u64 overflowed;
+};
+
+struct Bounds {
+  Sum base;
+  Term end;
+  // Whether the line has no negative term in this tile, so that no prefix may pass `end`.
+  bool capped;
+
+  Term cap(Term value) const { return capped && value > end ? end : value; }
+};
+
+// What the warps of a block tell each other.
+struct Exchange {
+  Bounds warps[WARPS];
+  Term line_sums[WARPS];
+  unsigned ticket;
+};
+static_assert(sizeof(Exchange) <= EXCHANGE_BYTES);
+
+struct Job {
+  Shape shape;
+  Term* out;
+  State* state;
+  // The ticket counter, then a `Board` for each line.
+  u64* boards;
+  // One for each block, on cards whose shared memory the tile fills.
+  Exchange* exchanges;
+  unsigned tiles_in_line;
+  // Whether the line began in an earlier launch, and whether it ends in this one.
+  unsigned short resumes, ends;
+};
+
+// A binary tree over WIDTH neighbouring threads, each of which keeps the left totals along its own path.
+template <int WIDTH> struct Tree {
+  Sum left;
+  Tree<WIDTH / 2> below;
+
+  static bool is_right() { return thread_in_warp() & (WIDTH / 2); }
+
+  __forceinline__ Sum climb(Sum leaf) {
+    const Sum own = below.climb(leaf), other = own.of_thread(thread_in_warp() ^ (WIDTH / 2));
+    left = own;
+    if (is_right()) left = other;
+    return own + other;
+  }
+
+  __forceinline__ Bounds descend(Bounds bounds) const {
+    const Sum middle = bounds.base + left;
+    if (is_right()) bounds.base = middle;
+    else bounds.end = bounds.cap(middle.rounded());
+    return below.descend(bounds);
+  }
+};
+
+template <> struct Tree<1> {
+  Sum climb(Sum leaf) { return leaf; }
+  Bounds descend(Bounds bounds) const { return bounds; }
+};
+
+// Climbing again is cheaper than keeping the tree in registers while a tile waits for its base.
+template <int WIDTH> __forceinline__ Bounds bounds_of_leaf(Sum leaf, Bounds root) {
+  Tree<WIDTH> tree;
+  tree.climb(leaf);
+  return tree.descend(root);
+}
+
+__forceinline__ Sum strip_total(bool& any_negative) {
+  const unsigned thread = fresh_thread();
+  Sum sums[4] = {};
+#pragma unroll
+  for (int k = 0; k < QUADS; k++) {
+    const Quad quad = quad_at(thread * QUADS, k);
+#pragma unroll
+    for (int at = 0; at < QUAD; at++) {
+      sums[(k * QUAD + at) % 4].add(quad.term[at]);
+      any_negative |= FLOATING && quad.term[at] < Term(0);
+    }
+  }
+  return (sums[0] + sums[2]) + (sums[1] + sums[3]);
+}
+
+// Replaces this thread's terms by their prefixes.
+__forceinline__ void scan_strip(const Job& job, const Tile& tile, Bounds bounds) {
+  const unsigned thread = fresh_thread();
+  Sum sum = bounds.base;
+  bool fits = true;
+#pragma unroll
+  for (int k = 0; k < QUADS; k++) {
+    Quad quad = quad_at(thread * QUADS, k);
+#pragma unroll
+    for (int at = 0; at < QUAD; at++) {
+      const int place = k * QUAD + at;
+      if (SHORT && place % SPAN == 0) sum = {};
+      const Sum before = sum;
+      sum.add(quad.term[at]);
+      const Sum& prefix = MODE == EXCLUSIVE ? before : sum;
+      const bool is_end = !SHORT && MODE == INCLUSIVE && place == STRIP - 1;
+      quad.term[at] = canonical(is_end ? bounds.end : bounds.cap(prefix.rounded()));
+      const bool is_result = MODE == SUM ? place % SPAN == SPAN - 1 : tile.is_filled(thread * STRIP + place);
+      fits &= prefix.fits() || !is_result;
+    }
+    quad_at(thread * QUADS, k) = quad;
+  }
+  if (!fits) job.state->overflowed = true;
+}
+
+// The sum of the line before this tile. One warp calls this.
+__forceinline__ Sum chain(const Job& job, const Tile& tile, Sum total) {
+  const Board<Sum> board = {job.boards + 2 + tile.first_line * job.tiles_in_line * 2 * Sum::WORDS};
+  const int number = tile.number;
+  const bool is_last = number + 1 == job.tiles_in_line;
+  Sum base = {};
+  if (number > 0) {
+    board.post(number, board.TOTAL, total);
+    if (MODE == SUM && number % RELAY != 0 && !is_last) return base;
+    base = board.sum_before(number);
+  } else if (job.resumes) {
+    base = job.state->carry;
+  }
+  __syncwarp();
+  board.post(number, board.THROUGH, base + total);
+  if (is_last && tile.first_line == 0 && thread_in_warp() == 0) job.state->carry = base + total;
+  return base;
+}
+
+__forceinline__ void put_sum(const Job& job, const Tile& tile, int line, Sum sum) {
+  if (line >= tile.lines || tile.number + 1 < job.tiles_in_line || !job.ends) return;
+  job.out[tile.first_line + line] = canonical(sum.rounded());
+  if (!sum.fits()) job.state->overflowed = true;
+}
+
+// The first warp takes the warps' totals up the top of the tree, and their bounds back down.
+__forceinline__ void join_warps(const Job& job, const Tile& tile, Exchange& exchange) {
+  const int warp = thread_in_warp() % WARPS;
+  const Bounds own = exchange.warps[warp];
+  const bool capped = !any_among<LINE_WARPS>(!own.capped);
+  const Sum total = Tree<LINE_WARPS>().climb(own.base), base = CHAINED ? chain(job, tile, total) : Sum{};
+  if (MODE == SUM) {
+    if (thread_in_warp() < WARPS && warp % LINE_WARPS == 0) put_sum(job, tile, warp / LINE_WARPS, base + total);
+    return;
+  }
+  const Term line_sum = (base + total).rounded();
+  const Bounds bounds = bounds_of_leaf<LINE_WARPS>(exchange.warps[warp].base, {base, line_sum, capped});
+  __syncwarp();
+  if (thread_in_warp() >= WARPS) return;
+  exchange.line_sums[warp] = line_sum;
+  exchange.warps[warp] = bounds;
+}
+
+__forceinline__ void add_long_lines(const Job& job, const Tile& tile, Exchange& exchange) {
+  bool any_negative = false;
+  const Sum strip = strip_total(any_negative);
+  const Sum total = Tree<THREADS_IN_WARP>().climb(strip);
+  Bounds bounds = {{}, total.rounded(), FLOATING && !any_among<THREADS_IN_WARP>(any_negative)};
+  Term line_sum = bounds.end;
+  if (LINE_WARPS > 1) {
+    const int warp = warp_in_block();
+    if (thread_in_warp() == 0) exchange.warps[warp] = {total, 0, bounds.capped};
+    __syncthreads();
+    if (warp == 0) join_warps(job, tile, exchange);
+    if (MODE == SUM) return;
+    __syncthreads();
+    bounds = exchange.warps[warp];
+    line_sum = exchange.line_sums[warp];
+  } else if (MODE == SUM) {
+    if (threadIdx.x % LINE_THREADS == 0) put_sum(job, tile, threadIdx.x / LINE_THREADS, total);
+    return;
+  }
+  scan_strip(job, tile, bounds_of_leaf<THREADS_IN_WARP>(strip, bounds));
+  const int last = threadIdx.x / LINE_THREADS * SPAN + tile.width - 1;
+  if (MODE == INCLUSIVE && last / STRIP == threadIdx.x) slot_at(last) = canonical(line_sum);
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
+scan(const __grid_constant__ Columns columns, const __grid_constant__ Job job) {
+#if SHARED_EXCHANGE
+  __shared__ Exchange exchange;
+#else
+  Exchange& exchange = job.exchanges[blockIdx.x];
+#endif
+  if (CHAINED) {
+    if (threadIdx.x == 0) exchange.ticket = take_ticket(job.boards);
+    __syncthreads();
+  }
+  // Lines take turns, so that tiles which share cache lines run together.
+  const unsigned ticket = CHAINED ? uniform(exchange.ticket) : 0, lines = job.shape.lines;
+  const unsigned number = lines == 1 ? ticket : ticket / lines;
+  const Tile tile(job.shape, CHAINED ? ticket - number * lines : u64(blockIdx.x) * LINES, number);
+  tile.load(columns);
+  __syncthreads();
+  if (SHORT) scan_strip(job, tile, {});
+  else add_long_lines(job, tile, exchange);
+  if (MODE == SUM && !SHORT) return;
+
+  __syncthreads();
+  if (MODE != SUM) return tile.store(job.out);
+  for (int line = threadIdx.x; line < tile.lines; line += THREADS) job.out[tile.first_line + line] = slot_at(line * SPAN + SPAN - 1);
+}

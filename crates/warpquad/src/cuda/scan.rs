@@ -1,0 +1,199 @@
+//! Sums and prefix sums on the GPU: cuts a job into launches, and picks the kernel for the lines' length.
+
+use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, cast_slice};
+
+use super::{
+    Gpu,
+    compile::Source,
+    context::{Scratch, Workspace},
+    driver::Stream,
+    emit,
+    rows::{self, Divisor},
+    transfer::{self, Chunk, Part, ranges},
+    tuning,
+};
+use crate::{
+    error::Result,
+    formula::Tape,
+    math::{
+        array::{Output, Place},
+        rows::{Column, Values},
+        scan::{Ended, Lines, Mode, STRIP_BYTES, STRIPS, Task, Total},
+    },
+};
+
+const TILE_BYTES: usize = STRIPS * STRIP_BYTES;
+const EXCHANGE_BYTES: usize = 768;
+
+/// `State` in `kernels/scan.cu`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct State {
+    carry: [u8; 16],
+    overflowed: u64,
+}
+
+/// `Job` in `kernels/scan.cu`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Job {
+    lines: u64,
+    length: u64,
+    inner: Divisor,
+    out: u64,
+    state: u64,
+    boards: u64,
+    exchanges: u64,
+    tiles_in_line: u32,
+    resumes: u16,
+    ends: u16,
+}
+
+/// Whether a slab of strided lines on the host is too large to pass through the card as one chunk.
+pub fn slab_exceeds_chunk(gpu: &Gpu, lines: Lines, term_bytes: usize) -> bool {
+    lines.length * lines.inner * term_bytes > gpu.chunk_bytes
+}
+
+/// The terms are the tape's output, or without a tape the one stored column. Lines must not be empty.
+pub fn run<T: Total>(
+    gpu: &Gpu,
+    tape: Option<&Tape>,
+    columns: &[Column],
+    task: Task<T>,
+    out: Output<T>,
+) -> Result<Ended<T::Wide>> {
+    let Task { lines, mode, carry, wants_carry } = task;
+    let Workspace { staging, scratch, state } = &mut *gpu.context.workspace()?;
+    let mut host_state = State::zeroed();
+    if carry.is_some() || !T::TYPE.is_float() {
+        host_state.carry[..size_of::<T::Wide>()].copy_from_slice(bytes_of(&carry.unwrap_or_default()));
+        state.upload(bytes_of(&host_state))?;
+    }
+
+    // A part is some whole slabs, or some whole tiles of one long line.
+    let slab = lines.length * lines.inner;
+    let most_rows = match (&out.place, mode) {
+        (Place::Gpu { .. }, _) => transfer::chunk_rows(gpu, columns, 0),
+        (_, Mode::Sum) => transfer::chunk_rows(gpu, columns, 0)
+            .min(transfer::chunk_rows(gpu, &[], size_of::<T>()).saturating_mul(lines.length)),
+        _ => transfer::chunk_rows(gpu, columns, size_of::<T>()),
+    }
+    .max(T::TILE);
+    let most_rows = if lines.inner > 1 { most_rows.max(slab) } else { most_rows };
+    let parts = ranges(lines.outer, (most_rows / slab).max(1)).flat_map(|slabs| {
+        ranges(slabs.len() * slab, most_rows).map(move |within| {
+            let rows = slabs.start * slab + within.start..slabs.start * slab + within.end;
+            Part {
+                out: if mode == Mode::Sum { slabs.start * lines.inner..slabs.end * lines.inner } else { rows.clone() },
+                rows,
+            }
+        })
+    });
+    staging.run(gpu, (columns, out), parts, |chunk| {
+        let part = Lines { outer: chunk.rows.div_ceil(slab), length: lines.length.min(chunk.rows), inner: lines.inner };
+        let resumes = carry.is_some() || chunk.first % slab > 0;
+        let ends = (chunk.first + chunk.rows) % slab == 0;
+        let variant = Variant::new::<T>(gpu, part, mode, resumes || !ends || wants_carry);
+        let job = Job {
+            out: chunk.out,
+            state: state.address,
+            resumes: resumes.into(),
+            ends: ends.into(),
+            ..variant.job::<T>(part)
+        };
+        launch::<T>(gpu, variant.source::<T>(tape, chunk), chunk, (variant, job), scratch)
+    })?;
+
+    if wants_carry || !T::TYPE.is_float() {
+        state.download(bytes_of_mut(&mut host_state))?;
+    }
+    let carry = bytemuck::pod_read_unaligned(&host_state.carry[..size_of::<T::Wide>()]);
+    Ok(Ended { carry, overflowed: !T::TYPE.is_float() && host_state.overflowed != 0 })
+}
+
+/// What the kernel is specialised to, besides its terms.
+#[derive(Clone, Copy)]
+struct Variant {
+    mode: Mode,
+    span: usize,
+    chained: bool,
+    strided: bool,
+    shared_exchange: bool,
+}
+
+impl Variant {
+    fn new<T: Total>(gpu: &Gpu, lines: Lines, mode: Mode, carries: bool) -> Self {
+        let chained = carries || lines.length > T::TILE;
+        let span = if chained { T::TILE } else { lines.length.next_power_of_two() };
+        let shared_exchange = gpu.info().shared_bytes >= TILE_BYTES + EXCHANGE_BYTES;
+        Self { mode, span, chained, strided: lines.inner > 1, shared_exchange }
+    }
+
+    fn job<T: Total>(self, lines: Lines) -> Job {
+        let (inner, tiles_in_line) = (Divisor::new(lines.inner), lines.length.div_ceil(T::TILE) as u32);
+        Job { lines: lines.count() as u64, length: lines.length as u64, inner, tiles_in_line, ..Job::zeroed() }
+    }
+
+    fn source<T: Total>(self, tape: Option<&Tape>, chunk: &Chunk) -> Source {
+        let mut source = match (tape, chunk.columns.first().map(|column| column.values)) {
+            (Some(tape), _) => {
+                emit::source("scan.cu", tape, &chunk.columns, chunk.rows, tuning::streaming_lanes(tape, 4))
+            }
+            (None, Some(Values::Stored(array))) => {
+                emit::without_formula("scan.cu", 4).with("STORED", rows::c_type(array.element))
+            }
+            (None, _) => unreachable!("terms without a formula are stored"),
+        };
+        source =
+            source.with("TERM", rows::c_type(T::TYPE)).with("THREADS", STRIPS).with("EXCHANGE_BYTES", EXCHANGE_BYTES);
+        source = source
+            .with("MODE", format!("{:?}", self.mode).to_uppercase())
+            .with("SPAN", self.span)
+            .with("CHAINED", self.chained);
+        source = source.with("STRIDED", self.strided).with("SHARED_EXCHANGE", self.shared_exchange);
+        source.with("RESIDENT_BLOCKS", tuning::resident_tiles(tape, size_of::<T::Wide>()))
+    }
+}
+
+fn launch<T: Total>(
+    gpu: &Gpu,
+    source: Source,
+    chunk: &Chunk,
+    (variant, job): (Variant, Job),
+    scratch: &mut Scratch,
+) -> Result<()> {
+    let kernel = gpu.context.module(source)?.kernel(c"scan")?.with_shared_bytes(TILE_BYTES)?;
+    let blocks = (job.lines as usize).div_ceil(T::TILE / variant.span) * job.tiles_in_line as usize;
+    let board_bytes = if variant.chained { 16 + blocks * 2 * size_of::<T::Wide>() } else { 0 };
+    let buffer = scratch.of(gpu, board_bytes + if variant.shared_exchange { 0 } else { blocks * EXCHANGE_BYTES })?;
+    Stream::DEFAULT.fill(buffer, 0xff, board_bytes)?;
+    let job = Job { boards: buffer.address, exchanges: buffer.address + board_bytes as u64, ..job };
+    // SAFETY: the arguments follow the kernel's signature, the chunk covers the lines, and each tile has its entries.
+    unsafe { kernel.launch(blocks, STRIPS, &[cast_slice(&rows::arguments(&chunk.columns)), bytes_of(&job)]) }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use crate::formula::Formula;
+
+    /// Each type, mode and arrangement of lines at least once.
+    pub fn sources() -> Vec<Source> {
+        let tape = Tape::new(&[&Formula::parse("exp(x)").unwrap()], None).unwrap();
+        let chunk = |values: Values<'static>| Chunk {
+            columns: vec![Column { values, first: 0, repeat: 1 }],
+            first: 0,
+            rows: 1,
+            out: 0,
+        };
+        let variant =
+            |mode, span, chained| Variant { mode, span, chained, strided: span == 64, shared_exchange: chained };
+        vec![
+            variant(Mode::Inclusive, f32::TILE, true).source::<f32>(None, &chunk((&[0f32]).into())),
+            variant(Mode::Sum, f64::TILE, true).source::<f64>(Some(&tape), &chunk(0.0.into())),
+            variant(Mode::Exclusive, 64, false).source::<i64>(None, &chunk((&[0i32]).into())),
+            variant(Mode::Sum, 2, false).source::<u64>(None, &chunk((&[0u64]).into())),
+            variant(Mode::Inclusive, 2048, false).source::<f64>(None, &chunk((&[0f64]).into())),
+        ]
+    }
+}

@@ -1,0 +1,151 @@
+//! Ordered selection on the GPU.
+
+use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
+
+use super::{
+    Gpu,
+    compile::Source,
+    context::{Scratch, Workspace},
+    driver::{Buffer, Stream},
+    emit, rows,
+    transfer::{self, Chunk, Part, ranges},
+    tuning::{self, SELECT_THREADS as THREADS},
+};
+use crate::{
+    error::Result,
+    formula::Tape,
+    math::{
+        array::{Element, Output, Place},
+        rows::Column,
+        select::Kept,
+    },
+};
+
+/// `Job` in `kernels/select.cu`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Job {
+    rows: u64,
+    first_index: u64,
+    out: u64,
+    room: u64,
+    count: u64,
+    resumes: u64,
+    board: u64,
+}
+
+/// A selection with its rows, of which there must be some.
+pub struct Selecting<'a> {
+    pub gpu: &'a Gpu,
+    pub tape: &'a Tape,
+    pub columns: &'a [Column<'a>],
+    pub rows: usize,
+    pub kept: Kept,
+}
+
+impl Selecting<'_> {
+    /// Fills up to `room` values at `out` on the card. The count goes to `count` there, or is waited for and returned.
+    pub fn to_card<T: Element>(&self, (out, room): (u64, usize), count: Option<u64>) -> Result<Option<usize>> {
+        let Workspace { staging, scratch, state } = &mut *self.gpu.context.workspace()?;
+        let job = Job { out, room: room as u64, count: count.unwrap_or(state.address), ..Job::zeroed() };
+        staging.run(self.gpu, self.without_output(), self.parts(usize::MAX), |chunk| {
+            self.launch::<T>(chunk, Job { resumes: u64::from(chunk.first > 0), ..job }, scratch)
+        })?;
+        count.is_none().then(|| read_count(state)).transpose()
+    }
+
+    /// Gives `take` the kept values a run at a time, and returns the count.
+    ///
+    /// The card's room starts small. A chunk that keeps more is run again with room for all that it keeps.
+    pub fn to_host<T: Element>(&self, mut take: impl FnMut(&[T])) -> Result<usize> {
+        const MOST_ROWS: usize = 1 << 26;
+        let Workspace { staging, scratch, state } = &mut *self.gpu.context.workspace()?;
+        let (mut room, mut values, mut total) =
+            (self.gpu.allocate(size_of::<T>() * self.rows.min(1 << 16))?, Vec::new(), 0);
+        staging.run(self.gpu, self.without_output(), self.parts(MOST_ROWS), |chunk| {
+            let count = loop {
+                let fitting = room.bytes / size_of::<T>();
+                let job = Job { out: room.address, room: fitting as u64, count: state.address, ..Job::zeroed() };
+                self.launch::<T>(chunk, job, scratch)?;
+                match read_count(state)? {
+                    count if count <= fitting => break count,
+                    count => room = self.gpu.allocate(size_of::<T>() * count.next_power_of_two())?,
+                }
+            };
+            values.resize(count, T::zeroed());
+            room.download(cast_slice_mut(&mut values))?;
+            take(&values);
+            total += count;
+            Ok(())
+        })?;
+        Ok(total)
+    }
+
+    /// The size of the output is unknown beforehand, so staging carries the columns alone.
+    fn without_output(&self) -> (&[Column<'_>], Output<'static, u64>) {
+        (self.columns, Output { len: 0, place: Place::Gpu { ordinal: self.gpu.info().ordinal, address: 0 } })
+    }
+
+    fn parts(&self, most_rows: usize) -> impl Iterator<Item = Part> {
+        ranges(self.rows, transfer::chunk_rows(self.gpu, self.columns, 0).min(most_rows))
+            .map(|rows| Part { rows, out: 0..0 })
+    }
+
+    fn launch<T: Element>(&self, chunk: &Chunk, job: Job, scratch: &mut Scratch) -> Result<()> {
+        let rows_each = tuning::select_bytes_each(self.gpu.info(), chunk.rows) / size_of::<T>();
+        let shared_bytes = if self.kept == Kept::Nothing { 0 } else { THREADS * rows_each * size_of::<T>() };
+        let module = self.gpu.context.module(source::<T>(self.tape, chunk, self.kept, rows_each))?;
+        let kernel = module.kernel(c"select_rows")?.with_shared_bytes(shared_bytes)?;
+        let tiles = chunk.rows.div_ceil(THREADS * rows_each);
+        let board = scratch.of(self.gpu, 16 + 16 * tiles)?;
+        Stream::DEFAULT.fill(board, 0xff, 16 + 16 * tiles)?;
+        let job = Job { rows: chunk.rows as u64, first_index: chunk.first as u64, board: board.address, ..job };
+        // SAFETY: the arguments follow the kernel's signature, each tile has its entries, and `out` has `room` places.
+        unsafe { kernel.launch(tiles, THREADS, &[cast_slice(&rows::arguments(&chunk.columns)), bytes_of(&job)]) }
+    }
+}
+
+fn read_count(state: &Buffer) -> Result<usize> {
+    let mut count = 0u64;
+    state.download(bytes_of_mut(&mut count))?;
+    Ok(count as usize)
+}
+
+fn source<T: Element>(tape: &Tape, chunk: &Chunk, kept: Kept, rows_each: usize) -> Source {
+    let source =
+        emit::source("select.cu", tape, &chunk.columns, chunk.rows, tuning::streaming_lanes(tape, 16).min(rows_each));
+    let source = source.with("VALUE", rows::c_type(T::TYPE)).with("THREADS", THREADS).with("ROWS_EACH", rows_each);
+    let source = source.with("RESIDENT_BLOCKS", tuning::resident_tiles(Some(tape), size_of::<u64>()));
+    match kept {
+        Kept::Nothing => source.with("KEPT", "NOTHING"),
+        Kept::Index => source.with("KEPT", "INDEX"),
+        Kept::Formula => source.with("KEPT", "FORMULA"),
+        Kept::Column(at) => source
+            .with("KEPT", "COLUMN")
+            .with("KEPT_COLUMN", at)
+            .with("KEPT_IS_DENSE", chunk.columns[at].is_dense(chunk.rows)),
+    }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use crate::formula::Formula;
+
+    pub fn sources() -> Vec<Source> {
+        let formulas = ["x < 0.5", "exp(x)"].map(|text| Formula::parse(text).unwrap());
+        let tape = Tape::new(&formulas.each_ref(), None).unwrap();
+        let chunk = Chunk {
+            columns: vec![Column { values: (&[0f32]).into(), first: 0, repeat: 1 }],
+            first: 0,
+            rows: 1,
+            out: 0,
+        };
+        vec![
+            source::<i64>(&tape, &chunk, Kept::Nothing, 16),
+            source::<i64>(&tape, &chunk, Kept::Index, 4),
+            source::<f64>(&tape, &chunk, Kept::Formula, 16),
+            source::<f32>(&tape, &chunk, Kept::Column(0), 32),
+        ]
+    }
+}
