@@ -41,18 +41,3 @@ impl Compiled {
         error.expect("a parameter comes from a formula").into()
     }
 }
-
-/// An output must have exactly one place for each row.
-pub fn check_output(len: usize, rows: usize) -> Result<()> {
-    if len == rows {
-        Ok(())
-    } else {
-        Err(Error::Input(format!("lengths disagree: the output has {len} places for {rows} rows")))
-    }
-}
-
-/// A vector to fill, or an error where an abort would be.
-pub fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len)
-        .map_err(|()| Error::Input(format!("there is no memory for {len} results; take the rows in slices")))
-}

@@ -1,8 +1,9 @@
 //! Batches of integrals by a fixed Gauss-Legendre rule.
 
 use super::{
-    compiled::{Compiled, check_output, zeros},
+    compiled::Compiled,
     device::{Backend, Device},
+    results::{check_output, zeros},
 };
 use crate::{
     cpu::{self, Cpu},

@@ -4,6 +4,7 @@ pub mod array;
 mod compiled;
 pub mod device;
 pub mod integrate;
+mod results;
 pub mod scan;
 pub mod select;
 pub mod terms;

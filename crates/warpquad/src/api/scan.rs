@@ -1,8 +1,8 @@
 //! Sums and prefix sums: fast, accurate, and with the same bits everywhere.
 
 use super::{
-    compiled::{check_output, zeros},
     device::{Backend, Device},
+    results::{check_output, zeros},
     terms::Terms,
 };
 use crate::{

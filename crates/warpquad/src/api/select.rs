@@ -4,8 +4,9 @@ use std::marker::PhantomData;
 
 use super::{
     array::DeviceArray,
-    compiled::{Compiled, check_output},
+    compiled::Compiled,
     device::{Backend, Device},
+    results::{append, check_output},
 };
 use crate::{
     cpu,
@@ -81,7 +82,7 @@ impl<T: Element> Selection<T> {
         Ok(match self.backend(device, rows, &columns, [])? {
             _ if rows.is_empty() => 0,
             Backend::Cpu(cpu) => {
-                cpu::select::run::<T>(cpu, &self.compiled.program, (&columns, rows.len()), Kept::Nothing, |_| ())
+                cpu::select::run::<T>(cpu, &self.compiled.program, (&columns, rows.len()), Kept::Nothing, |_| Ok(()))?
             }
             Backend::Gpu(gpu) => {
                 self.selecting(&gpu, &columns, rows, Kept::Nothing).to_card::<T>((0, 0), None)?.unwrap_or(0)
@@ -92,7 +93,7 @@ impl<T: Element> Selection<T> {
     /// The kept values. Memory grows with what is kept, not with the rows.
     pub fn run(&self, device: &Device, rows: &Rows) -> Result<Vec<T>> {
         let mut values = Vec::new();
-        self.for_each_run(device, rows, |run| values.extend_from_slice(run))?;
+        self.for_each_run(device, rows, |run| append(&mut values, run))?;
         Ok(values)
     }
 
@@ -103,6 +104,7 @@ impl<T: Element> Selection<T> {
             Place::Host(mut rest) => self.for_each_run(device, rows, |run| {
                 let to = rest.split_off_mut(..run.len().min(rest.len())).unwrap_or_default();
                 to.copy_from_slice(&run[..to.len()]);
+                Ok(())
             })?,
             Place::Gpu { ordinal, address } => self.on_card(device, rows, (ordinal, address, room), None)?,
         };
@@ -150,11 +152,11 @@ impl<T: Element> Selection<T> {
         Ok(selecting.to_card::<T>((out.1, out.2), count.map(DeviceArray::address))?.unwrap_or(0))
     }
 
-    fn for_each_run(&self, device: &Device, rows: &Rows, take: impl FnMut(&[T])) -> Result<usize> {
+    fn for_each_run(&self, device: &Device, rows: &Rows, take: impl FnMut(&[T]) -> Result<()>) -> Result<usize> {
         let (columns, kept) = self.columns_and_kept(rows)?;
         match self.backend(device, rows, &columns, [])? {
             _ if rows.is_empty() => Ok(0),
-            Backend::Cpu(cpu) => Ok(cpu::select::run(cpu, &self.compiled.program, (&columns, rows.len()), kept, take)),
+            Backend::Cpu(cpu) => cpu::select::run(cpu, &self.compiled.program, (&columns, rows.len()), kept, take),
             Backend::Gpu(gpu) => self.selecting(&gpu, &columns, rows, kept).to_host(take),
         }
     }

@@ -1,9 +1,15 @@
 //! Ordered selection on the CPU. Threads filter neighbouring pieces, which are then handed on in order.
 
+use bytemuck::{cast_slice, cast_slice_mut};
+use fearless_simd::{Level, dispatch, mask32x8, prelude::*, u32x8, u64x8};
+use fearless_simd_macros::simd;
+
 use super::{
     Cpu, Program,
     eval::{BLOCK, Evaluator},
+    simd::{Vector, WIDTH},
 };
+use crate::error::Result;
 use crate::math::{
     array::Element,
     rows::{Column, Values},
@@ -18,8 +24,8 @@ pub fn run<T: Element>(
     program: &Program,
     (columns, rows): (&[Column], usize),
     kept: Kept,
-    mut take: impl FnMut(&[T]),
-) -> usize {
+    mut take: impl FnMut(&[T]) -> Result<()>,
+) -> Result<usize> {
     let pieces = rows.div_ceil(PIECE);
     let at_once = if pieces == 1 || cpu.threads() == 1 { 1 } else { 16 * cpu.threads() };
     let mut found: Vec<(usize, Vec<T>)> = vec![(0, Vec::new()); at_once.min(pieces)];
@@ -36,21 +42,28 @@ pub fn run<T: Element>(
                 let (count, values) = &mut found[0];
                 *count = 0;
                 for block in (start..rows.min(start + PIECE)).step_by(BLOCK) {
-                    *count +=
-                        filter_block(evaluator, columns, (block, BLOCK.min(rows - block)), kept, (values, *count));
+                    *count += filter_block(
+                        cpu.level,
+                        evaluator,
+                        columns,
+                        (block, BLOCK.min(rows - block)),
+                        kept,
+                        (values, *count),
+                    );
                 }
             },
         );
         for (more, values) in &found {
-            take(&values[..if kept == Kept::Nothing { 0 } else { *more }]);
+            take(&values[..if kept == Kept::Nothing { 0 } else { *more }])?;
             count += more;
         }
     }
-    count
+    Ok(count)
 }
 
 /// Puts what is kept of one block in `values` from `filled` on, and returns how much that is.
 fn filter_block<T: Element>(
+    level: Level,
     evaluator: &mut Evaluator,
     columns: &[Column],
     (start, lanes): (usize, usize),
@@ -66,27 +79,48 @@ fn filter_block<T: Element>(
         values.resize(filled + BLOCK, T::zeroed());
     }
     let out = &mut values[filled..filled + BLOCK];
-    match kept {
+    let mut gathered;
+    let candidates: &[T] = match kept {
+        Kept::Formula => cast_slice(&evaluator.output(VALUE)[..lanes]),
         Kept::Column(at) => {
             let column = &columns[at];
             let Values::Stored(array) = column.values else { unreachable!("only stored columns keep their type") };
-            match column.is_dense(start + lanes) {
-                true => compress(conditions, array.on_host()[column.first + start..].iter().copied(), out),
-                false => compress(conditions, (start..).map(|row| array.on_host()[column.index(row)]), out),
+            if column.is_dense(start + lanes) {
+                &array.on_host()[column.first + start..][..lanes]
+            } else {
+                gathered = [T::zeroed(); BLOCK];
+                (0..lanes).for_each(|lane| gathered[lane] = array.on_host()[column.index(start + lane)]);
+                &gathered[..lanes]
             }
         }
-        Kept::Formula => compress(conditions, evaluator.output(VALUE).iter().copied(), bytemuck::cast_slice_mut(out)),
-        _ => compress(conditions, start as i64.., bytemuck::cast_slice_mut(out)),
-    }
+        _ => {
+            gathered = [T::zeroed(); BLOCK];
+            cast_slice_mut(&mut gathered).iter_mut().zip(start as i64..).for_each(|(index, row)| *index = row);
+            &gathered[..lanes]
+        }
+    };
+    dispatch!(level, simd => compress(simd, conditions, candidates, out))
 }
 
-/// Every value is written, and the place moves on only for those kept, so there is no branch to mispredict.
-#[inline(always)]
-fn compress<T>(conditions: &[f64], values: impl Iterator<Item = T>, out: &mut [T]) -> usize {
-    let (out, mut count) = (&mut out[..BLOCK], 0);
-    for (condition, value) in conditions.iter().zip(values) {
-        out[count % BLOCK] = value;
-        count += usize::from(condition.to_bits() << 1 != 0);
+/// Each vector is packed and stored whole, and the place moves on by what it kept, so no branch is mispredicted.
+#[simd]
+fn compress<S: Simd, T: Element>(simd: S, conditions: &[f64], candidates: &[T], out: &mut [T]) -> usize {
+    let (vectors, rest) = conditions.as_chunks::<WIDTH>();
+    let mut count = 0;
+    for (conditions, candidates) in vectors.iter().zip(candidates.chunks_exact(WIDTH)) {
+        let keep = !Vector::load_array_ref(simd, conditions).simd_eq(0.0);
+        let (bits, out) = (keep.to_bitmask(), &mut out[count..count + WIDTH]);
+        if size_of::<T>() == 4 {
+            let packed = u32x8::from_slice(simd, cast_slice(candidates)).compress(mask32x8::from_bitmask(simd, bits));
+            packed.store_slice(cast_slice_mut(out));
+        } else {
+            u64x8::from_slice(simd, cast_slice(candidates)).compress(keep).store_slice(cast_slice_mut(out));
+        }
+        count += bits.count_ones() as usize;
+    }
+    for (&condition, &candidate) in rest.iter().zip(&candidates[vectors.len() * WIDTH..]) {
+        out[count] = candidate;
+        count += usize::from(condition != 0.0);
     }
     count
 }

@@ -1,11 +1,13 @@
 //! The total and the prefixes of one tile, in the order that `math/scan.rs` defines.
 
-use fearless_simd::{Level, Simd, dispatch};
+use bytemuck::{cast, cast_slice};
+use fearless_simd::{Level, dispatch, f32x8, f64x4, prelude::*};
 use fearless_simd_macros::simd;
 
 use crate::math::{
-    scan::{Mode, STRIPS, Total},
-    wide::Wide,
+    array::ElementType,
+    scan::{Mode, STRIP_BYTES, STRIPS, Total},
+    wide::{Wide, two_sum},
 };
 
 /// A binary tree over strips. Node 1 is the root, and node k has the children 2k and 2k + 1.
@@ -54,28 +56,43 @@ impl<T: Total> Tree<T> {
     }
 }
 
+/// Floats take explicit vectors, because the compiler would rather gather across strips.
 #[inline(always)]
-fn strip_total<T: Total>(strip: &[T]) -> T::Wide {
-    let mut sums = [T::Wide::default(); 4];
-    let (quads, rest) = strip.as_chunks::<4>();
-    for quad in quads {
-        sums = [0, 1, 2, 3].map(|k| sums[k].with_term(quad[k]));
-    }
-    sums.iter_mut().zip(rest).for_each(|(sum, &term)| *sum = sum.with_term(term));
+fn strip_total<S: Simd, T: Total>(simd: S, strip: &[T]) -> T::Wide {
+    let (mut sum, mut lost) = (f64x4::splat(simd, 0.0), f64x4::splat(simd, 0.0));
+    let sums: [T::Wide; 4] = match T::TYPE {
+        ElementType::F32 => {
+            for terms in cast_slice::<T, [f32; 8]>(strip) {
+                let (first, second) = f32x8::load_array_ref(simd, terms).widen();
+                sum = sum + first + second;
+            }
+            cast(*sum)
+        }
+        ElementType::F64 => {
+            for terms in cast_slice::<T, [f64; 4]>(strip) {
+                let (next, error) = two_sum(sum, f64x4::load_array_ref(simd, terms));
+                (sum, lost) = (next, lost + error);
+            }
+            cast([sum[0], lost[0], sum[1], lost[1], sum[2], lost[2], sum[3], lost[3]])
+        }
+        _ => return strip.iter().fold(T::Wide::default(), |sum, &term| sum.with_term(term)),
+    };
     sums[0].plus(sums[2]).plus(sums[1].plus(sums[3]))
 }
 
 #[simd]
-fn climb<S: Simd, T: Total>(_: S, terms: &[T], totals: &mut [T::Wide]) {
+fn climb<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T::Wide]) {
     let mut width = totals.len() / 2;
     let strips = terms.chunks_exact(T::STRIP);
     let (whole, spare) = totals[width..].split_at_mut(strips.len());
     spare.fill(T::Wide::default());
     if let Some(ragged) = spare.first_mut() {
-        *ragged = strip_total(strips.remainder());
+        let padded = &mut [T::default(); STRIP_BYTES / 4][..T::STRIP];
+        padded[..strips.remainder().len()].copy_from_slice(strips.remainder());
+        *ragged = strip_total(simd, padded);
     }
     for (total, strip) in whole.iter_mut().zip(strips) {
-        *total = strip_total(&strip[..T::STRIP]);
+        *total = strip_total(simd, &strip[..T::STRIP]);
     }
     while width > 1 {
         let (parents, children) = totals.split_at_mut(width);

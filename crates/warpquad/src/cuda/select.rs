@@ -57,7 +57,7 @@ impl Selecting<'_> {
     /// Gives `take` the kept values a run at a time, and returns the count.
     ///
     /// The card's room starts small. A chunk that keeps more is run again with room for all that it keeps.
-    pub fn to_host<T: Element>(&self, mut take: impl FnMut(&[T])) -> Result<usize> {
+    pub fn to_host<T: Element>(&self, mut take: impl FnMut(&[T]) -> Result<()>) -> Result<usize> {
         const MOST_ROWS: usize = 1 << 26;
         let Workspace { staging, scratch, state } = &mut *self.gpu.context.workspace()?;
         let (mut room, mut values, mut total) =
@@ -74,7 +74,7 @@ impl Selecting<'_> {
             };
             values.resize(count, T::zeroed());
             room.download(cast_slice_mut(&mut values))?;
-            take(&values);
+            take(&values)?;
             total += count;
             Ok(())
         })?;

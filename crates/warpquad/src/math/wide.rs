@@ -1,6 +1,9 @@
 //! The types in which sums are carried. `kernels/wide.cuh` has the same layouts and arithmetic.
 
-use std::fmt::Debug;
+use std::{
+    fmt::Debug,
+    ops::{Add, Sub},
+};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -44,7 +47,7 @@ pub struct Pair {
 
 /// Knuth's two-sum: a + b, and exactly what rounding took from it.
 #[inline(always)]
-fn two_sum(a: f64, b: f64) -> (f64, f64) {
+pub fn two_sum<F: Copy + Add<Output = F> + Sub<Output = F>>(a: F, b: F) -> (F, F) {
     let sum = a + b;
     let taken = sum - a;
     (sum, (a - (sum - taken)) + (b - taken))

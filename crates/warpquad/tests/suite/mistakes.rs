@@ -114,7 +114,7 @@ fn lengths_must_agree() {
     assert_eq!(rows.clone().with("a", 1.0).unwrap_err().to_string(), "`a` is given twice");
     let error =
         FixedQuad::new("a", "0", "1", 2).unwrap().run_into(&Device::cpu(), &rows, &mut vec![0.0; 3]).unwrap_err();
-    assert!(error.to_string().contains("3 places for 2 rows"));
+    assert!(error.to_string().contains("3 places for 2 results"));
 }
 
 fn no_text_makes_the_parser_panic() {
