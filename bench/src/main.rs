@@ -1,6 +1,7 @@
 //! Our side of each benchmark. It checks its answer, and prints the median time in seconds.
 
 mod fixed;
+mod moments;
 mod scan;
 mod select;
 mod timing;
@@ -27,6 +28,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             let time = if element == "f32" { scan::time::<f32> } else { scan::time::<f64> };
             time(&device, operation == "sum", len.parse()?, &axis)?
         }
+        ["table"] => moments::time_table(&device)?,
+        ["moments", images, side, order] => moments::time(&device, images.parse()?, side.parse()?, order.parse()?)?,
         ["select", share, len] => select::time(&device, share.parse()?, len.parse()?)?,
         _ => return Err("unknown workload".into()),
     };

@@ -14,7 +14,7 @@ use std::{
 };
 
 use clap::{Parser, Subcommand};
-use commands::{Outcome, devices, integrate, rule, scan, select, sum};
+use commands::{Outcome, devices, integrate, legendre, moments, reconstruct, rule, scan, select, sum};
 use options::Common;
 
 /// Millions of integrals at once, on a GPU or on every CPU core
@@ -40,6 +40,12 @@ enum Command {
     Scan(scan::Arguments),
     /// Keep the rows that meet a condition, in order
     Select(select::Arguments),
+    /// Tabulate Legendre polynomials at points or over pixels
+    Legendre(legendre::Arguments),
+    /// Compute the exact Legendre moments of images or volumes
+    Moments(moments::Arguments),
+    /// Make an image from its moments
+    Reconstruct(reconstruct::Arguments),
     /// List the processor and the GPUs, and say why any cannot be used
     Devices,
 }
@@ -57,6 +63,9 @@ fn main() -> ExitCode {
         Command::Sum(arguments) => sum::run(&arguments, &common),
         Command::Scan(arguments) => scan::run(&arguments, &common),
         Command::Select(arguments) => select::run(&arguments, &common),
+        Command::Legendre(arguments) => legendre::run(&arguments, &common),
+        Command::Moments(arguments) => moments::run(&arguments, &common),
+        Command::Reconstruct(arguments) => reconstruct::run(&arguments, &common),
         Command::Devices => devices::run(&common),
     });
     match outcome {

@@ -56,19 +56,29 @@ impl Numbers {
         with_element_type!(self.element, T => self.values::<T>().into())
     }
 
+    pub fn of<T: Element>(values: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>) -> Self {
+        let values = values.into_iter();
+        let mut numbers = Self::zeros(T::TYPE, values.len());
+        numbers.values_mut().iter_mut().zip(values).for_each(|(to, value)| *to = value);
+        numbers
+    }
+
+    pub fn to_f64(&self) -> Vec<f64> {
+        with_element_type!(self.element, T => self.values::<T>().iter().map(|value| value.to_f64()).collect())
+    }
+
     /// The parts one after another; as f64 if their types differ.
-    pub fn join(parts: &[Numbers]) -> Self {
-        let shared =
-            parts.first().map(|first| first.element).filter(|&first| parts.iter().all(|part| part.element == first));
-        let mut whole = Self::zeros(shared.unwrap_or(ElementType::F64), parts.iter().map(Self::len).sum());
-        let mut start = 0;
-        for part in parts {
-            let place = start..start + part.len;
-            with_element_type!(part.element, T => match shared {
-                Some(_) => whole.values_mut::<T>()[place].copy_from_slice(part.values()),
-                None => whole.values_mut()[place].iter_mut().zip(part.values::<T>()).for_each(|(to, from)| *to = from.to_f64()),
-            });
-            start += part.len;
+    pub fn join(mut parts: Vec<Numbers>) -> Self {
+        if parts.is_empty() || parts.iter().any(|part| part.element != parts[0].element) {
+            return Self::of(parts.iter().flat_map(Self::to_f64).collect::<Vec<_>>());
+        }
+        if parts.len() == 1 {
+            return parts.remove(0);
+        }
+        let mut whole = Self::zeros(parts[0].element, parts.iter().map(Self::len).sum());
+        let mut rest = whole.bytes_mut();
+        for part in &parts {
+            rest.split_off_mut(..part.bytes().len()).expect("there is room for all").copy_from_slice(part.bytes());
         }
         whole
     }
@@ -79,8 +89,14 @@ impl Numbers {
 }
 
 /// The shortest text that reads back as the same number.
-pub trait Print {
+pub trait Print: Sized {
     fn print(self, text: &mut Vec<u8>);
+
+    fn to_text(self) -> String {
+        let mut text = Vec::new();
+        self.print(&mut text);
+        text.into_iter().map(char::from).collect()
+    }
 }
 
 macro_rules! print_with {
@@ -95,4 +111,4 @@ macro_rules! print_with {
     )+};
 }
 print_with!(zmij: f32, f64);
-print_with!(itoa: i32, u32, i64, u64, usize);
+print_with!(itoa: u8, u16, i32, u32, i64, u64, usize);

@@ -29,6 +29,12 @@ pub enum Error {
         /// Whether the sum is an i64 or a u64.
         signed: bool,
     },
+    /// An image cannot be centred and scaled.
+    #[error("there is no shape to normalize: some pixels must be above 0, and none negative or not finite")]
+    NoShape {
+        /// Which image of the batch, from 0.
+        image: usize,
+    },
     /// No GPU can be used; the text says why and what to install.
     #[error("no usable GPU: {0}")]
     NoGpu(String),

@@ -24,6 +24,8 @@
 //! # Ok::<(), warpquad::Error>(())
 //! ```
 //!
+//! [`legendre`] makes tables of polynomials, [`Moments`] takes images to their moments, and [`Reconstruction`] back.
+//!
 //! Arrays can stay on a GPU from call to call:
 //!
 //! ```no_run
@@ -51,6 +53,9 @@ pub use api::{
     array::DeviceArray,
     device::Device,
     integrate::FixedQuad,
+    legendre::{Places, legendre, legendre_into},
+    moments::Moments,
+    reconstruct::{MAX_SOLVED_PIXELS, Reconstruction},
     scan::{Prefix, Running, scan, scan_into, sum, sum_into},
     select::Selection,
     terms::{Expression, Terms},
@@ -61,6 +66,7 @@ pub use error::{Error, FormulaError, Result};
 pub use formula::{Formula, MAX_FORMULA_BYTES, MAX_NESTING, MAX_PARAMETERS};
 pub use math::{
     array::{Array, Element, ElementType, Output},
+    legendre::{MAX_ORDER, MAX_SUBSAMPLES, MAX_VALUES, Sampling},
     rows::{Linspace, MAX_ROWS, Rows, Values},
     rule::{MAX_NODES, Rule},
     scan::{PIECE, Summable, Total},

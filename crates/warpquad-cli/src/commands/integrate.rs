@@ -40,7 +40,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     ensure!(!arguments.rows.sets("x"), "`x` is the variable of integration, so --set cannot give it a value");
     progress.lap("prepare");
     let mut input = Input::open(&arguments.rows, quad.formulas(), Purpose::Integrals)?;
-    let mut output = Output::open(common.output.as_deref(), &input.header_with(&["value"]), &input.shape())?;
+    let mut output = Output::open(common.output.as_deref(), input.header_with(&["value"]), input.shape().len())?;
     let device = start_device(common, &input, &mut progress, |rows| quad.core_seconds(rows))?;
 
     let mut failures = Failures::default();

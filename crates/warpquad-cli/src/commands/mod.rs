@@ -2,6 +2,9 @@
 
 pub mod devices;
 pub mod integrate;
+pub mod legendre;
+pub mod moments;
+pub mod reconstruct;
 pub mod rule;
 pub mod scan;
 pub mod select;

@@ -58,7 +58,8 @@ impl Adder for Prefixes {
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     let mut progress = Progress::new(common);
     let mut adding = Adding::open(&arguments.terms)?;
-    let output = Output::open(common.output.as_deref(), &adding.input.header_with(&["value"]), &adding.input.shape())?;
+    let output =
+        Output::open(common.output.as_deref(), adding.input.header_with(&["value"]), adding.input.shape().len())?;
     let prefix = if arguments.exclusive { Prefix::Exclusive } else { Prefix::Inclusive };
     let mut prefixes = Prefixes { output, running: Running::default(), prefix };
     adding.run(common, &mut progress, true, &mut prefixes)?;

@@ -57,7 +57,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
         _ if arguments.index => (Kept::Indices, vec!["index".into()]),
         _ => (Kept::Rows, input.header_with(&[])),
     };
-    let mut output = Output::open(common.output.as_deref(), &header, &[0])?;
+    let mut output = Output::open(common.output.as_deref(), header.clone(), 1)?;
     let kept = match (kept, &output, &header[..]) {
         (Kept::Rows, Output::Npy(_), [name]) if input.element(name).is_some() => Kept::Column(name.clone()),
         (Kept::Rows, Output::Npy(_), _) => {

@@ -56,7 +56,7 @@ impl Adder for Sums {
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     let mut progress = Progress::new(common);
     let mut adding = Adding::open(&arguments.terms)?;
-    let output = Output::open(common.output.as_deref(), &[] as &[&str], &result_shape(&adding))?;
+    let output = Output::open(common.output.as_deref(), [], result_shape(&adding).len())?;
     let mut sums = Sums { output, running: Running::default(), so_far: None };
     adding.run(common, &mut progress, false, &mut sums)?;
 

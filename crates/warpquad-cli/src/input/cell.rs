@@ -68,3 +68,11 @@ pub fn says_total(cell: &[u8]) -> bool {
     let label = label.strip_suffix(b":").unwrap_or(label);
     ["total", "totals", "grand total", "sum"].iter().any(|word| label.eq_ignore_ascii_case(word.as_bytes()))
 }
+
+/// Text that stands where a number should, and so must not pass for a heading.
+pub fn is_bad_number(cell: &str) -> bool {
+    let text = cell.trim().to_lowercase();
+    text.trim_start_matches(['+', '-', '.']).chars().next().is_none_or(|first| first.is_ascii_digit())
+        || text.ends_with('!')
+        || ["na", "n/a", "#n/a", "null", "none", "?"].contains(&text.as_str())
+}

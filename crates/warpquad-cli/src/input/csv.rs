@@ -20,10 +20,16 @@ use crate::numbers::Numbers;
 /// The header must lie within this many bytes of the start.
 const HEAD_BYTES: u64 = 1 << 20;
 
-pub fn open(stream: Stream, wanted: &Wanted) -> Result<Opened> {
-    let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(stream);
+/// The first part of a text as UTF-8, and a reader for the rest.
+pub fn head_and_rest<R: Read>(source: R) -> Result<(Vec<u8>, impl Read + use<R>)> {
+    let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
     let mut head = Vec::new();
     text.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+    Ok((head, text))
+}
+
+pub fn open(stream: Stream, wanted: &Wanted) -> Result<Opened> {
+    let (head, text) = head_and_rest(stream)?;
     let layout = header::find(&head, wanted)?;
     let whole: Stream = Box::new(Cursor::new(head).chain(text));
     let records = Records::new(BufReader::with_capacity(1 << 16, whole), layout.separator);

@@ -76,7 +76,7 @@ impl Reading {
     /// The header when names cannot tell: the first row of words that is about as wide as the rows of numbers.
     fn likely_header(&self) -> Option<usize> {
         let is_heading =
-            |record: &Record| record.numbers() == 0 && !record.cells.iter().all(|cell| is_bad_number(cell));
+            |record: &Record| record.numbers() == 0 && !record.cells.iter().all(|cell| cell::is_bad_number(cell));
         let widest = self.records.iter().map(Record::width).max()?;
         if widest > 1 {
             // One heading may be missing, as above the index that pandas saves.
@@ -104,14 +104,6 @@ impl Reading {
         let names = names.iter().map(|name| name.trim().into()).collect();
         Ok(Layout { separator: self.separator, header_line: *line, names, wanted })
     }
-}
-
-/// Text that stands where a number should, and so must not pass for a heading.
-fn is_bad_number(cell: &str) -> bool {
-    let text = cell.trim().to_lowercase();
-    text.trim_start_matches(['+', '-', '.']).chars().next().is_none_or(|first| first.is_ascii_digit())
-        || text.ends_with('!')
-        || ["na", "n/a", "#n/a", "null", "none", "?"].contains(&text.as_str())
 }
 
 pub fn find(head: &[u8], wanted: &Wanted) -> Result<Layout> {

@@ -4,6 +4,8 @@ mod batch;
 mod cell;
 mod csv;
 mod header;
+pub mod image;
+pub mod moments;
 mod names;
 mod npy;
 mod paging;
@@ -20,6 +22,7 @@ use names::{MissingColumn, Wanted};
 use paging::Paging;
 pub use paging::axis_index;
 use set::Set;
+pub use set::read_list;
 use table::{Page, Table};
 use warpquad::{ElementType, Formula, Rows};
 

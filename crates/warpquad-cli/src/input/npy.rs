@@ -21,7 +21,7 @@ struct Field {
     size: usize,
     kind: TypeChar,
     swapped: bool,
-    /// Narrow integers are widened. Text has none.
+    /// Narrow signed integers are widened. Text has none.
     element: Option<ElementType>,
 }
 
@@ -33,7 +33,9 @@ impl Field {
             (TypeChar::Float, 8) => Some(ElementType::F64),
             (TypeChar::Int, 1 | 2 | 4) => Some(ElementType::I32),
             (TypeChar::Int, 8) => Some(ElementType::I64),
-            (TypeChar::Uint | TypeChar::Bool, 1 | 2 | 4) => Some(ElementType::U32),
+            (TypeChar::Uint | TypeChar::Bool, 1) => Some(ElementType::U8),
+            (TypeChar::Uint, 2) => Some(ElementType::U16),
+            (TypeChar::Uint, 4) => Some(ElementType::U32),
             (TypeChar::Uint, 8) => Some(ElementType::U64),
             (TypeChar::UnicodeStr | TypeChar::ByteStr, 1..=65_536) => None,
             _ => bail!("values of type `{kind}` cannot be read; save them as float64, float32 or integers"),
@@ -53,8 +55,6 @@ impl Field {
             match (self.kind, &*value) {
                 (TypeChar::Int, &[a]) => to.copy_from_slice(&i32::from(a as i8).to_ne_bytes()),
                 (TypeChar::Int, &[a, b]) => to.copy_from_slice(&i32::from(i16::from_ne_bytes([a, b])).to_ne_bytes()),
-                (_, &[a]) => to.copy_from_slice(&u32::from(a).to_ne_bytes()),
-                (_, &[a, b]) => to.copy_from_slice(&u32::from(u16::from_ne_bytes([a, b])).to_ne_bytes()),
                 _ => to.copy_from_slice(value),
             }
         }
@@ -141,6 +141,7 @@ pub fn open(mut stream: Stream, file_bytes: Option<u64>, wanted: &Wanted) -> Res
     let bound = shape.iter().fold(1usize, |rows, &len| rows.saturating_mul(len.max(1)));
     ensure!(bound <= MAX_ROWS, "it has too many values; the limit is {MAX_ROWS}");
     let rows: usize = shape.iter().product();
+    let multiple = wanted.paging.multiple(Some(&shape))?;
     let cut_off = move || anyhow!("the file is cut off: it ends before the {rows} values that its header promises");
     if file_bytes.is_some_and(|bytes| bytes < (header_bytes + rows * record_bytes) as u64) {
         return Err(cut_off());
@@ -152,7 +153,6 @@ pub fn open(mut stream: Stream, file_bytes: Option<u64>, wanted: &Wanted) -> Res
         stream = Box::new(Cursor::new(in_row_order(&stored, &shape, record_bytes)));
     }
 
-    let multiple = wanted.paging.multiple(Some(&shape))?;
     let page_rows = (PAGE_BYTES / record_bytes / multiple).max(1) * multiple;
     let mut left = rows;
     let next_page = move || {

@@ -1,7 +1,9 @@
-//! Where a table may be cut into pages without changing a sum.
+//! Where a table may be cut into pages without changing a sum or splitting an image.
 
 use anyhow::{Context, Result};
 use warpquad::PIECE;
+
+use super::image::{channels_in, checked_size};
 
 #[derive(Clone, Copy, Default)]
 pub enum Paging {
@@ -11,6 +13,8 @@ pub enum Paging {
     Pieces,
     /// Between whole lines along `axis`, in a shape that has `later_axes` after the table's own.
     Lines { axis: isize, later_axes: usize },
+    /// Between whole images of so many axes, with their channels.
+    Images { axes: usize },
 }
 
 impl Paging {
@@ -25,6 +29,13 @@ impl Paging {
                     (axis, Some(shape)) => shape[axis..].iter().product::<usize>().max(1),
                     (_, None) => usize::MAX,
                 }
+            }
+            Self::Images { axes } => {
+                let shape = shape.context("only a .npy can be read as images here")?;
+                let first = shape.len().checked_sub(axes + usize::from(channels_in(shape, axes).is_some()));
+                checked_size(
+                    &shape[first.with_context(|| format!("{axes} axes are needed, but its shape is {shape:?}"))?..],
+                )?
             }
             _ => PIECE,
         })

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-use warpquad::{Formula, Linspace, Values};
+use warpquad::{Formula, Linspace, MAX_VALUES, Values};
 
 use super::{names::Wanted, table::Table};
 use crate::{numbers::Numbers, options, output::Line};
@@ -88,4 +88,24 @@ impl Source {
 /// A number, or a formula without names such as `2*pi`.
 fn constant(text: &str) -> Option<f64> {
     text.trim().parse().ok().or_else(|| Formula::parse(text).ok()?.constant())
+}
+
+/// Numbers between commas, or whatever `--set` takes.
+pub fn read_list(text: &str) -> Result<Vec<f64>> {
+    if text.contains(',') && !Path::new(text).exists() {
+        return text
+            .split(',')
+            .map(|item| constant(item).with_context(|| format!("`{item}` is not a number")))
+            .collect();
+    }
+    Ok(match Source::new("x", text)? {
+        Source::Constant(value) => vec![value],
+        Source::File { numbers, .. } => numbers.to_f64(),
+        Source::Spaced(spaced) => {
+            let count = Values::Spaced(spaced).count().filter(|&count| count <= MAX_VALUES);
+            (0..count.with_context(|| format!("there are too many points; the limit is {MAX_VALUES}"))?)
+                .map(|at| spaced.at(at))
+                .collect()
+        }
+    })
 }

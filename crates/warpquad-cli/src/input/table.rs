@@ -170,6 +170,6 @@ impl Table {
                 parts.push(numbers);
             }
         }
-        Ok((Numbers::join(&parts), self.shape()))
+        Ok((Numbers::join(parts), self.shape()))
     }
 }

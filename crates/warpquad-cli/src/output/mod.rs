@@ -1,18 +1,21 @@
 //! Results on their way out, as text or as `.npy`.
 
 mod destination;
+mod image;
 mod npy;
+pub mod plot;
 mod text;
 
 use std::path::Path;
 
 use anyhow::Result;
 pub use destination::Destination;
+pub use image::Images;
 pub use npy::NpyWriter;
 pub use text::{Line, TextWriter};
 use warpquad::{Element, ElementType};
 
-use crate::numbers::Print;
+use crate::{input::image::ending, numbers::Print};
 
 pub enum Output {
     Text(TextWriter),
@@ -20,12 +23,11 @@ pub enum Output {
 }
 
 impl Output {
-    /// The path's ending chooses the format. Text takes `header`; `.npy` takes as many axes as `shape` has.
-    pub fn open(path: Option<&Path>, header: &[impl AsRef<str>], shape: &[usize]) -> Result<Self> {
-        let ending = path.and_then(Path::extension).map(|ending| ending.to_string_lossy().to_lowercase());
+    /// The path's ending chooses the format. Text takes `header`; `.npy` takes up to `axes` axes.
+    pub fn open(path: Option<&Path>, header: impl IntoIterator<Item = String>, axes: usize) -> Result<Self> {
         let destination = Destination::open(path)?;
-        Ok(match ending.as_deref() {
-            Some("npy") => Self::Npy(NpyWriter::new(destination, shape.len())?),
+        Ok(match path.map(ending).as_deref() {
+            Some("npy") => Self::Npy(NpyWriter::new(destination, axes)?),
             Some("tsv" | "tab") => Self::Text(TextWriter::new(destination, b'\t', header)),
             _ => Self::Text(TextWriter::new(destination, b',', header)),
         })

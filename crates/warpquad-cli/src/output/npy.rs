@@ -43,7 +43,7 @@ impl NpyWriter {
         let kind = match element {
             ElementType::F32 | ElementType::F64 => 'f',
             ElementType::I32 | ElementType::I64 => 'i',
-            ElementType::U32 | ElementType::U64 => 'u',
+            ElementType::U8 | ElementType::U16 | ElementType::U32 | ElementType::U64 => 'u',
         };
         let axes: String = shape.iter().map(|len| format!("{len},")).collect();
         let fields =

@@ -59,28 +59,38 @@ pub struct TextWriter {
 }
 
 impl TextWriter {
-    pub fn new(destination: Destination, separator: u8, names: &[impl AsRef<str>]) -> Self {
+    pub fn new(destination: Destination, separator: u8, names: impl IntoIterator<Item = String>) -> Self {
         let mut header = Line::new(separator);
-        names.iter().for_each(|name| header.text(name.as_ref().as_bytes()));
+        names.into_iter().for_each(|name| header.text(name.as_bytes()));
         header.end();
         Self { destination, header }
     }
 
     /// Writes a line for each of `rows` rows, with the cells that `print` gives it.
     pub fn write_rows(&mut self, rows: usize, print: impl Fn(usize, &mut Line) + Sync) -> Result<()> {
-        const PIECE: usize = 1 << 11;
+        self.write_wide_rows(rows, 1, print)
+    }
+
+    /// The same for rows of about `cells` cells, so that few of them are held as text at once.
+    pub fn write_wide_rows(
+        &mut self,
+        rows: usize,
+        cells: usize,
+        print: impl Fn(usize, &mut Line) + Sync,
+    ) -> Result<()> {
+        let piece_rows = (2048 / cells.max(1)).max(1);
         const PIECES_AT_ONCE: usize = 64;
         self.destination.write(&std::mem::take(&mut self.header.text))?;
         let separator = self.header.separator;
         let print_piece = |piece: usize| {
             let mut lines = Line::new(separator);
-            for row in piece * PIECE..rows.min((piece + 1) * PIECE) {
+            for row in piece * piece_rows..rows.min((piece + 1) * piece_rows) {
                 print(row, &mut lines);
                 lines.end();
             }
             lines.text
         };
-        let pieces = rows.div_ceil(PIECE);
+        let pieces = rows.div_ceil(piece_rows);
         for first in (0..pieces).step_by(PIECES_AT_ONCE) {
             let texts: Vec<_> = (first..pieces.min(first + PIECES_AT_ONCE)).into_par_iter().map(print_piece).collect();
             texts.iter().try_for_each(|text| self.destination.write(text))?;

@@ -3,6 +3,7 @@
 mod bad_input;
 mod files;
 mod integrate;
+mod moments;
 mod session;
 mod sums;
 
@@ -21,8 +22,8 @@ macro_rules! tests {
 
 fn main() {
     let no_gpu = warpquad::gpus().map_or(true, |cards| cards.is_empty());
-    let on_each = [integrate::ON_EACH_DEVICE, sums::ON_EACH_DEVICE].concat();
-    let on_cpu = [&on_each, integrate::ONCE, files::ONCE, bad_input::ONCE, sums::ONCE].concat();
+    let on_each = [integrate::ON_EACH_DEVICE, sums::ON_EACH_DEVICE, moments::ON_EACH_DEVICE].concat();
+    let on_cpu = [&on_each, integrate::ONCE, files::ONCE, bad_input::ONCE, sums::ONCE, moments::ONCE].concat();
     let on_gpu = [&on_each, integrate::ON_THE_GPU].concat();
     let mut trials = Vec::new();
     for (device, tests) in [("cpu", on_cpu), ("cuda", on_gpu)] {

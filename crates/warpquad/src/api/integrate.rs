@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     cpu::{self, Cpu},
-    cuda::{self, integrate::UploadedRule},
+    cuda::{self, Uploaded},
     error::{Error, Result},
     formula::Formula,
     math::{
@@ -28,7 +28,7 @@ const VARIABLE: &str = "x";
 pub struct FixedQuad {
     compiled: Compiled,
     rule: Rule,
-    uploaded: UploadedRule,
+    uploaded: Uploaded,
 }
 
 impl FixedQuad {
@@ -44,7 +44,7 @@ impl FixedQuad {
                 return Err(Error::InfiniteLimit { row: None });
             }
         }
-        Ok(Self { compiled, rule: Rule::new(nodes)?, uploaded: UploadedRule::default() })
+        Ok(Self { compiled, rule: Rule::new(nodes)?, uploaded: Uploaded::default() })
     }
 
     /// The names that the rows must supply, in order of first appearance.

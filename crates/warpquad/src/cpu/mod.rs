@@ -2,7 +2,9 @@
 
 mod eval;
 pub mod integrate;
+pub mod legendre;
 mod ops;
+pub mod product;
 mod rows;
 pub mod scan;
 pub mod select;
@@ -30,14 +32,21 @@ const TASK_COST: f64 = 50_000.0;
 #[derive(Debug, Clone)]
 pub struct Cpu {
     level: Level,
-    /// `None` is rayon's current pool.
-    pool: Option<Arc<ThreadPool>>,
+    threads: Threads,
+}
+
+#[derive(Debug, Clone)]
+enum Threads {
+    /// Rayon's current pool.
+    Shared,
+    Own(Arc<ThreadPool>),
+    Calling,
 }
 
 impl Default for Cpu {
     /// Every core, with the widest vectors that they have.
     fn default() -> Self {
-        Self { level: Level::new(), pool: None }
+        Self { level: Level::new(), threads: Threads::Shared }
     }
 }
 
@@ -54,7 +63,7 @@ impl Cpu {
         ];
         #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
         let levels = [Some(best)];
-        levels.into_iter().flatten().map(|level| Self { level, pool: None }).collect()
+        levels.into_iter().flatten().map(|level| Self { level, threads: Threads::Shared }).collect()
     }
 
     /// The same with a pool of its own.
@@ -64,12 +73,21 @@ impl Cpu {
         }
         let pool = ThreadPoolBuilder::new().num_threads(threads).build();
         let pool = pool.map_err(|cause| Error::Input(format!("cannot start {threads} threads: {cause}")))?;
-        Ok(Self { pool: Some(Arc::new(pool)), ..self })
+        Ok(Self { threads: Threads::Own(Arc::new(pool)), ..self })
     }
 
     /// How many threads share a large job.
     pub fn threads(&self) -> usize {
-        self.pool.as_ref().map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads())
+        match &self.threads {
+            Threads::Shared => rayon::current_num_threads(),
+            Threads::Own(pool) => pool.current_num_threads(),
+            Threads::Calling => 1,
+        }
+    }
+
+    /// For work inside a piece that is already one thread's share.
+    fn on_this_thread(&self) -> Self {
+        Self { level: self.level, threads: Threads::Calling }
     }
 
     /// The vector instructions in use, such as `AVX2`.
@@ -107,9 +125,9 @@ impl Cpu {
             let pieces = out.par_chunks_mut(piece).enumerate().with_min_len(pieces_per_task);
             pieces.for_each_init(&state, |state, (index, out)| work(state, index * piece, out));
         };
-        match &self.pool {
-            Some(pool) => pool.install(shared),
-            None => shared(),
+        match &self.threads {
+            Threads::Own(pool) => pool.install(shared),
+            _ => shared(),
         }
     }
 }

@@ -105,7 +105,7 @@ fn filter_block<T: Element>(
 /// Each vector is packed and stored whole, and the place moves on by what it kept, so no branch is mispredicted.
 #[simd]
 fn compress<S: Simd, T: Element>(simd: S, conditions: &[f64], candidates: &[T], out: &mut [T]) -> usize {
-    let (vectors, rest) = conditions.as_chunks::<WIDTH>();
+    let vectors = if size_of::<T>() >= 4 { conditions.as_chunks::<WIDTH>().0 } else { &[] };
     let mut count = 0;
     for (conditions, candidates) in vectors.iter().zip(candidates.chunks_exact(WIDTH)) {
         let keep = !Vector::load_array_ref(simd, conditions).simd_eq(0.0);
@@ -118,7 +118,7 @@ fn compress<S: Simd, T: Element>(simd: S, conditions: &[f64], candidates: &[T], 
         }
         count += bits.count_ones() as usize;
     }
-    for (&condition, &candidate) in rest.iter().zip(&candidates[vectors.len() * WIDTH..]) {
+    for (&condition, &candidate) in conditions.iter().zip(candidates).skip(vectors.len() * WIDTH) {
         out[count] = candidate;
         count += usize::from(condition != 0.0);
     }

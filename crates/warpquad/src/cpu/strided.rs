@@ -53,7 +53,7 @@ pub fn through_contiguous<T: Total>(
 }
 
 /// Transposes each matrix of `height` rows and `width` columns in `from`.
-fn transpose<T: Total>(cpu: &Cpu, from: &[T], (height, width): (usize, usize), to: &mut Vec<T>) {
+pub(super) fn transpose<T: Total>(cpu: &Cpu, from: &[T], (height, width): (usize, usize), to: &mut Vec<T>) {
     to.resize(from.len(), T::default());
     cpu.for_each_piece(
         to,

@@ -21,6 +21,8 @@ const FILES: &[(&str, &str)] = &files![
     "lookback.cuh",
     "tile.cuh",
     "integrate.cu",
+    "legendre.cu",
+    "product.cu",
     "scan.cu",
     "select.cu"
 ];
@@ -65,12 +67,19 @@ mod tests {
     use rayon::prelude::*;
 
     use super::*;
-    use crate::cuda::{integrate, scan, select};
+    use crate::cuda::{integrate, legendre, product, scan, select};
 
     #[test]
     #[ignore = "needs NVRTC, which tools/test installs"]
     fn every_kernel_compiles() {
-        let sources = [integrate::tests::sources(), scan::tests::sources(), select::tests::sources()].concat();
+        let sources = [
+            vec![legendre::source(crate::ElementType::F32)],
+            product::tests::sources(),
+            integrate::tests::sources(),
+            scan::tests::sources(),
+            select::tests::sources(),
+        ]
+        .concat();
         for (file, _) in FILES.iter().filter(|(file, _)| file.ends_with(".cu")) {
             assert!(sources.iter().any(|source| source.file == *file), "nothing here compiles {file}");
         }

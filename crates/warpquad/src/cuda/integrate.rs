@@ -1,14 +1,11 @@
 //! Fixed rules on the GPU. A thread takes several rows when there are many; otherwise warps share each row.
 
-use std::sync::{Arc, Mutex};
-
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 
 use super::{
-    Gpu,
+    Gpu, Uploaded,
     compile::Source,
-    context::{Scratch, Workspace, lock},
-    driver::Buffer,
+    context::{Scratch, Workspace},
     emit, rows,
     transfer::{self, Chunk, Part, ranges},
     tuning::{self, FIXED_THREADS as THREADS},
@@ -26,28 +23,14 @@ use crate::{
 
 const WARP: usize = 32;
 
-/// One rule as uploaded to each card that has used it.
-#[derive(Debug, Default)]
-pub struct UploadedRule(Mutex<Vec<(usize, Arc<Buffer>)>>);
-
-impl UploadedRule {
-    fn on(&self, gpu: &Gpu, rule: &Rule) -> Result<Arc<Buffer>> {
-        let mut uploaded = lock(&self.0);
-        if let Some((_, buffer)) = uploaded.iter().find(|(ordinal, _)| *ordinal == gpu.info().ordinal) {
-            return Ok(buffer.clone());
-        }
-        // The runs of a group are interleaved, so that a warp with a run in each lane reads neighbours.
-        // Kernels read one step ahead, so one more step of zeros follows.
-        let mut table = vec![[0.0; 2]; rule.pairs().len().next_multiple_of(GROUP) + WARP];
-        for (k, &(node, weight)) in rule.pairs().iter().enumerate() {
-            table[k / GROUP * GROUP + k % RUN * WARP + k % GROUP / RUN] = [node, mean_weight(weight)];
-        }
-        let mut buffer = gpu.allocate(size_of_val(&table[..]))?;
-        buffer.upload(cast_slice(&table))?;
-        let buffer = Arc::new(buffer);
-        uploaded.push((gpu.info().ordinal, buffer.clone()));
-        Ok(buffer)
+/// The runs of a group are interleaved, so that a warp with a run in each thread reads neighbours.
+/// Kernels read one step ahead, so one more step of zeros follows.
+fn interleaved(rule: &Rule) -> Vec<f64> {
+    let mut table = vec![[0.0; 2]; rule.pairs().len().next_multiple_of(GROUP) + WARP];
+    for (k, &(node, weight)) in rule.pairs().iter().enumerate() {
+        table[k / GROUP * GROUP + k % RUN * WARP + k % GROUP / RUN] = [node, mean_weight(weight)];
     }
+    table.into_flattened()
 }
 
 /// `Job` in `kernels/integrate.cu`.
@@ -65,11 +48,11 @@ struct Job {
 pub fn fixed(
     gpu: &Gpu,
     tape: &Tape,
-    (rule, uploaded): (&Rule, &UploadedRule),
+    (rule, uploaded): (&Rule, &Uploaded),
     columns: &[Column],
     out: Output<f64>,
 ) -> Result<()> {
-    let (nodes, table) = (rule.pairs().len(), uploaded.on(gpu, rule)?);
+    let (nodes, table) = (rule.pairs().len(), uploaded.on(gpu, 0, || interleaved(rule))?);
     let groups = nodes.div_ceil(GROUP);
     let Workspace { staging, scratch, .. } = &mut *gpu.context.workspace()?;
     let most_rows = transfer::chunk_rows(gpu, columns, if out.place.gpu().is_some() { 0 } else { size_of::<f64>() });

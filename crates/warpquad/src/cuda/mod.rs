@@ -6,17 +6,21 @@ mod context;
 mod driver;
 mod emit;
 pub mod integrate;
+pub mod legendre;
 mod nvrtc;
+pub mod product;
 mod rows;
 pub mod scan;
 pub mod select;
 mod survey;
 mod transfer;
 mod tuning;
+mod uploaded;
 
 use context::Context;
 pub use driver::Buffer;
 pub use survey::{GpuInfo, survey};
+pub use uploaded::Uploaded;
 
 use crate::error::Result;
 
@@ -57,6 +61,11 @@ impl Gpu {
         self.context.bind()?;
         // SAFETY: the caller holds the exclusive borrow of these bytes.
         unsafe { driver::Stream::DEFAULT.fill_at(address, 0, bytes) }
+    }
+
+    pub(crate) fn upload(&self, bytes: &[u8]) -> Result<Buffer> {
+        let mut buffer = self.allocate(bytes.len())?;
+        buffer.upload(bytes).map(|()| buffer)
     }
 
     /// Uninitialised memory on the card.

@@ -37,6 +37,7 @@ pub struct ColumnArgument {
     start: f64,
     step: f64,
     last: f64,
+    bytes_in_a_row: u64,
 }
 
 /// The kernel argument for columns whose stored values are on the card.
@@ -57,7 +58,11 @@ fn argument(column: &Column) -> ColumnArgument {
         }
         Values::Stored(array) => {
             let Place::Gpu { address, .. } = array.place else { unreachable!("`transfer` stages host arrays") };
-            ColumnArgument { address, ..layout }
+            ColumnArgument {
+                address,
+                bytes_in_a_row: if column.repeat == 1 { array.element.size() as u64 } else { 0 },
+                ..layout
+            }
         }
     }
 }
@@ -74,6 +79,8 @@ pub fn reader(column: &Column, rows: usize) -> String {
 
 pub fn c_type(element: ElementType) -> &'static str {
     match element {
+        ElementType::U8 => "unsigned char",
+        ElementType::U16 => "unsigned short",
         ElementType::F32 => "float",
         ElementType::F64 => "double",
         ElementType::I32 => "int",

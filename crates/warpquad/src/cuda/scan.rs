@@ -45,8 +45,9 @@ struct Job {
     boards: u64,
     exchanges: u64,
     tiles_in_line: u32,
-    resumes: u16,
-    ends: u16,
+    tiles_ahead: u32,
+    resumes: u32,
+    ends: u32,
 }
 
 /// Whether a slab of strided lines on the host is too large to pass through the card as one chunk.
@@ -151,7 +152,10 @@ impl Variant {
             .with("SPAN", self.span)
             .with("CHAINED", self.chained);
         source = source.with("STRIDED", self.strided).with("SHARED_EXCHANGE", self.shared_exchange);
-        source.with("RESIDENT_BLOCKS", tuning::resident_tiles(tape, size_of::<T::Wide>()))
+        source.with(
+            "RESIDENT_BLOCKS",
+            if self.mode == Mode::Sum { tuning::RESIDENT_SUM_TILES } else { tuning::resident_tiles(tape) },
+        )
     }
 }
 
@@ -167,7 +171,10 @@ fn launch<T: Total>(
     let board_bytes = if variant.chained { 16 + blocks * 2 * size_of::<T::Wide>() } else { 0 };
     let buffer = scratch.of(gpu, board_bytes + if variant.shared_exchange { 0 } else { blocks * EXCHANGE_BYTES })?;
     Stream::DEFAULT.fill(buffer, 0xff, board_bytes)?;
-    let job = Job { boards: buffer.address, exchanges: buffer.address + board_bytes as u64, ..job };
+    // Only a scan of one line has its tiles wait long, and in the order of their rows.
+    let waits = variant.chained && job.lines == 1 && variant.mode != Mode::Sum;
+    let tiles_ahead = if waits { tuning::tiles_ahead(blocks, chunk.columns.len()) } else { 0 };
+    let job = Job { tiles_ahead, boards: buffer.address, exchanges: buffer.address + board_bytes as u64, ..job };
     // SAFETY: the arguments follow the kernel's signature, the chunk covers the lines, and each tile has its entries.
     unsafe { kernel.launch(blocks, STRIPS, &[cast_slice(&rows::arguments(&chunk.columns)), bytes_of(&job)]) }
 }

@@ -30,7 +30,8 @@ struct Job {
     out: u64,
     room: u64,
     count: u64,
-    resumes: u64,
+    resumes: u32,
+    tiles_ahead: u32,
     board: u64,
 }
 
@@ -49,7 +50,7 @@ impl Selecting<'_> {
         let Workspace { staging, scratch, state } = &mut *self.gpu.context.workspace()?;
         let job = Job { out, room: room as u64, count: count.unwrap_or(state.address), ..Job::zeroed() };
         staging.run(self.gpu, self.without_output(), self.parts(usize::MAX), |chunk| {
-            self.launch::<T>(chunk, Job { resumes: u64::from(chunk.first > 0), ..job }, scratch)
+            self.launch::<T>(chunk, Job { resumes: u32::from(chunk.first > 0), ..job }, scratch)
         })?;
         count.is_none().then(|| read_count(state)).transpose()
     }
@@ -99,7 +100,13 @@ impl Selecting<'_> {
         let tiles = chunk.rows.div_ceil(THREADS * rows_each);
         let board = scratch.of(self.gpu, 16 + 16 * tiles)?;
         Stream::DEFAULT.fill(board, 0xff, 16 + 16 * tiles)?;
-        let job = Job { rows: chunk.rows as u64, first_index: chunk.first as u64, board: board.address, ..job };
+        let job = Job {
+            rows: chunk.rows as u64,
+            first_index: chunk.first as u64,
+            board: board.address,
+            tiles_ahead: tuning::tiles_ahead(tiles, chunk.columns.len()),
+            ..job
+        };
         // SAFETY: the arguments follow the kernel's signature, each tile has its entries, and `out` has `room` places.
         unsafe { kernel.launch(tiles, THREADS, &[cast_slice(&rows::arguments(&chunk.columns)), bytes_of(&job)]) }
     }
@@ -115,7 +122,7 @@ fn source<T: Element>(tape: &Tape, chunk: &Chunk, kept: Kept, rows_each: usize) 
     let source =
         emit::source("select.cu", tape, &chunk.columns, chunk.rows, tuning::streaming_lanes(tape, 16).min(rows_each));
     let source = source.with("VALUE", rows::c_type(T::TYPE)).with("THREADS", THREADS).with("ROWS_EACH", rows_each);
-    let source = source.with("RESIDENT_BLOCKS", tuning::resident_tiles(Some(tape), size_of::<u64>()));
+    let source = source.with("RESIDENT_BLOCKS", tuning::resident_tiles(Some(tape)));
     match kept {
         Kept::Nothing => source.with("KEPT", "NOTHING"),
         Kept::Index => source.with("KEPT", "INDEX"),

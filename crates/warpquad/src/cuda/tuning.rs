@@ -1,4 +1,4 @@
-//! Launch shapes and sizes, each with what was measured on an H100. None changes the bits of a result.
+//! Launch shapes and sizes, chosen by measurement on an H100. Only one, which says so, affects the bits of a result.
 
 use super::GpuInfo;
 use crate::formula::{Stage, Tape};
@@ -39,10 +39,19 @@ pub fn streaming_lanes(tape: &Tape, most: usize) -> usize {
     }
 }
 
-/// Blocks of 512 threads to fit on a multiprocessor. Three leave each thread 40 registers, which is too few for a
-/// long formula or a sum of two words.
-pub fn resident_tiles(tape: Option<&Tape>, sum_bytes: usize) -> usize {
-    if sum_bytes == 8 && tape.is_none_or(|tape| tape.cost(Stage::Row) < 0.5) { 3 } else { 2 }
+/// Blocks of 512 threads to fit on a multiprocessor. Three leave each thread 40 registers, too few for a long formula.
+/// For a stored f64 scan they spill a little, and still take 1.84 ms where two take 1.98.
+pub fn resident_tiles(tape: Option<&Tape>) -> usize {
+    if tape.is_none_or(|tape| tape.cost(Stage::Row) < 0.5) { 3 } else { 2 }
+}
+
+/// A sum never waits, so two blocks keep memory busy: 346 µs for 2^28 f32, against 371 with three.
+pub const RESIDENT_SUM_TILES: usize = 2;
+
+/// How far ahead a tile prefetches. On a scan of 2^28 f32, 32 to 96 tiles save 15%, and 256 overflow L2 and lose 20%.
+/// With few tiles it only delays the first loads.
+pub fn tiles_ahead(tiles: usize, columns: usize) -> u32 {
+    if tiles > 1024 { 64 / columns.max(1) as u32 } else { 0 }
 }
 
 /// Threads in a block of a selection.
@@ -54,5 +63,31 @@ pub fn select_bytes_each(card: &GpuInfo, rows: usize) -> usize {
         ..=0x20_0000 => 32,
         _ if card.shared_bytes < 96 << 10 => 64,
         _ => 128,
+    }
+}
+
+/// Threads in a block of a Legendre table. Tables are often narrow, and small blocks spread them over the card.
+pub const TABLE_THREADS: usize = 128;
+
+/// Threads in a block of a product.
+pub const PRODUCT_THREADS: usize = 128;
+
+/// The most tiles of 8 outputs that a warp of a product keeps in registers.
+pub const PRODUCT_TILES: usize = 8;
+
+/// From this depth on a block's warps share each row, so that a single image is not one long chain of loads.
+/// Unlike the other figures here, this one is part of the order of additions.
+pub const PRODUCT_SPLIT_DEPTH: usize = 256;
+
+/// The most values that pass from one step of a product to the next at once.
+pub const PRODUCT_VALUES_BETWEEN_STEPS: usize = 1 << 25;
+
+/// Each tile of sums takes 8 registers of every thread, and wide pixels take more. One block too many spills,
+/// which made order 1000 twice as slow.
+pub fn product_resident_blocks(row_tiles: usize, tiles: usize, pixel_bytes: usize) -> usize {
+    match (row_tiles, tiles, pixel_bytes) {
+        (1, ..) => 4,
+        (_, ..=3, _) | (_, ..=6, ..=2) => 3,
+        _ => 2,
     }
 }

@@ -10,6 +10,8 @@ use bytemuck::Pod;
 pub enum ElementType {
     F32,
     F64,
+    U8,
+    U16,
     I32,
     U32,
     I64,
@@ -26,6 +28,8 @@ impl ElementType {
     /// Bytes in one element.
     pub fn size(self) -> usize {
         match self {
+            Self::U8 => 1,
+            Self::U16 => 2,
             Self::F32 | Self::I32 | Self::U32 => 4,
             Self::F64 | Self::I64 | Self::U64 => 8,
         }
@@ -36,7 +40,7 @@ mod sealed {
     pub trait Sealed {}
 }
 
-/// A kind of number that an array may hold: f32, f64, and 32- and 64-bit integers.
+/// A kind of number that an array may hold: f32, f64, u8, u16, and 32- and 64-bit integers.
 pub trait Element: sealed::Sealed + Pod + Send + Sync {
     /// The same kind, as a value.
     const TYPE: ElementType;
@@ -68,13 +72,13 @@ macro_rules! elements {
         }
     )+};
 }
-elements!(f32: F32, f64: F64, i32: I32, u32: U32, i64: I64, u64: U64);
+elements!(f32: F32, f64: F64, u8: U8, u16: U16, i32: I32, u32: U32, i64: I64, u64: U64);
 
 /// Evaluates `$body` with `$T` standing for the Rust type that an [`ElementType`] names.
 #[macro_export]
 macro_rules! with_element_type {
     ($element:expr, $T:ident => $body:expr) => {
-        $crate::with_element_type!(@each $element, $T => $body; F32 f32, F64 f64, I32 i32, U32 u32, I64 i64, U64 u64)
+        $crate::with_element_type!(@each $element, $T => $body; F32 f32, F64 f64, U8 u8, U16 u16, I32 i32, U32 u32, I64 i64, U64 u64)
     };
     (@each $element:expr, $T:ident => $body:expr; $($kind:ident $rust:ty),+) => {
         match $element {

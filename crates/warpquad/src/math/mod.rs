@@ -2,6 +2,8 @@
 
 pub mod array;
 pub mod integrate;
+pub mod legendre;
+pub mod product;
 pub mod rows;
 pub mod rule;
 pub mod scan;

@@ -79,7 +79,7 @@ pub trait Summable: Element {
 macro_rules! summables {
     ($($element:ty: $total:ty),+) => {$(impl Summable for $element { type Total = $total; })+};
 }
-summables!(f32: f32, f64: f64, i32: i64, i64: i64, u32: u64, u64: u64);
+summables!(f32: f32, f64: f64, i32: i64, i64: i64, u8: u64, u16: u64, u32: u64, u64: u64);
 
 impl ElementType {
     /// The type of a sum of these.

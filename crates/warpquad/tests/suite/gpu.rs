@@ -2,8 +2,8 @@
 
 use cudarc::driver::{result, sys};
 use warpquad::{
-    Array, Device, DeviceArray, Error, FixedQuad, Gpu, Linspace, PIECE, Prefix, Rows, Running, Selection, Terms, scan,
-    scan_into, sum, sum_into,
+    Array, Device, DeviceArray, Error, FixedQuad, Gpu, Linspace, Moments, PIECE, Prefix, Rows, Running, Selection,
+    Terms, legendre, legendre_into, scan, scan_into, sum, sum_into,
 };
 
 use crate::{
@@ -18,6 +18,7 @@ crate::tests!(fn(Gpu);
     threads_may_share_the_card,
     sums_of_slices_on_the_card_match_the_cpu,
     a_selection_may_stay_on_the_card,
+    images_and_tables_may_stay_on_the_card,
     a_scan_ends_while_other_work_fills_the_card,
 );
 
@@ -112,6 +113,19 @@ fn a_selection_may_stay_on_the_card(gpu: Gpu) {
         selection.launch(&device, &rows.slice(0..0), &mut out, &mut count).unwrap();
         assert_eq!(count.to_vec().unwrap(), [0]);
     }
+}
+
+fn images_and_tables_may_stay_on_the_card(gpu: Gpu) {
+    let (device, pixels) = (Device::Gpu(gpu), (0..3 * 32 * 64 + 1).map(|at| (at * at % 251) as u8).collect::<Vec<_>>());
+    let (on_card, moments) = (DeviceArray::from_slice(&gpu, &pixels).unwrap(), Moments::new(&[32, 64], 9).unwrap());
+    for part in [0..pixels.len() - 1, 1..pixels.len()] {
+        let mut out = DeviceArray::zeros(&gpu, 300).unwrap();
+        moments.run_into(&Device::auto(), Array::from(&on_card).slice(part.clone()), &mut out).unwrap();
+        assert_same_bits(&out.to_vec().unwrap(), &moments.run(&device, &pixels[part]).unwrap(), "moments");
+    }
+    let (points, mut table) = (uniform(1, 77, -1.0, 1.0), DeviceArray::zeros(&gpu, 77 * 41).unwrap());
+    legendre_into(&Device::auto(), 40, &DeviceArray::from_slice(&gpu, &points).unwrap(), &mut table).unwrap();
+    assert_same_bits(&table.to_vec().unwrap(), &legendre(&Device::cpu(), 40, &points).unwrap(), "table");
 }
 
 /// A rival holds every multiprocessor but one for 0.1 s, so tiles start a few at a time and out of step.

@@ -5,7 +5,9 @@ mod functions;
 mod gpu;
 mod integrate;
 mod language;
+mod legendre;
 mod mistakes;
+mod moments;
 mod rule;
 mod scan;
 mod select;
@@ -36,8 +38,17 @@ fn main() {
     for (name, test) in [mistakes::TESTS, rule::TESTS].concat() {
         trials.push(trial("host", name, test));
     }
-    for (name, test) in
-        [agreement::TESTS, functions::TESTS, integrate::TESTS, language::TESTS, scan::TESTS, select::TESTS].concat()
+    for (name, test) in [
+        agreement::TESTS,
+        functions::TESTS,
+        integrate::TESTS,
+        language::TESTS,
+        legendre::TESTS,
+        moments::TESTS,
+        scan::TESTS,
+        select::TESTS,
+    ]
+    .concat()
     {
         for cpu in Cpu::every_simd_level() {
             trials.push(trial(cpu.simd(), name, move || test(&Device::Cpu(cpu))));

@@ -1,13 +1,12 @@
 use warpquad::{MAX_NODES, Rule};
 
-use crate::support::assert_close;
+use crate::support::{assert_close, numbers};
 
 crate::tests!(fn(); matches_the_reference, is_ordered_symmetric_and_exact_at_every_small_order, refuses_impossible_orders);
 
 /// The reference rules as (n, index, node, weight).
 pub fn reference() -> Vec<(usize, usize, f64, f64)> {
-    let lines = include_str!("../data/gauss_legendre.csv").lines().skip(1);
-    let cells = lines.map(|line| line.split(',').map(|cell| cell.parse().unwrap()).collect::<Vec<f64>>());
+    let cells = numbers(include_str!("../data/gauss_legendre.csv"), 1).into_iter();
     cells.map(|cells| (cells[0] as usize, cells[1] as usize, cells[2], cells[3])).collect()
 }
 

@@ -223,6 +223,7 @@ fn integers_are_exact_or_an_error(device: &Device) {
     let mut random = Rng::with_seed(4);
     for len in [3, 100, 150_001] {
         check(device, &(0..len).map(|_| random.i32(..)).collect::<Vec<_>>());
+        check(device, &(0..len).map(|_| random.u16(..)).collect::<Vec<_>>());
         check(device, &(0..len).map(|_| random.u32(..)).collect::<Vec<_>>());
         check(device, &(0..len).map(|_| random.i64(..) >> 10).collect::<Vec<_>>());
         check(device, &(0..len).map(|_| random.u64(..) / len as u64 * 2).collect::<Vec<_>>());

@@ -58,6 +58,11 @@ fn a_column_keeps_its_type_and_its_bits(device: &Device) {
         Selection::<f32>::column("x", "id").unwrap().run(device, &rows).unwrap_err().to_string().contains("holds U64")
     );
     assert!(Selection::<f64>::column("x", "2*id").is_err());
+
+    let bytes: Vec<u8> = (0..70_001).map(|at| (at % 251) as u8).collect();
+    let kept =
+        Selection::<u8>::column("x > 99", "x").unwrap().run(device, &Rows::new().with("x", &bytes).unwrap()).unwrap();
+    assert!(kept.into_iter().eq(bytes.iter().copied().filter(|&byte| byte > 99)));
 }
 
 fn few_are_kept_of_a_grid_too_large_to_store(device: &Device) {

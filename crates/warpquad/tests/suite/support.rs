@@ -24,6 +24,19 @@ pub fn ulps(a: f64, b: f64) -> u64 {
     }
 }
 
+/// The rows of a reference file, after `skip` lines.
+pub fn numbers(text: &str, skip: usize) -> Vec<Vec<f64>> {
+    text.lines().skip(skip).map(|line| line.split(',').map(|cell| cell.parse().unwrap()).collect()).collect()
+}
+
+#[track_caller]
+pub fn assert_within(found: &[f64], expected: &[f64], tolerance: f64) {
+    assert_eq!(found.len(), expected.len());
+    if let Some(at) = (0..found.len()).find(|&at| !((found[at] - expected[at]).abs()..).contains(&tolerance)) {
+        panic!("at {at} of {}, {:e} is not {:e} within {tolerance:e}", found.len(), found[at], expected[at]);
+    }
+}
+
 pub fn between(random: &mut Rng, low: f64, high: f64) -> f64 {
     low + (high - low) * random.f64()
 }

@@ -13,6 +13,8 @@ struct Column {
   u64 first;
   Divisor repeat, period;
   double start, step, last;
+  // 0 unless each row has a stored value of its own.
+  u64 bytes_in_a_row;
 
   // A dense column neither repeats a value nor wraps round.
   template <bool DENSE> u64 index(u64 row) const {
@@ -45,4 +47,18 @@ template <bool DENSE, class T> Pack read_stored(const Column& column, const RowN
   Pack values;
   EACH_LANE values[i] = column.stored<DENSE, T>(rows[i]);
   return values;
+}
+
+// Has L2 fetch the rows of a tile that will start soon, `ahead` tiles of `count` rows after `row`.
+// A block that waits for earlier tiles loads nothing, and this keeps memory busy meanwhile.
+inline void prefetch_tile(const Columns& columns, u64 row, unsigned count, unsigned ahead) {
+#if __CUDA_ARCH__ >= 900
+  if (ahead == 0 || threadIdx.x != THREADS - 1) return;
+  for (const Column& column : columns.at) {
+    const u64 first = column.first + row + u64(ahead) * count, bytes = column.bytes_in_a_row;
+    if (count * bytes < 16 || first + count > column.period.value) continue;
+    const u64 start = (u64(column.values) + first * bytes) / 16 * 16;
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start), "r"(unsigned(count * bytes / 16 * 16)));
+  }
+#endif
 }

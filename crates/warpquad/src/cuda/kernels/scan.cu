@@ -9,9 +9,6 @@ constexpr bool FLOATING = Term(0.5) != 0, SHORT = SPAN <= STRIP;
 constexpr int WARPS = THREADS / WARP, LINE_THREADS = SHORT ? 1 : SPAN / STRIP;
 constexpr int LINE_WARPS = (LINE_THREADS + WARP - 1) / WARP, THREADS_IN_WARP = LINE_THREADS / LINE_WARPS;
 
-// In a sum, only every so many tiles look back. They shorten the way for the last.
-constexpr int RELAY = 16;
-
 // What outlasts a launch.
 struct State {
   union {
@@ -46,9 +43,9 @@ struct Job {
   u64* boards;
   // One for each block, on cards whose shared memory the tile fills.
   Exchange* exchanges;
-  unsigned tiles_in_line;
+  unsigned tiles_in_line, tiles_ahead;
   // Whether the line began in an earlier launch, and whether it ends in this one.
-  unsigned short resumes, ends;
+  unsigned resumes, ends;
 };
 
 // A binary tree over WIDTH neighbouring threads, each of which keeps the left totals along its own path.
@@ -125,22 +122,25 @@ __forceinline__ void scan_strip(const Job& job, const Tile& tile, Bounds bounds)
   if (!fits) job.state->overflowed = true;
 }
 
+inline Board<Sum> board_of(const Job& job, const Tile& tile) {
+  return {job.boards + 2 + tile.first_line * job.tiles_in_line * 2 * Sum::WORDS};
+}
+
+inline Sum carried_in(const Job& job) { return job.resumes ? job.state->carry : Sum{}; }
+
+inline void carry_on(const Job& job, const Tile& tile, Sum through) {
+  const Board<Sum> board = board_of(job, tile);
+  board.post(tile.number, board.THROUGH, through);
+  if (tile.number + 1 == job.tiles_in_line && tile.first_line == 0 && thread_in_warp() == 0) job.state->carry = through;
+}
+
 // The sum of the line before this tile. One warp calls this.
 __forceinline__ Sum chain(const Job& job, const Tile& tile, Sum total) {
-  const Board<Sum> board = {job.boards + 2 + tile.first_line * job.tiles_in_line * 2 * Sum::WORDS};
-  const int number = tile.number;
-  const bool is_last = number + 1 == job.tiles_in_line;
-  Sum base = {};
-  if (number > 0) {
-    board.post(number, board.TOTAL, total);
-    if (MODE == SUM && number % RELAY != 0 && !is_last) return base;
-    base = board.sum_before(number);
-  } else if (job.resumes) {
-    base = job.state->carry;
-  }
+  const Board<Sum> board = board_of(job, tile);
+  if (tile.number > 0) board.post(tile.number, board.TOTAL, total);
+  const Sum base = tile.number > 0 ? board.sum_before(tile.number) : carried_in(job);
   __syncwarp();
-  board.post(number, board.THROUGH, base + total);
-  if (is_last && tile.first_line == 0 && thread_in_warp() == 0) job.state->carry = base + total;
+  carry_on(job, tile, base + total);
   return base;
 }
 
@@ -150,16 +150,34 @@ __forceinline__ void put_sum(const Job& job, const Tile& tile, int line, Sum sum
   if (!sum.fits()) job.state->overflowed = true;
 }
 
+// A sum needs no tile's base, so only the last of each THREADS tiles waits. It adds their totals in order.
+__forceinline__ void relay(const Job& job, const Tile& tile) {
+  const unsigned last = tile.number % THREADS, first = tile.number - last;
+  if (last + 1 < THREADS && tile.number + 1 < job.tiles_in_line) return;
+  const Board<Sum> board = board_of(job, tile);
+  Sum* totals = reinterpret_cast<Sum*>(tile_quads);
+  totals[threadIdx.x] = threadIdx.x <= last ? board.wait_for(first + threadIdx.x, board.TOTAL) : Sum{};
+  __syncthreads();
+  if (threadIdx.x > 0) return;
+  Sum sum = first > 0 ? board.wait_for(first - 1, board.THROUGH) : carried_in(job);
+#pragma unroll 16
+  for (unsigned at = 0; at <= last; at++) sum = sum + totals[at];
+  carry_on(job, tile, sum);
+  put_sum(job, tile, 0, sum);
+}
+
 // The first warp takes the warps' totals up the top of the tree, and their bounds back down.
 __forceinline__ void join_warps(const Job& job, const Tile& tile, Exchange& exchange) {
   const int warp = thread_in_warp() % WARPS;
   const Bounds own = exchange.warps[warp];
   const bool capped = !any_among<LINE_WARPS>(!own.capped);
-  const Sum total = Tree<LINE_WARPS>().climb(own.base), base = CHAINED ? chain(job, tile, total) : Sum{};
+  const Sum total = Tree<LINE_WARPS>().climb(own.base);
   if (MODE == SUM) {
-    if (thread_in_warp() < WARPS && warp % LINE_WARPS == 0) put_sum(job, tile, warp / LINE_WARPS, base + total);
+    if (CHAINED) board_of(job, tile).post(tile.number, Board<Sum>::TOTAL, total);
+    else if (thread_in_warp() < WARPS && warp % LINE_WARPS == 0) put_sum(job, tile, warp / LINE_WARPS, total);
     return;
   }
+  const Sum base = CHAINED ? chain(job, tile, total) : Sum{};
   const Term line_sum = (base + total).rounded();
   const Bounds bounds = bounds_of_leaf<LINE_WARPS>(exchange.warps[warp].base, {base, line_sum, capped});
   __syncwarp();
@@ -179,6 +197,7 @@ __forceinline__ void add_long_lines(const Job& job, const Tile& tile, Exchange& 
     if (thread_in_warp() == 0) exchange.warps[warp] = {total, 0, bounds.capped};
     __syncthreads();
     if (warp == 0) join_warps(job, tile, exchange);
+    if (MODE == SUM && CHAINED) relay(job, tile);
     if (MODE == SUM) return;
     __syncthreads();
     bounds = exchange.warps[warp];
@@ -207,6 +226,7 @@ scan(const __grid_constant__ Columns columns, const __grid_constant__ Job job) {
   const unsigned ticket = CHAINED ? uniform(exchange.ticket) : 0, lines = job.shape.lines;
   const unsigned number = lines == 1 ? ticket : ticket / lines;
   const Tile tile(job.shape, CHAINED ? ticket - number * lines : u64(blockIdx.x) * LINES, number);
+  prefetch_tile(columns, tile.locate(u64(0), 0), tile.lines * tile.width, job.tiles_ahead);
   tile.load(columns);
   __syncthreads();
   if (SHORT) scan_strip(job, tile, {});

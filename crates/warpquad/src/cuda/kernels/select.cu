@@ -26,7 +26,7 @@ struct Job {
   u64 room;
   // The count so far. It is read only if the selection began in an earlier launch.
   u64* count;
-  u64 resumes;
+  unsigned resumes, tiles_ahead;
   // The ticket counter, then the `Board`.
   u64* board;
 };
@@ -95,6 +95,7 @@ select_rows(const __grid_constant__ Columns columns, const __grid_constant__ Job
   if (threadIdx.x == 0) ticket = take_ticket(job.board);
   __syncthreads();
   const int tile = uniform(ticket), warp = warp_in_block();
+  prefetch_tile(columns, u64(tile) * TILE, TILE, job.tiles_ahead);
   const u64 first = u64(tile) * TILE + warp * STRETCH;
   Value* own = packed + warp * STRETCH;
   const int count = first + STRETCH <= job.rows ? pack<true>(columns, job, first, own)

@@ -8,6 +8,9 @@
 
 #include "formula.cuh"
 
+// Plain loads stream 6% faster, but only two resident blocks have the registers to hold a strip.
+#define COPIES_ASYNCHRONOUSLY (__CUDA_ARCH__ >= 800 && RESIDENT_BLOCKS > 2)
+
 using Term = TERM;
 constexpr int QUAD = 16 / sizeof(Term), QUADS = 8, STRIP = QUAD * QUADS, TILE = THREADS * STRIP;
 constexpr int LINES = TILE / SPAN;
@@ -102,15 +105,15 @@ struct Tile {
       const unsigned quad = k * THREADS + thread;
       const bool filled = is_filled(quad * QUAD);
       const Quad* from = reinterpret_cast<const Quad*>(locate(stored, filled ? quad * QUAD : 0));
-#if __CUDA_ARCH__ >= 800
+#if COPIES_ASYNCHRONOUSLY
       // The copy needs no registers, and fills with zeros what it is told not to read.
       const unsigned to = __cvta_generic_to_shared(&quad_at(thread, k * THREADS));
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(filled ? 16 : 0) : "memory");
+      asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(filled ? 16 : 0) : "memory");
 #else
-      quad_at(thread, k * THREADS) = filled ? *from : Quad{};
+      reinterpret_cast<int4&>(quad_at(thread, k * THREADS)) = filled ? __ldg(reinterpret_cast<const int4*>(from)) : int4{};
 #endif
     }
-#if __CUDA_ARCH__ >= 800
+#if COPIES_ASYNCHRONOUSLY
     asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
   }

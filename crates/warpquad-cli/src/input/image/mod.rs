@@ -1,0 +1,175 @@
+//! Images from files and folders, streamed as stacks of one shape. Pixels keep their type and their values.
+
+mod formats;
+mod text;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
+use warpquad::{MAX_VALUES, with_element_type};
+
+use super::{
+    names::Wanted,
+    paging::Paging,
+    table::{PageColumn, Table, label},
+};
+use crate::numbers::Numbers;
+
+const ENDINGS: [&str; 8] = ["png", "tif", "tiff", "jpg", "jpeg", "npy", "csv", "tsv"];
+pub const COLOURS: [&str; 4] = ["red", "green", "blue", "alpha"];
+
+/// Images of one shape, one after another.
+pub struct Stack {
+    pub shape: Vec<usize>,
+    /// Each image's file, then any page or channel: `a.png`, `a.png:red`, `b.tif:7`.
+    pub names: Vec<String>,
+    pub pixels: Numbers,
+}
+
+/// One picture of a file, with its channels one after another.
+struct Picture {
+    shape: Vec<usize>,
+    /// A lone channel has an empty name.
+    channels: Vec<String>,
+    pixels: Numbers,
+}
+
+/// The paths, with each folder replaced by the images in it, in order of name.
+pub fn expand_folders(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut found: Vec<PathBuf> = entries.with_context(|| label(path))?;
+        found.retain(|file| {
+            ENDINGS.contains(&&*ending(file)) && file.file_name().is_some_and(|name| name.as_encoded_bytes()[0] != b'.')
+        });
+        ensure!(!found.is_empty(), "{}: no file in this folder ends in .{}", label(path), ENDINGS.join(", ."));
+        found.sort();
+        files.append(&mut found);
+    }
+    Ok(files)
+}
+
+pub fn ending(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Calls `take` on every image of `axes` axes in the files, in order, with how many files are finished.
+/// Each thread decodes one file at a time; a `.npy` streams.
+pub fn for_each_stack(files: &[PathBuf], axes: usize, mut take: impl FnMut(Stack, usize) -> Result<()>) -> Result<()> {
+    let is_npy = |path: &PathBuf| ending(path) == "npy" || path == "-";
+    let mut done = 0;
+    for same in
+        files.chunk_by(|a, b| !is_npy(a) && !is_npy(b)).flat_map(|same| same.chunks(rayon::current_num_threads()))
+    {
+        if is_npy(&same[0]) {
+            stream_npy(&same[0], axes, |stack| take(stack, done))?;
+        } else {
+            let decoded: Vec<_> = same.par_iter().map(|path| decode(path, axes).with_context(|| label(path))).collect();
+            decoded.into_iter().try_for_each(|stacks| stacks?.into_iter().try_for_each(|stack| take(stack, done)))?;
+        }
+        done += same.len();
+    }
+    Ok(())
+}
+
+fn name(path: &Path, page: Option<usize>, channel: &str) -> String {
+    let parts = [label(path), page.map(|page| page.to_string()).unwrap_or_default(), channel.into()];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(":")
+}
+
+fn decode(path: &Path, axes: usize) -> Result<Vec<Stack>> {
+    let mut pictures = formats::read(path)?;
+    if axes == 3 {
+        pictures = vec![volume(&pictures)?];
+    }
+    let has_pages = pictures.len() > 1;
+    let stack = |(page, Picture { shape, channels, pixels }): (usize, Picture)| Stack {
+        shape,
+        names: channels.iter().map(|channel| name(path, has_pages.then_some(page), channel)).collect(),
+        pixels,
+    };
+    Ok(pictures.into_iter().enumerate().map(stack).collect())
+}
+
+/// Pages as the slices of one volume.
+fn volume(pages: &[Picture]) -> Result<Picture> {
+    let Picture { shape, channels, pixels } = &pages[0];
+    let is_alike =
+        |page: &Picture| (&page.shape, &page.channels, page.pixels.element()) == (shape, channels, pixels.element());
+    ensure!(pages.iter().all(is_alike), "its pages differ in size or type, so they make no volume");
+    let mut whole = Numbers::try_zeros(pixels.element(), pixels.len() * pages.len())?;
+    let plane = pixels.bytes().len() / channels.len();
+    for (at, to) in whole.bytes_mut().chunks_mut(plane).enumerate() {
+        to.copy_from_slice(&pages[at % pages.len()].pixels.bytes()[at / pages.len() * plane..][..plane]);
+    }
+    Ok(Picture { shape: [&[pages.len()], &shape[..]].concat(), channels: channels.clone(), pixels: whole })
+}
+
+/// Refuses an image before any memory is taken for it.
+pub fn checked_size(shape: &[usize]) -> Result<usize> {
+    match shape.iter().fold(1usize, |size, &len| size.saturating_mul(len)) {
+        0 => bail!("the image has no pixels"),
+        size @ ..=MAX_VALUES => Ok(size),
+        _ => bail!("an image of shape {shape:?} is too large; the limit is {MAX_VALUES} values (2^30)"),
+    }
+}
+
+/// The channels at the end of an array's shape: 3 or 4 values after axes that are all longer are taken for a colour.
+pub fn channels_in(shape: &[usize], axes: usize) -> Option<usize> {
+    let (&last, before) = shape.split_last()?;
+    (matches!(last, 3 | 4) && before.get(before.len().checked_sub(axes)?..)?.iter().all(|&len| len > 4)).then_some(last)
+}
+
+/// Images of `size` pixels whose channels alternate, with each channel made an image of its own.
+fn separate_channels(mixed: Numbers, size: usize, channels: usize) -> Numbers {
+    if channels == 1 {
+        return mixed;
+    }
+    let mut apart = Numbers::zeros(mixed.element(), mixed.len());
+    with_element_type!(mixed.element(), T => {
+        for (plane, to) in apart.values_mut::<T>().chunks_mut(size).enumerate() {
+            let from = &mixed.values::<T>()[plane / channels * size * channels + plane % channels..];
+            to.iter_mut().zip(from.iter().step_by(channels)).for_each(|(to, from)| *to = *from);
+        }
+    });
+    apart
+}
+
+fn stream_npy(path: &Path, axes: usize, mut take: impl FnMut(Stack) -> Result<()>) -> Result<()> {
+    let wanted = Wanted {
+        names: vec!["pixels".into()],
+        unnamed: Some("pixels".into()),
+        paging: Paging::Images { axes },
+        ..Wanted::default()
+    };
+    let mut table = Table::open(path, &wanted)?;
+    let mut shape = table.shape();
+    let channels = channels_in(&shape, axes)
+        .inspect(|_| shape.truncate(shape.len() - 1))
+        .map_or(&[""][..], |count| &COLOURS[..count]);
+    let (is_stack, shape) = (shape.len() > axes, &shape[shape.len() - axes..]);
+    let size: usize = shape.iter().product();
+    while let Some(mut page) = table.next_page()? {
+        let PageColumn::Numbers(pixels) = page.columns.swap_remove(table.wanted[0]) else {
+            unreachable!("it is wanted")
+        };
+        let planes = page.first / size..(page.first + page.len) / size;
+        let names = planes
+            .map(|plane| name(path, is_stack.then_some(plane / channels.len()), channels[plane % channels.len()]));
+        take(Stack {
+            shape: shape.into(),
+            names: names.collect(),
+            pixels: separate_channels(pixels, size, channels.len()),
+        })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! A matrix for each axis, made ready for either back end.
+
+use std::sync::OnceLock;
+
+use super::{
+    device::{Backend, Device},
+    results::{check_output, zeros},
+};
+use crate::{
+    cpu::{self, Cpu, product::Panels},
+    cuda::{self, Uploaded},
+    error::{Error, Result},
+    math::{
+        array::{Array, Output},
+        legendre::{Interval, checked_size},
+        product::{Factor, sizes},
+    },
+};
+
+#[derive(Debug)]
+pub struct Products {
+    /// The last axis comes first.
+    steps: Vec<(Factor, OnceLock<Panels>, Uploaded)>,
+    item: usize,
+    result: usize,
+}
+
+/// The means of P_0 to P_(orders - 1) over each interval, with a row for each order.
+pub fn means(cpu: &Cpu, orders: usize, count: usize, interval: impl Fn(usize) -> Interval + Sync) -> Result<Vec<f64>> {
+    let mut table = zeros(checked_size("a table", &[orders, count])?)?;
+    cpu::legendre::over_intervals(cpu, count, interval, &mut table);
+    Ok(table)
+}
+
+/// Refuses shapes that are empty, or too large at any step from one to the other. Gives the multiply-adds for an item.
+pub fn check_shapes(from: &[usize], to: &[usize]) -> Result<f64> {
+    if !(1..=3).contains(&from.len()) || from.len() != to.len() || from.iter().chain(to).any(|&len| len == 0) {
+        return Err(Error::Input(format!(
+            "an image has 1 to 3 axes, none of them empty, so {from:?} cannot become {to:?}"
+        )));
+    }
+    let (mut shape, mut work) = (from.to_vec(), 0.0);
+    checked_size("an array", from)?;
+    for axis in (0..from.len()).rev() {
+        shape[axis] = to[axis];
+        checked_size("a table", &[from[axis], to[axis]])?;
+        work += (checked_size("an array", &shape)? * from[axis]) as f64;
+    }
+    Ok(work)
+}
+
+/// Roughly the seconds that one core takes over so many multiply-adds.
+pub fn core_seconds(multiply_adds: f64) -> f64 {
+    0.05e-9 * multiply_adds
+}
+
+impl Products {
+    /// Applies `factors` to the last axes of items that have `item` values.
+    pub fn new(item: usize, factors: Vec<Factor>) -> Self {
+        let result = sizes(item, factors.iter().rev())[factors.len()];
+        Self {
+            steps: factors.into_iter().rev().map(|factor| (factor, OnceLock::new(), Uploaded::default())).collect(),
+            item,
+            result,
+        }
+    }
+
+    pub fn run(&self, device: &Device, items: Array) -> Result<Vec<f64>> {
+        let mut results = zeros(count_items(items, self.item)? * self.result)?;
+        self.run_into(device, items, (&mut results).into())?;
+        Ok(results)
+    }
+
+    pub fn run_into(&self, device: &Device, items: Array, out: Output<f64>) -> Result<()> {
+        let count = count_items(items, self.item)?;
+        check_output(out.len, count * self.result)?;
+        let factors = || self.steps.iter().map(|step| &step.0);
+        let work: f64 =
+            factors().zip(&sizes(self.item, factors())[1..]).map(|(factor, size)| (factor.depth() * size) as f64).sum();
+        match device.backend(core_seconds(count as f64 * work), [items.place.gpu(), out.place.gpu()])? {
+            _ if count == 0 => {}
+            Backend::Cpu(cpu) => {
+                let steps: Vec<_> = self
+                    .steps
+                    .iter()
+                    .map(|(factor, panels, _)| (factor, panels.get_or_init(|| Panels::new(factor))))
+                    .collect();
+                cpu::product::run(cpu, &steps, (items, self.item), out.on_host());
+            }
+            Backend::Gpu(gpu) => {
+                let steps: Vec<_> = self.steps.iter().map(|(factor, _, uploaded)| (factor, uploaded)).collect();
+                cuda::product::run(&gpu, &steps, (items, self.item), out)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn count_items(items: Array, item: usize) -> Result<usize> {
+    let is_whole = items.len.is_multiple_of(item);
+    is_whole
+        .then(|| items.len / item)
+        .ok_or_else(|| Error::Input(format!("{} values are not whole arrays of {item}", items.len)))
+}

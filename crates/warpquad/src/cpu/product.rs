@@ -1,0 +1,118 @@
+//! A matrix along each axis, on the CPU. Each result is one chain of fused multiply-adds, however work is shared.
+
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
+
+use super::{
+    Cpu,
+    simd::{Vector, WIDTH},
+    strided::transpose,
+};
+use crate::{
+    math::{
+        array::{Array, Element},
+        product::{Factor, sizes},
+    },
+    with_element_type,
+};
+
+/// Rows whose sums stay in registers together: 12 of AVX2's 16.
+const ROWS: usize = 6;
+
+/// A factor's weights in the order of use: for each class and each `WIDTH` outputs in it, a vector for each depth.
+#[derive(Debug)]
+pub struct Panels(Vec<[f64; WIDTH]>);
+
+impl Panels {
+    pub fn new(factor: &Factor) -> Self {
+        let vector = |first: usize, at| std::array::from_fn(|lane| factor.weight(first + lane * factor.classes(), at));
+        Self(first_outputs(factor).flat_map(|first| (0..factor.depth()).map(move |at| vector(first, at))).collect())
+    }
+}
+
+fn first_outputs(factor: &Factor) -> impl Iterator<Item = usize> {
+    (0..factor.classes()).flat_map(|class| (class..factor.outputs).step_by(WIDTH * factor.classes()))
+}
+
+/// Takes each item of `item` values through the steps.
+pub fn run(cpu: &Cpu, steps: &[(&Factor, &Panels)], (items, item): (Array, usize), out: &mut [f64]) {
+    let sizes = sizes(item, steps.iter().map(|step| step.0));
+    let (largest, result) = (sizes[1..].iter().max().copied().unwrap_or(1), sizes[steps.len()]);
+    // Many items are shared among the threads a few at a time, so that their steps stay in cache.
+    let few = ((1 << 14) / largest).max(1);
+    let own_thread = cpu.on_this_thread();
+    let (among_items, within_item) =
+        if items.len / item >= 4 * few * cpu.threads() { (cpu, &own_thread) } else { (&own_thread, cpu) };
+    let cost = 0.05 * (few * item * steps[0].0.outputs) as f64;
+    among_items.for_each_piece(
+        out,
+        (few * result, cost),
+        <(Vec<f64>, Vec<f64>)>::default,
+        |(product, turned), start, out| {
+            let (first, count) = (start / result, out.len() / result);
+            for (index, &(factor, panels)) in steps.iter().enumerate() {
+                let rows = sizes[index] / factor.len;
+                let from =
+                    if index == 0 { items.slice(first * item..(first + count) * item) } else { (&*turned).into() };
+                product.resize(count * rows * factor.outputs, 0.0);
+                multiply(within_item, (factor, panels), from, product);
+                transpose(within_item, product, (rows, factor.outputs), turned);
+            }
+            out.copy_from_slice(turned);
+        },
+    );
+}
+
+/// Each row of `from` times the factor's transpose.
+fn multiply(cpu: &Cpu, (factor, panels): (&Factor, &Panels), from: Array, out: &mut [f64]) {
+    // A block of rows is converted once, and meets each panel while both are in cache.
+    let block = ROWS * (4096 / factor.len).clamp(4, 16);
+    let cost = 0.05 * (block * factor.depth() * factor.outputs) as f64 + 0.5 * (block * factor.len) as f64;
+    cpu.for_each_piece(out, (block * factor.outputs, cost), Vec::new, |prepared, start, out| {
+        let (first, rows) = (start / factor.outputs, out.len() / factor.outputs);
+        prepared.resize(rows.next_multiple_of(ROWS) * factor.classes() * factor.depth(), 0.0);
+        with_element_type!(from.element, E => {
+            let rows = &from.on_host::<E>()[first * factor.len..(first + rows) * factor.len];
+            dispatch!(cpu.level, simd => prepare(simd, factor, rows, prepared))
+        });
+        dispatch!(cpu.level, simd => multiply_block(simd, factor, panels, prepared, out));
+    });
+}
+
+/// Each row as f64, or when folded as its sums and then its differences.
+#[simd]
+fn prepare<S: Simd, E: Element>(_: S, factor: &Factor, rows: &[E], prepared: &mut [f64]) {
+    for (row, prepared) in rows.chunks(factor.len).zip(prepared.chunks_mut(factor.classes() * factor.depth())) {
+        let (sums, differences) = prepared.split_at_mut(factor.depth());
+        if factor.folded {
+            for ((sum, difference), (left, right)) in
+                sums.iter_mut().zip(differences).zip(row.iter().zip(row.iter().rev()))
+            {
+                (*sum, *difference) = (left.to_f64() + right.to_f64(), left.to_f64() - right.to_f64());
+            }
+        } else {
+            sums.iter_mut().zip(row).for_each(|(to, from)| *to = from.to_f64());
+        }
+    }
+}
+
+#[simd]
+fn multiply_block<S: Simd>(simd: S, factor: &Factor, panels: &Panels, prepared: &[f64], out: &mut [f64]) {
+    let (depth, classes) = (factor.depth(), factor.classes());
+    for (first, panel) in first_outputs(factor).zip(panels.0.chunks_exact(depth)) {
+        for (prepared, out) in prepared.chunks(ROWS * classes * depth).zip(out.chunks_mut(ROWS * factor.outputs)) {
+            let row = |row: usize| &prepared[(row * classes + first % classes) * depth..][..panel.len()];
+            let rows: [_; ROWS] = [row(0), row(1), row(2), row(3), row(4), row(5)];
+            let mut sums = [Vector::splat(simd, 0.0); ROWS];
+            for (at, weights) in panel.iter().enumerate() {
+                let weights = Vector::load_array_ref(simd, weights);
+                for row in 0..ROWS {
+                    sums[row] = weights.mul_add_precise(rows[row][at], sums[row]);
+                }
+            }
+            for (sums, out) in sums.into_iter().zip(out.chunks_mut(factor.outputs)) {
+                out[first..].iter_mut().step_by(classes).zip(*sums).for_each(|(out, sum)| *out = sum);
+            }
+        }
+    }
+}
