@@ -69,9 +69,8 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     };
     progress.lap("compute");
 
-    // The series of an 8-bit image overshoots 255 at sharp edges, but by far less than this.
-    let (highest, overshoot) = (values.iter().copied().fold(0.0, f64::max), if arguments.solve { 1.0 } else { 2.0 });
-    let needs_depth = original.as_ref().map_or(highest.round() > 255.0 * overshoot, |original| original.peak > 255.0);
+    let needs_depth =
+        original.as_ref().map_or(exceeds_8_bits(&values, arguments.solve), |original| original.peak > 255.0);
     let is_deep = arguments.bits.as_ref().map_or(needs_depth, |bits| bits == "16");
     if common.output.is_some() || original.is_none() {
         Images { shape, values: &values, are_channels: are_channels(&sets.names), is_deep }
@@ -84,6 +83,14 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
         out.finish()?;
     }
     Ok(Outcome::Done)
+}
+
+/// Moments do not record their image's depth. The series of an 8-bit image overshoots 255 at sharp edges, but not
+/// twofold, and its root mean square cannot pass 255 at all.
+fn exceeds_8_bits(values: &[f64], are_pixels: bool) -> bool {
+    let mean_square = values.iter().map(|value| value * value).sum::<f64>() / values.len() as f64;
+    values.iter().any(|value| value.round() > if are_pixels { 255.0 } else { 510.0 })
+        || mean_square.sqrt().round() > 255.0
 }
 
 fn are_channels(names: &[String]) -> bool {

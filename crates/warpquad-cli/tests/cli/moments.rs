@@ -131,14 +131,12 @@ fn pixel_values_are_never_rescaled(session: &Session) {
     ];
     assert_eq!(out.lines().skip(1).collect::<Vec<_>>(), rows);
 
-    session.write("bright.csv", "p,q,value\n0,0,300\n");
-    assert!(
-        session
-            .shell("warpquad reconstruct bright.csv --size 1x1 -o out.png")
-            .err
-            .contains("1 values outside 0 to 255 were clipped")
-    );
-    session.ok("warpquad reconstruct bright.csv --size 1x1 --bits 16 -o out.png");
+    session.write("edge.csv", "p,q,value\n0,0,200\n0,1,200\n");
+    let ran = session.shell("warpquad reconstruct edge.csv --size 2x1 -o out.png");
+    assert!(ran.err.contains("1 values outside 0 to 255 were clipped") && read_png(session, "out.png").1 == [100, 255]);
+    session.ok("warpquad reconstruct edge.csv --size 2x1 --bits 16 -o out.png");
+    assert_eq!(read_png(session, "out.png").1, [100, 300].map(u16::to_be_bytes).concat());
+    session.ok("printf 'p,q,value\\n0,0,300\\n' | warpquad reconstruct - --size 1x1 -o out.png");
     assert_eq!(read_png(session, "out.png").1, 300u16.to_be_bytes());
 }
 
