@@ -19,12 +19,16 @@ template <class T> double seconds_for(const std::string& operation, int length, 
   size_t room = SCRATCH_BYTES;
   double total = 0;
   for (T value : values) total += value;
-  const auto holds_total = [&](const T* place) { require(fabs(download(place, 1)[0] / total - 1) < 1e-4, "a wrong sum"); };
+  const auto holds_total = [&](const T* place) {
+    require(fabs(download(place, 1)[0] / total - 1) < 1e-4, "a wrong sum");
+  };
 
-  if (operation == "copy") return median_seconds([&] { ok(cudaMemcpyAsync(out, in, length * sizeof(T), cudaMemcpyDeviceToDevice)); });
+  if (operation == "copy")
+    return median_seconds([&] { ok(cudaMemcpyAsync(out, in, length * sizeof(T), cudaMemcpyDeviceToDevice)); });
   if (operation == "select") {
     int* count = allocate<int>(1);
-    const double seconds = median_seconds([&] { ok(cub::DeviceSelect::If(scratch, room, in, out, count, length, Below<T>{share})); });
+    const double seconds =
+        median_seconds([&] { ok(cub::DeviceSelect::If(scratch, room, in, out, count, length, Below<T>{share})); });
     std::vector<T> kept;
     std::copy_if(values.begin(), values.end(), std::back_inserter(kept), [&](T value) { return value < share; });
     require(download(out, download(count, 1)[0]) == kept, "a wrong selection");
@@ -56,5 +60,6 @@ template <class T> double seconds_for(const std::string& operation, int length, 
 int main(int, char** arguments) {
   const std::string operation = arguments[1], kind = arguments[2];
   const int length = atoi(arguments[3]);
-  printf("%.9g\n", kind == "f64" ? seconds_for<double>(operation, length, 0) : seconds_for<float>(operation, length, atof(kind.c_str())));
+  printf("%.9g\n", kind == "f64" ? seconds_for<double>(operation, length, 0)
+                                 : seconds_for<float>(operation, length, atof(kind.c_str())));
 }

@@ -77,7 +77,8 @@ int main(int, char** arguments) {
   auto time_tuned = [&](auto kernel) {
     return checked_seconds([&](double* out) { kernel<<<ROWS / THREADS / EACH, THREADS>>>(nodes, table, slopes, out); });
   };
-  printf("%.9g\n", arguments[1] == std::string("plain-cuda")
-                       ? checked_seconds([&](double* out) { plain<<<ROWS / THREADS, THREADS>>>(nodes, slopes, -3, 3, out); })
-                       : std::min(time_tuned(tuned<true>), time_tuned(tuned<false>)));
+  printf("%.9g\n",
+         arguments[1] == std::string("plain-cuda")
+             ? checked_seconds([&](double* out) { plain<<<ROWS / THREADS, THREADS>>>(nodes, slopes, -3, 3, out); })
+             : std::min(time_tuned(tuned<true>), time_tuned(tuned<false>)));
 }

@@ -3,6 +3,7 @@
 
 extern "C" __global__ void flush_by_reading(int4* junk, unsigned long long count) {
   int seen = 0;
-  for (unsigned long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) seen ^= junk[i].x;
+  for (unsigned long long i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
+    seen ^= junk[i].x;
   if (seen == 12345) junk->y = seen;
 }

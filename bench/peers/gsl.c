@@ -8,7 +8,8 @@ static gsl_integration_glfixed_table* rule;
 static double growth(double x, void* slope) { return exp(*(double*)slope * x); }
 
 static void integrate(void) {
-  for (int row = 0; row < ROWS; row++) out[row] = gsl_integration_glfixed(&(gsl_function){growth, slopes + row}, -3, 3, rule);
+  for (int row = 0; row < ROWS; row++)
+    out[row] = gsl_integration_glfixed(&(gsl_function){growth, slopes + row}, -3, 3, rule);
 }
 
 int main(void) {

@@ -26,7 +26,8 @@ static int report(void (*integrate)(void)) {
     seconds[run] = now() - start;
   }
   for (int row = 0; row < ROWS; row++)
-    if (fabs(out[row] * slopes[row] / (2 * sinh(3 * slopes[row])) - 1) > 1e-12) return fputs("a wrong integral\n", stderr), 1;
+    if (fabs(out[row] * slopes[row] / (2 * sinh(3 * slopes[row])) - 1) > 1e-12)
+      return fputs("a wrong integral\n", stderr), 1;
   qsort(seconds, RUNS, sizeof(double), ascending);
   printf("%.9g\n", seconds[RUNS / 2]);
   return 0;

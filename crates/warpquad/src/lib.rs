@@ -66,7 +66,7 @@ pub use error::{Error, FormulaError, Result};
 pub use formula::{Formula, MAX_FORMULA_BYTES, MAX_NESTING, MAX_PARAMETERS};
 pub use math::{
     array::{Array, Element, ElementType, Output},
-    legendre::{MAX_ORDER, MAX_SUBSAMPLES, MAX_VALUES, Sampling},
+    legendre::{MAX_ORDER, MAX_SIDE, MAX_SUBSAMPLES, MAX_VALUES, Sampling},
     rows::{Linspace, MAX_ROWS, Rows, Values},
     rule::{MAX_NODES, Rule},
     scan::{PIECE, Summable, Total},

@@ -81,7 +81,7 @@ impl Moments {
         let (images, pixels) = (images.into(), self.shape.iter().product());
         let (count, each) = (count_items(images, pixels)?, self.orders.pow(self.shape.len() as u32));
         Device::cpu().backend(0.0, [images.place.gpu()])?;
-        let (device, mut moments) = (device.for_work(self.core_seconds(2 * count)), zeros(count * each)?);
+        let (device, mut moments) = (device.for_work(self.core_seconds(2 * count)), zeros(count.saturating_mul(each))?);
         for (index, out) in moments.chunks_mut(each).enumerate() {
             let image = images.slice(index * pixels..(index + 1) * pixels);
             let extents = with_element_type!(image.element, E => Extent::of(image.on_host::<E>(), &self.shape));

@@ -12,7 +12,7 @@ use crate::{
     error::{Error, Result},
     math::{
         array::{Array, Output},
-        legendre::{Interval, checked_size},
+        legendre::{Interval, MAX_SIDE, checked_size},
         product::{Factor, sizes},
     },
 };
@@ -38,6 +38,9 @@ pub fn check_shapes(from: &[usize], to: &[usize]) -> Result<f64> {
         return Err(Error::Input(format!(
             "an image has 1 to 3 axes, none of them empty, so {from:?} cannot become {to:?}"
         )));
+    }
+    if let Some(len) = from.iter().chain(to).find(|&&len| len > MAX_SIDE) {
+        return Err(Error::Input(format!("an axis of {len} pixels is too long; the limit is {MAX_SIDE}")));
     }
     let (mut shape, mut work) = (from.to_vec(), 0.0);
     checked_size("an array", from)?;
@@ -66,14 +69,14 @@ impl Products {
     }
 
     pub fn run(&self, device: &Device, items: Array) -> Result<Vec<f64>> {
-        let mut results = zeros(count_items(items, self.item)? * self.result)?;
+        let mut results = zeros(count_items(items, self.item)?.saturating_mul(self.result))?;
         self.run_into(device, items, (&mut results).into())?;
         Ok(results)
     }
 
     pub fn run_into(&self, device: &Device, items: Array, out: Output<f64>) -> Result<()> {
         let count = count_items(items, self.item)?;
-        check_output(out.len, count * self.result)?;
+        check_output(out.len, count.saturating_mul(self.result))?;
         let factors = || self.steps.iter().map(|step| &step.0);
         let work: f64 =
             factors().zip(&sizes(self.item, factors())[1..]).map(|(factor, size)| (factor.depth() * size) as f64).sum();

@@ -1,5 +1,7 @@
 //! Sums and prefix sums: fast, accurate, and with the same bits everywhere.
 
+use std::ops::Range;
+
 use super::{
     device::{Backend, Device},
     results::{check_output, zeros},
@@ -12,7 +14,7 @@ use crate::{
     math::{
         array::{ElementType, Output, Place},
         rows::{Column, Values},
-        scan::{Ended, Lines, Mode, PIECE, Task, Total},
+        scan::{Ended, Mode, PIECE, Task, Total},
         wide::Pair,
     },
 };
@@ -187,9 +189,29 @@ fn gathered<T: Total>(
     task: Task<T>,
     out: &mut [T],
 ) -> Result<Ended<T::Wide>> {
-    let add = |terms: &[T], lines: Lines, results: &mut [T]| {
-        let terms = Terms::stored(terms.into())?.along(&[lines.outer, lines.length], 1)?;
-        whole(device, &terms, task.mode, results.into())
+    let mut running = Vec::new();
+    let add = |terms: &[T], positions: Range<usize>, results: &mut [T]| {
+        let count = terms.len() / positions.len();
+        if positions.len() == task.lines.length {
+            return whole(
+                device,
+                &Terms::stored(terms.into())?.along(&[count, positions.len()], 1)?,
+                task.mode,
+                results.into(),
+            );
+        }
+        if positions.start == 0 {
+            running = vec![Running::default(); count];
+        }
+        let lines = terms.chunks(positions.len()).zip(results.chunks_mut(results.len() / count));
+        for (running, (terms, results)) in running.iter_mut().zip(lines) {
+            match running.add(device, &Terms::stored(terms.into())?, task.mode, results.into()) {
+                // Only the whole sum has to fit.
+                Err(Error::Overflow { .. }) if task.mode == Mode::Sum && positions.end < task.lines.length => {}
+                added => added?,
+            }
+        }
+        Ok(())
     };
     cpu::strided::through_contiguous(cpu, source, (task.lines, task.mode), out, add).map(|()| Ended::default())
 }

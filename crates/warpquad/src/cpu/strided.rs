@@ -1,51 +1,62 @@
 //! Lines along an inner axis, gathered a batch at a time so that each lies in one piece.
 
+use std::{iter::repeat, ops::Range};
+
 use super::{
     Cpu,
     terms::{Reader, Source},
 };
 use crate::{
     error::Result,
-    math::scan::{Lines, Mode, Total},
+    math::{
+        rows::ranges,
+        scan::{Lines, Mode, PIECE, Total},
+    },
 };
 
-/// Terms in a batch, unless a few lines are longer.
+/// About the most terms in a batch.
 const BATCH: usize = 1 << 20;
 
-/// Calls `add(terms, lines, results)` on batches of contiguous lines, and puts the results in their places.
+/// Calls `add(terms, positions, results)` on batches of contiguous lines, and puts the results in their places.
+///
+/// Long lines come in stretches, cut at multiples of [`PIECE`]: the same lines again, with the next `positions`.
 pub fn through_contiguous<T: Total>(
     cpu: &Cpu,
     source: Source,
     (lines, mode): (Lines, Mode),
     out: &mut [T],
-    mut add: impl FnMut(&[T], Lines, &mut [T]) -> Result<()>,
+    mut add: impl FnMut(&[T], Range<usize>, &mut [T]) -> Result<()>,
 ) -> Result<()> {
     let Lines { outer, length, inner } = lines;
-    let each = lines.results_each(mode);
     // A batch is some whole slabs of (length, inner), or some columns of one: at least a cache line of them.
-    let (slabs_at_once, columns_at_once) = ((BATCH / (length * inner)).max(1), (BATCH / length).max(16));
+    let (slabs_at_once, columns_at_once) = ((BATCH / (length * inner)).max(1), (BATCH / length).max(16).min(inner));
+    let positions_at_once = (BATCH / columns_at_once).next_multiple_of(PIECE);
     let (mut natural, mut turned, mut results) = (Vec::new(), Vec::new(), Vec::new());
-    for first_slab in (0..outer).step_by(slabs_at_once) {
-        for first_column in (0..inner).step_by(columns_at_once) {
-            let (slabs, width) = (slabs_at_once.min(outer - first_slab), columns_at_once.min(inner - first_column));
-            natural.resize(slabs * length * width, T::default());
+    for slabs in ranges(outer, slabs_at_once) {
+        for (columns, positions) in
+            ranges(inner, columns_at_once).flat_map(|columns| repeat(columns).zip(ranges(length, positions_at_once)))
+        {
+            let (width, height) = (columns.len(), positions.len());
+            natural.resize(slabs.len() * height * width, T::default());
             let piece = if width == inner { T::TILE } else { width };
-            let cost = piece as f64 * source.cost();
+            let first = (slabs.start * length + positions.start) * inner + columns.start;
+            let gather = |reader: &mut Reader<T>, at: usize, to: &mut [T]| {
+                to.copy_from_slice(reader.read(first + at / width * inner + at % width, to.len()));
+            };
             cpu.for_each_piece(
                 &mut natural,
-                (piece, cost),
+                (piece, piece as f64 * source.cost()),
                 || Reader::new(cpu, source),
-                |reader, at, to| {
-                    let start = (first_slab * length + at / width) * inner + first_column + at % width;
-                    to.copy_from_slice(reader.read(start, to.len()));
-                },
+                gather,
             );
-            transpose(cpu, &natural, (length, width), &mut turned);
-            results.resize(slabs * width * each, T::default());
-            add(&turned, Lines { outer: slabs * width, length, inner: 1 }, &mut results)?;
+            transpose(cpu, &natural, (height, width), &mut turned);
+
+            let (each, first_result) = if mode == Mode::Sum { (1, slabs.start) } else { (height, first / inner) };
+            results.resize(slabs.len() * width * each, T::default());
+            add(&turned, positions, &mut results)?;
             transpose(cpu, &results, (width, each), &mut turned);
-            for (from, to) in turned.chunks(width).zip(out[first_slab * each * inner..].chunks_mut(inner)) {
-                to[first_column..first_column + width].copy_from_slice(from);
+            for (from, to) in turned.chunks(width).zip(out[first_result * inner..].chunks_mut(inner)) {
+                to[columns.clone()].copy_from_slice(from);
             }
         }
     }

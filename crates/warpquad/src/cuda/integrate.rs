@@ -7,7 +7,7 @@ use super::{
     compile::Source,
     context::{Scratch, Workspace},
     emit, rows,
-    transfer::{self, Chunk, Part, ranges},
+    transfer::{self, Chunk, Part},
     tuning::{self, FIXED_THREADS as THREADS},
 };
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
     math::{
         array::Output,
         integrate::{GROUP, RUN, mean_weight},
-        rows::Column,
+        rows::{Column, ranges},
         rule::Rule,
     },
 };

@@ -1,4 +1,6 @@
-//! A matrix along each axis, on the GPU. The order of additions depends on the axis's length and the element type alone.
+//! A matrix along each axis, on the GPU.
+//!
+//! The order of additions depends on the axis's length and the element type alone.
 
 use bytemuck::{Pod, Zeroable, bytes_of};
 
@@ -8,7 +10,7 @@ use super::{
     context::Workspace,
     emit,
     rows::{self, Divisor},
-    transfer::{self, Part, ranges},
+    transfer::{self, Part},
     tuning::{self, PRODUCT_THREADS as THREADS},
 };
 use crate::{
@@ -16,7 +18,7 @@ use crate::{
     math::{
         array::{Array, ElementType, Output, Place},
         product::{Factor, sizes},
-        rows::{Column, Values},
+        rows::{Column, Values, ranges},
     },
 };
 

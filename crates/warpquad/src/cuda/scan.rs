@@ -9,7 +9,7 @@ use super::{
     driver::Stream,
     emit,
     rows::{self, Divisor},
-    transfer::{self, Chunk, Part, ranges},
+    transfer::{self, Chunk, Part},
     tuning,
 };
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
     formula::Tape,
     math::{
         array::{Output, Place},
-        rows::{Column, Values},
+        rows::{Column, Values, ranges},
         scan::{Ended, Lines, Mode, STRIP_BYTES, STRIPS, Task, Total},
     },
 };

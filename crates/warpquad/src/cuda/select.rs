@@ -8,7 +8,7 @@ use super::{
     context::{Scratch, Workspace},
     driver::{Buffer, Stream},
     emit, rows,
-    transfer::{self, Chunk, Part, ranges},
+    transfer::{self, Chunk, Part},
     tuning::{self, SELECT_THREADS as THREADS},
 };
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
     formula::Tape,
     math::{
         array::{Element, Output, Place},
-        rows::Column,
+        rows::{Column, ranges},
         select::Kept,
     },
 };

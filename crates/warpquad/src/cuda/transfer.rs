@@ -66,11 +66,6 @@ pub fn chunk_rows(gpu: &Gpu, columns: &[Column], out_bytes: usize) -> usize {
     1 << fitting.unwrap_or(usize::MAX).clamp(1, 1 << 31).ilog2()
 }
 
-/// `0..len` in ranges of `step`.
-pub fn ranges(len: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..len).step_by(step).map(move |start| start..len.min(start + step))
-}
-
 impl Staging {
     pub fn new() -> Result<Self> {
         let slots =
@@ -98,20 +93,20 @@ impl Staging {
                 })
             });
         }
-        // An earlier call may have failed with work in flight.
-        [self.uploads, Stream::DEFAULT, self.downloads].into_iter().try_for_each(Stream::synchronize)?;
-        self.slots.iter_mut().for_each(|slot| slot.pending = 0..0);
         let mut turns = (0..SLOTS).cycle();
-        for (part, turn) in parts.zip(&mut turns) {
+        let started = parts.zip(&mut turns).try_for_each(|(part, turn)| {
             self.slots[turn].finish(&mut out)?;
-            self.start(gpu, turn, (columns, &out), part, &mut launch)?;
+            self.start(gpu, turn, (columns, &out), part, &mut launch)
+        });
+        let finished = started.and_then(|()| turns.take(SLOTS).try_for_each(|turn| self.slots[turn].finish(&mut out)));
+        // After a failure, work may still be in flight.
+        let settled = [self.uploads, Stream::DEFAULT, self.downloads].into_iter().try_for_each(Stream::synchronize);
+        for slot in &mut self.slots {
+            slot.pending = 0..0;
+            // A part that was one whole slab may have been far larger than a chunk.
+            slot.memory.take_if(|(_, buffer)| buffer.bytes > 4 * tuning::CHUNK_BYTES);
         }
-        turns.take(SLOTS).try_for_each(|turn| self.slots[turn].finish(&mut out))?;
-        // A part that was one whole slab may have been far larger than a chunk.
-        self.slots
-            .iter_mut()
-            .for_each(|slot| drop(slot.memory.take_if(|(_, buffer)| buffer.bytes > 4 * tuning::CHUNK_BYTES)));
-        Ok(())
+        finished.and(settled)
     }
 
     fn start<T: Element>(
@@ -126,7 +121,9 @@ impl Staging {
         slot.pending = if out.place.gpu().is_some() { 0..0 } else { part.out.clone() };
         // The slot holds the output, and then each column.
         let out_bytes = slot.pending.len() * size_of::<T>();
-        let bytes = out_bytes + part.rows.len() * host_bytes_in_a_row(columns) + (columns.len() + 1) * ALIGNMENT;
+        let bytes = ALIGNMENT
+            + out_bytes
+            + columns.iter().map(|column| staged_bytes(column, &part.rows) + ALIGNMENT).sum::<usize>();
         slot.memory.take_if(|(_, buffer)| buffer.bytes < bytes);
         let (pinned, buffer) = match &mut slot.memory {
             Some(memory) => memory,
@@ -162,6 +159,12 @@ impl Slot {
     }
 }
 
+/// The bytes of a host column that `rows` reach. In a grid, many rows share each value.
+fn staged_bytes(column: &Column, rows: &Range<usize>) -> usize {
+    let reached = ((column.first + rows.start) % column.repeat + rows.len()).div_ceil(column.repeat);
+    host_bytes(column).map_or(0, |(array, _)| reached.min(array.len) * array.element.size())
+}
+
 /// The column as the kernel will see `rows` of it. Values on the host are copied into the slot, after `used`.
 fn stage<'a>(
     gpu: &Gpu,
@@ -174,9 +177,8 @@ fn stage<'a>(
     let Some((array, bytes)) = host_bytes(column) else { return Column { first, ..*column } };
 
     // The values that these rows reach, in order of first use: they may wrap round the array's end.
-    let phase = first % column.repeat;
-    let len = (phase + rows.len()).div_ceil(column.repeat).min(array.len);
     let (size, start) = (array.element.size(), used.next_multiple_of(ALIGNMENT));
+    let (phase, len) = (first % column.repeat, staged_bytes(column, &rows) / size);
     *used = start + len * size;
     let (wrapped, leading) = bytes.split_at(column.index(rows.start) * size);
     let (to_leading, to_wrapped) = pinned.bytes_mut()[start..*used].split_at_mut(leading.len().min(len * size));

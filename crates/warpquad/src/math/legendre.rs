@@ -9,6 +9,8 @@ use crate::error::{Error, Result};
 pub const MAX_ORDER: usize = 100_000;
 /// The most values in one table, one image or one image's moments, 2^30.
 pub const MAX_VALUES: usize = 1 << 30;
+/// The most pixels along one axis of an image, 2^24.
+pub const MAX_SIDE: usize = 1 << 24;
 /// The most subsamples of one pixel.
 pub const MAX_SUBSAMPLES: usize = 10_000;
 

@@ -8,8 +8,9 @@
 pub struct Factor {
     pub len: usize,
     pub outputs: usize,
-    /// Whether row n is even or odd about the middle as n is. Only its first half is then stored, and it meets the sums
-    /// or the differences of mirrored values, which halves the work. A middle value meets itself, so its weight is half.
+    /// Whether row n is even or odd about the middle as n is. Only its first half is then stored, and it meets the
+    /// sums or the differences of mirrored values, which halves the work. A middle value meets itself, and so has
+    /// half its weight.
     pub folded: bool,
     pub weights: Vec<f64>,
 }

@@ -216,3 +216,8 @@ impl<'a> Rows<'a> {
 fn too_many_rows() -> Error {
     Error::Input(format!("there are too many rows; the limit is {MAX_ROWS} (2^40)"))
 }
+
+/// `0..len` in ranges of `step`.
+pub fn ranges(len: usize, step: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..len).step_by(step).map(move |start| start..len.min(start + step))
+}

@@ -2,8 +2,8 @@
 
 use cudarc::driver::{result, sys};
 use warpquad::{
-    Array, Device, DeviceArray, Error, FixedQuad, Gpu, Linspace, Moments, PIECE, Prefix, Rows, Running, Selection,
-    Terms, legendre, legendre_into, scan, scan_into, sum, sum_into,
+    Array, Device, DeviceArray, Error, Expression, FixedQuad, Gpu, Linspace, Moments, PIECE, Prefix, Rows, Running,
+    Selection, Terms, legendre, legendre_into, scan, scan_into, sum, sum_into,
 };
 
 use crate::{
@@ -18,6 +18,7 @@ crate::tests!(fn(Gpu);
     threads_may_share_the_card,
     sums_of_slices_on_the_card_match_the_cpu,
     a_selection_may_stay_on_the_card,
+    a_vast_grid_of_host_columns_is_not_stored,
     images_and_tables_may_stay_on_the_card,
     a_scan_ends_while_other_work_fills_the_card,
 );
@@ -113,6 +114,15 @@ fn a_selection_may_stay_on_the_card(gpu: Gpu) {
         selection.launch(&device, &rows.slice(0..0), &mut out, &mut count).unwrap();
         assert_eq!(count.to_vec().unwrap(), [0]);
     }
+}
+
+fn a_vast_grid_of_host_columns_is_not_stored(gpu: Gpu) {
+    let axis: Vec<f64> = (0..100_000).map(f64::from).collect();
+    let (grid, product) =
+        (Rows::new().across("a", &axis).unwrap().across("b", &axis).unwrap(), Expression::new("a*b").unwrap());
+    let mut sums = vec![0.0; axis.len()];
+    sum_into(&Device::Gpu(gpu), product.over(&grid).unwrap().along(&[axis.len(); 2], 0).unwrap(), &mut sums).unwrap();
+    assert!(sums.into_iter().eq(axis.iter().map(|b| b * 4_999_950_000.0)));
 }
 
 fn images_and_tables_may_stay_on_the_card(gpu: Gpu) {

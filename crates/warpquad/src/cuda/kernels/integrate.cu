@@ -90,7 +90,8 @@ integrate_rows(const __grid_constant__ Columns columns, Job job) {
 extern "C" __global__ void __launch_bounds__(THREADS)
 sum_groups(const __grid_constant__ Columns columns, Job job, double* sums) {
   prepare_exp();
-  const unsigned thread = thread_in_warp(), packs = (job.rows + LANES - 1) / LANES, warps = gridDim.x * (THREADS / WARP);
+  const unsigned thread = thread_in_warp(), packs = (job.rows + LANES - 1) / LANES,
+                 warps = gridDim.x * (THREADS / WARP);
   for (unsigned task = (blockIdx.x * THREADS + threadIdx.x) / WARP; task < packs * job.groups; task += warps) {
     const int group = task / packs, start = group * GROUP;
     const u64 first = task % packs * LANES;

@@ -79,10 +79,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) exact_means(Job job) {
   const double near = (count - fabs(middle) - 1) / count, far = (count - fabs(middle) + 1) / count;
   double value = 1, difference = 0, slope = 0, difference_slope = 0;
   for_each_order(job.orders, [&](int n, double a, double b) {
-    const double next_slope = fma(a, fma(-far, slope, value), b * difference_slope), scaled = next_slope + difference_slope;
+    const double next_slope = fma(a, fma(-far, slope, value), b * difference_slope),
+                 scaled = next_slope + difference_slope;
     difference = fma(a * -near, value, b * difference);
     value += difference;
     slope += difference_slope = next_slope;
-    if (column < job.columns) job.out[n * job.columns + column] = (n % 2 ? odd_sign * scaled : scaled) / (2 * n + 1) + 0.0;
+    if (column < job.columns)
+      job.out[n * job.columns + column] = (n % 2 ? odd_sign * scaled : scaled) / (2 * n + 1) + 0.0;
   });
 }

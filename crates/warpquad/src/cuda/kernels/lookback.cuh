@@ -40,7 +40,9 @@ template <class Sum> struct Board {
       u64 total[2 * Sum::WORDS], *through = total + Sum::WORDS;
 #pragma unroll
       for (int k = 0; k < 2 * Sum::WORDS; k += 2)
-        asm volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];" : "=l"(total[k]), "=l"(total[k + 1]) : "l"(entries + k));
+        asm volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];"
+                     : "=l"(total[k]), "=l"(total[k + 1])
+                     : "l"(entries + k));
       const unsigned sums = __ballot_sync(WHOLE_WARP, is_posted(through));
       const unsigned gaps = __ballot_sync(WHOLE_WARP, !is_posted(total));
       const int nearest = __ffs(sums) - 1;

@@ -99,7 +99,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) product(c
   const int warp = warp_in_block(), stretches = (job.depth + STRETCH - 1) / STRETCH;
   // Blocks that run together share a group, and so find its weights in cache.
   const unsigned bands = gridDim.x / job.groups, group = blockIdx.x / bands;
-  const u64 first_row = (u64(blockIdx.x % bands) * (WARPS / SPLIT) + warp / SPLIT) * (16 * ROW_TILES) + thread_in_warp() / 4;
+  const u64 first_row =
+      (u64(blockIdx.x % bands) * (WARPS / SPLIT) + warp / SPLIT) * (16 * ROW_TILES) + thread_in_warp() / 4;
   Sums sums[ROW_TILES] = {};
 #pragma unroll UNROLL
   for (int stretch = warp % SPLIT; stretch < stretches; stretch += SPLIT) {

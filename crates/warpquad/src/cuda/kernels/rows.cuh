@@ -21,7 +21,10 @@ struct Column {
     return DENSE ? first + row : period.remainder(repeat.quotient(first + row));
   }
 
-  template <bool DENSE, class T> T stored(u64 row) const { return __ldg(static_cast<const T*>(values) + index<DENSE>(row)); }
+  template <bool DENSE, class T>
+  T stored(u64 row) const {
+    return __ldg(static_cast<const T*>(values) + index<DENSE>(row));
+  }
 };
 
 struct Columns {

@@ -235,5 +235,6 @@ scan(const __grid_constant__ Columns columns, const __grid_constant__ Job job) {
 
   __syncthreads();
   if (MODE != SUM) return tile.store(job.out);
-  for (int line = threadIdx.x; line < tile.lines; line += THREADS) job.out[tile.first_line + line] = slot_at(line * SPAN + SPAN - 1);
+  for (int line = threadIdx.x; line < tile.lines; line += THREADS)
+    job.out[tile.first_line + line] = slot_at(line * SPAN + SPAN - 1);
 }

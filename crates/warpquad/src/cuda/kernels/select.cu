@@ -35,8 +35,8 @@ struct Job {
 inline void store_if(bool wanted, unsigned address, Value value) {
   u64 bits = 0;
   memcpy(&bits, &value, sizeof(Value));
-  asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.shared.b%3 [%1], %2; }" ::"r"(int(wanted)), "r"(address), "l"(bits),
-               "n"(8 * sizeof(Value))
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %0, 0; @p st.shared.b%3 [%1], %2; }" ::"r"(int(wanted)), "r"(address),
+               "l"(bits), "n"(8 * sizeof(Value))
                : "memory");
 }
 
@@ -62,7 +62,8 @@ template <bool WHOLE> __forceinline__ int pack(const Columns& columns, const Job
     EACH_LANE {
       const bool keep = condition[i] != 0 && (WHOLE || row + i * WARP < job.rows);
       const unsigned keepers = __ballot_sync(WHOLE_WARP, keep);
-      if (KEPT != NOTHING) store_if(keep, start + sizeof(Value) * (count + __popc(keepers & earlier_threads)), values[i]);
+      if (KEPT != NOTHING)
+        store_if(keep, start + sizeof(Value) * (count + __popc(keepers & earlier_threads)), values[i]);
       count += __popc(keepers);
     }
   }

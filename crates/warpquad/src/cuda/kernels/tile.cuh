@@ -61,7 +61,8 @@ struct Tile {
   // A slot's element of an array that has the shape of the terms.
   template <class Array> Array locate(Array array, unsigned slot) const {
     const u64 position = u64(number) * TILE;
-    if (!STRIDED) return array + (first_line * shape.length + position) + (LINES == 1 ? slot : slot / SPAN * width + slot % SPAN);
+    if (!STRIDED)
+      return array + (first_line * shape.length + position) + (LINES == 1 ? slot : slot / SPAN * width + slot % SPAN);
     const u64 line = first_line + slot / SPAN, slab = shape.inner.quotient(line);
     return array + ((slab * (shape.length - 1) + position + slot % SPAN) * shape.inner.value + line);
   }
@@ -79,7 +80,8 @@ struct Tile {
 #ifdef STORED
     const STORED* stored = static_cast<const STORED*>(columns.at[0].values) + columns.at[0].first;
     if constexpr (sizeof(STORED) == sizeof(Term)) {
-      if (moves_in_quads(reinterpret_cast<const Term*>(stored))) return load_quads(reinterpret_cast<const Term*>(stored));
+      if (moves_in_quads(reinterpret_cast<const Term*>(stored)))
+        return load_quads(reinterpret_cast<const Term*>(stored));
     }
 #endif
 #pragma unroll 1
@@ -108,9 +110,11 @@ struct Tile {
 #if COPIES_ASYNCHRONOUSLY
       // The copy needs no registers, and fills with zeros what it is told not to read.
       const unsigned to = __cvta_generic_to_shared(&quad_at(thread, k * THREADS));
-      asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(filled ? 16 : 0) : "memory");
+      asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(filled ? 16 : 0)
+                   : "memory");
 #else
-      reinterpret_cast<int4&>(quad_at(thread, k * THREADS)) = filled ? __ldg(reinterpret_cast<const int4*>(from)) : int4{};
+      reinterpret_cast<int4&>(quad_at(thread, k * THREADS)) =
+          filled ? __ldg(reinterpret_cast<const int4*>(from)) : int4{};
 #endif
     }
 #if COPIES_ASYNCHRONOUSLY
