@@ -83,6 +83,10 @@ impl Numbers {
         whole
     }
 
+    pub fn is_beyond_exact_integers(&self, index: usize) -> bool {
+        self.element == ElementType::F64 && self.values::<f64>()[index].abs() >= (1u64 << f64::MANTISSA_DIGITS) as f64
+    }
+
     pub fn print(&self, index: usize, text: &mut Vec<u8>) {
         with_element_type!(self.element, T => self.values::<T>()[index].print(text));
     }

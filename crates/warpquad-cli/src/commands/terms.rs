@@ -49,11 +49,13 @@ impl Adding {
     pub fn open(options: &TermOptions) -> Result<Self> {
         let text = options.of.as_deref().unwrap_or(options.rows.lone_name());
         let expression = Expression::new(text)?;
-        let purpose = Purpose::Sums { has_formula: options.of.is_some(), axis: options.axis };
+        let column: Option<String> = expression.formulas()[0].lone_name().map(Into::into);
+        let purpose =
+            Purpose::Sums { has_formula: options.of.is_some(), is_column: column.is_some(), axis: options.axis };
         let input = Input::open(&options.rows, expression.formulas(), purpose)?;
         let axes = input.shape().len();
         let axis = options.axis.map(|axis| axis_index(axis, axes)).transpose()?.filter(|_| axes > 1);
-        Ok(Self { input, axis, column: expression.formulas()[0].lone_name().map(Into::into), expression })
+        Ok(Self { input, axis, column, expression })
     }
 
     /// The type of the results if there are no rows.

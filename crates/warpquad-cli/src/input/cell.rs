@@ -27,11 +27,15 @@ pub fn is_number(cell: &[u8]) -> bool {
 }
 
 /// Digits alone, with or without a sign. Minus zero is a float.
+pub fn is_whole(cell: &[u8]) -> bool {
+    match cell.trim_ascii() {
+        [b'-', digits @ ..] => digits.iter().all(u8::is_ascii_digit) && digits.iter().any(|&digit| digit != b'0'),
+        [b'+', digits @ ..] | digits => !digits.is_empty() && digits.iter().all(u8::is_ascii_digit),
+    }
+}
+
 pub fn integer<T: std::str::FromStr>(cell: &[u8]) -> Option<T> {
-    let text = str::from_utf8(cell.trim_ascii()).ok()?;
-    text.parse()
-        .ok()
-        .filter(|_| !text.strip_prefix('-').is_some_and(|digits| digits.bytes().all(|digit| digit == b'0')))
+    str::from_utf8(cell.trim_ascii()).ok().filter(|_| is_whole(cell))?.parse().ok()
 }
 
 /// The mark of a number that has one.
@@ -72,7 +76,7 @@ pub fn says_total(cell: &[u8]) -> bool {
 /// Text that stands where a number should, and so must not pass for a heading.
 pub fn is_bad_number(cell: &str) -> bool {
     let text = cell.trim().to_lowercase();
-    text.trim_start_matches(['+', '-', '.']).chars().next().is_none_or(|first| first.is_ascii_digit())
+    text.trim_start_matches(|c: char| !c.is_alphanumeric()).chars().next().is_none_or(|first| first.is_ascii_digit())
         || text.ends_with('!')
         || ["na", "n/a", "#n/a", "null", "none", "?"].contains(&text.as_str())
 }

@@ -33,11 +33,10 @@ pub fn open(stream: Stream, wanted: &Wanted) -> Result<Opened> {
     let layout = header::find(&head, wanted)?;
     let whole: Stream = Box::new(Cursor::new(head).chain(text));
     let records = Records::new(BufReader::with_capacity(1 << 16, whole), layout.separator);
-    let (multiple, refuses_totals) = (wanted.paging.multiple(None)?, wanted.refuses_totals);
-    let (names, wanted) = (layout.names.clone(), layout.wanted.clone());
-    let elements = vec![ElementType::I64; names.len()];
-    let mut reader =
-        Reader { records, layout, multiple, refuses_totals, mark: None, elements, totals: Totals::default() };
+    let Wanted { refuses_totals, exact_integers, paging, .. } = *wanted;
+    let (names, wanted, multiple) = (layout.names.clone(), layout.wanted.clone(), paging.multiple(None)?);
+    let (elements, totals) = (vec![ElementType::I64; names.len()], Totals::default());
+    let mut reader = Reader { records, layout, multiple, refuses_totals, exact_integers, mark: None, elements, totals };
     Ok(Opened { names, wanted, shape: None, next_page: Box::new(move || reader.next_page()) })
 }
 
@@ -50,6 +49,7 @@ struct Reader {
     elements: Vec<ElementType>,
     multiple: usize,
     refuses_totals: bool,
+    exact_integers: bool,
     totals: Totals,
 }
 
@@ -76,7 +76,7 @@ impl Reader {
         };
         let columns = (0..self.layout.names.len()).map(column).collect::<Result<_>>()?;
         let decimal_commas = self.mark.map_or(self.layout.separator == b';', |mark| mark == DecimalMark::Comma);
-        let page = Page { first: 0, len, is_last, columns, cells, decimal_commas };
+        let page = Page { first: 0, len, is_last, is_text: true, columns, cells, decimal_commas };
         self.layout.wanted.iter().for_each(|&at| self.elements[at] = page.numbers(at).element());
         Ok(page)
     }
@@ -143,10 +143,25 @@ impl Reader {
     fn numbers(&self, cells: &Cells, column: usize) -> Result<Numbers> {
         let mark = self.mark.unwrap_or(DecimalMark::Point);
         let so_far = self.elements[column];
-        if so_far == ElementType::I64 { parse(cells, column, cell::integer::<i64>) } else { Err(0) }
+        let integers = if so_far == ElementType::I64 { parse(cells, column, cell::integer::<i64>) } else { Err(0) };
+        match integers
             .or_else(|row| if so_far.is_float() { Err(row) } else { parse(cells, column, cell::integer::<u64>) })
-            .or_else(|_| parse(cells, column, |text| cell::number(text, mark)))
-            .map_err(|row| self.not_a_number(cells, row, column))
+        {
+            Ok(integers) => Ok(integers),
+            Err(_) if self.exact_integers && !so_far.is_float() && self.is_whole(cells, column) => {
+                let row = parse(cells, column, cell::integer::<i64>).err().unwrap_or(0);
+                Err(anyhow!(
+                    "{}: overflow: no 64-bit integer type holds this column; to add it as f64, multiply it by 1 in --of",
+                    self.place(cells, row, column)
+                ))
+            }
+            Err(_) => parse(cells, column, |text| cell::number(text, mark))
+                .map_err(|row| self.not_a_number(cells, row, column)),
+        }
+    }
+
+    fn is_whole(&self, cells: &Cells, column: usize) -> bool {
+        (0..cells.lines.len()).all(|row| cell::is_whole(cells.get(row, column)))
     }
 
     fn not_a_number(&self, cells: &Cells, row: usize, column: usize) -> Error {

@@ -98,6 +98,14 @@ impl Reading {
         let Record { line, cells } = &self.records[header];
         // Separators at the end of every row make no column.
         let width = self.records[header..].iter().map(Record::width).max().unwrap_or(1).min(cells.len());
+        if let Some(above) =
+            self.records[..header].iter().find(|above| above.width() == width && above.numbers() == width)
+        {
+            bail!(
+                "line {} is a row of numbers, but the header comes later, on line {line}; move one of them",
+                above.line
+            );
+        }
         let mut names = cells[..width].to_vec();
         let wanted = wanted.claim(&mut names)?;
         ensure!(!names.concat().contains('\u{fffd}'), "line {line}: the text is not UTF-8; save the file as UTF-8");

@@ -57,7 +57,7 @@ pub enum Purpose {
     /// A lone column without a name is `x`.
     Selection,
     /// The same; and without a formula, any lone column is the terms.
-    Sums { has_formula: bool, axis: Option<isize> },
+    Sums { has_formula: bool, is_column: bool, axis: Option<isize> },
 }
 
 impl Purpose {
@@ -68,9 +68,9 @@ impl Purpose {
                 Wanted { unnamed: names.first().filter(|_| names.len() == 1).cloned(), names, ..Wanted::default() }
             }
             Self::Selection => Wanted { names, ..of_x },
-            Self::Sums { has_formula, axis } => {
+            Self::Sums { has_formula, is_column, axis } => {
                 let paging = axis.map_or(Paging::Pieces, |axis| Paging::Lines { axis, later_axes });
-                Wanted { names, any_name: !has_formula, paging, ..of_x }
+                Wanted { names, any_name: !has_formula, exact_integers: is_column, paging, ..of_x }
             }
         }
     }

@@ -60,6 +60,10 @@ impl MomentSets {
     fn of_array(numbers: &Numbers, shape: &[usize], axes: usize) -> Result<Self> {
         ensure!(shape.len() >= axes, "moments need {axes} axes, but the array has the shape {shape:?}");
         let (shape, values) = (shape[shape.len() - axes..].to_vec(), numbers.to_f64());
+        ensure!(
+            shape.iter().all(|&len| len == shape[0]),
+            "its last axes are {shape:?} and not all N + 1; was it saved with --wide?"
+        );
         ensure!(values.iter().all(|value| value.is_finite()), "a moment is not finite");
         Ok(Self { names: (0..values.len() / checked_size(&shape)?).map(|at| at.to_string()).collect(), shape, values })
     }

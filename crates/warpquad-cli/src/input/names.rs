@@ -18,6 +18,8 @@ pub struct Wanted {
     pub may_be_empty: bool,
     /// Whether a last row labelled as the total would be counted with the rest, and so is refused.
     pub refuses_totals: bool,
+    /// Whether a column of whole numbers is refused when only f64 could hold it, and then not exactly.
+    pub exact_integers: bool,
     pub paging: Paging,
 }
 

@@ -37,6 +37,8 @@ pub struct Page {
     pub len: usize,
     /// Set where a text table is seen to end.
     pub is_last: bool,
+    /// Whether `cells` has every column as the file spelled it, and not only those of text.
+    pub is_text: bool,
     pub columns: Vec<PageColumn>,
     pub cells: Cells,
     /// Whether numbers among the text have decimal commas, which are printed as points.
@@ -51,8 +53,16 @@ impl Page {
     }
 
     pub fn print(&self, row: usize, line: &mut Line) {
-        for column in &self.columns {
+        for (at, column) in self.columns.iter().enumerate() {
             match column {
+                // Among fractions, a whole number this long may have lost digits.
+                PageColumn::Numbers(numbers)
+                    if self.is_text
+                        && numbers.is_beyond_exact_integers(row)
+                        && cell::is_whole(self.cells.get(row, at)) =>
+                {
+                    line.text(self.cells.get(row, at).trim_ascii());
+                }
                 PageColumn::Numbers(numbers) => line.number_of(numbers, row),
                 PageColumn::Text(at) => {
                     let text = self.cells.get(row, *at);

@@ -2,7 +2,7 @@
 
 use std::{io::Cursor, path::Path};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tiff::encoder::{TiffEncoder, colortype};
 use warpquad::ElementType;
 
@@ -38,7 +38,8 @@ impl Images<'_> {
             Some("png") => self.png()?,
             Some("tif" | "tiff") => self.tiff()?,
             Some("jpg" | "jpeg") => self.jpeg()?,
-            _ => return self.write_numbers(path),
+            None | Some("" | "npy" | "csv" | "tsv" | "tab" | "txt" | "dat") => return self.write_numbers(path),
+            Some(other) => bail!("an image cannot be written as .{other}; use .png, .tif, .jpg, .npy or .csv"),
         };
         let mut destination = Destination::open(path)?;
         destination.write(&bytes)?;
@@ -110,24 +111,32 @@ impl Images<'_> {
         Ok(bytes)
     }
 
-    /// In f32, with a page for each image or each slice of a volume.
+    /// With a page for each image or each slice of a volume: in 8 or 16 bits where those lose nothing, or else f32.
     fn tiff(&self) -> Result<Vec<u8>> {
         let mut bytes = Cursor::new(Vec::new());
         let mut encoder = TiffEncoder::new(&mut bytes)?;
         let [.., height, width] = *self.shape else { unreachable!("--size has two or three axes") };
         let channels = if self.are_channels && self.count() >= 3 { self.count() } else { 1 };
-        let values: Vec<f32> = if channels > 1 {
-            self.mixed().map(|value| value as f32).collect()
+        let values: Vec<f64> = if channels > 1 { self.mixed().collect() } else { self.values.into() };
+        let fits = |top: f64| values.iter().all(|value| value.fract() == 0.0 && (0.0..=top).contains(value));
+        macro_rules! write_pages {
+            ($number:ty: $grey:ident, $rgb:ident, $rgba:ident) => {
+                for page in values.chunks(height * width * channels) {
+                    let page: Vec<_> = page.iter().map(|&value| value as $number).collect();
+                    match channels {
+                        1 => encoder.write_image::<colortype::$grey>(width as u32, height as u32, &page),
+                        3 => encoder.write_image::<colortype::$rgb>(width as u32, height as u32, &page),
+                        _ => encoder.write_image::<colortype::$rgba>(width as u32, height as u32, &page),
+                    }?;
+                }
+            };
+        }
+        if !self.is_deep && fits(255.0) {
+            write_pages!(u8: Gray8, RGB8, RGBA8);
+        } else if fits(65535.0) {
+            write_pages!(u16: Gray16, RGB16, RGBA16);
         } else {
-            self.values.iter().map(|&value| value as f32).collect()
-        };
-        for page in values.chunks(height * width * channels) {
-            let (width, height) = (width as u32, height as u32);
-            match channels {
-                1 => encoder.write_image::<colortype::Gray32Float>(width, height, page),
-                3 => encoder.write_image::<colortype::RGB32Float>(width, height, page),
-                _ => encoder.write_image::<colortype::RGBA32Float>(width, height, page),
-            }?;
+            write_pages!(f32: Gray32Float, RGB32Float, RGBA32Float);
         }
         Ok(bytes.into_inner())
     }

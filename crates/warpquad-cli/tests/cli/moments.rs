@@ -79,6 +79,8 @@ fn solving_returns_a_colour_or_deep_picture_whole(session: &Session) {
             );
             assert_eq!(read_png(session, "out.png"), (kind, data.clone()), "{form}");
         }
+        let through_tiff = "warpquad reconstruct m.csv --size 12x7 --solve -o out.tif; warpquad reconstruct m.csv --size 12x7 --solve --compare out.tif";
+        assert_eq!(session.ok(through_tiff), "PSNR: inf dB\n");
     }
     session.refuses("warpquad reconstruct m.csv --size 11x7 --solve", "no image of this size has these moments");
     session.ok(
@@ -130,6 +132,12 @@ fn pixel_values_are_never_rescaled(session: &Session) {
         "flat.tif,100",
     ];
     assert_eq!(out.lines().skip(1).collect::<Vec<_>>(), rows);
+
+    let mut file = TiffEncoder::new(File::create(session.path("white.tif")).unwrap()).unwrap();
+    let mut page = file.new_image::<colortype::Gray16>(2, 1).unwrap();
+    page.encoder().write_tag(tiff::tags::Tag::PhotometricInterpretation, 0u16).unwrap();
+    page.write_data(&[10, 20]).unwrap();
+    assert!(session.ok("warpquad moments white.tif --order 0").ends_with(",15\n"));
 
     session.write("edge.csv", "p,q,value\n0,0,200\n0,1,200\n");
     let ran = session.shell("warpquad reconstruct edge.csv --size 2x1 -o out.png");
@@ -202,6 +210,11 @@ fn bad_images_and_moments_are_named(session: &Session) {
         session.refuses(&format!("warpquad moments good.png {file} --order 2"), words);
     }
     session.refuses("warpquad moments good.png --order 1e6", "the limit is 100000");
+    session.ok("warpquad moments good.png --order 2 --wide -o wide.npy");
+    session.refuses("warpquad reconstruct wide.npy --size 8x8", "--wide");
+    assert!(
+        session.shell("warpquad reconstruct m.csv --size 8x8 -o out.bmp").err.contains("cannot be written as .bmp")
+    );
     session.refuses("warpquad reconstruct m.csv --size 99999x99999", "too large");
     session.refuses("warpquad reconstruct m.csv --size 8x8 --compare good.png", "has the shape [64, 64]");
     session.refuses("(cat m.csv; tail -1 m.csv) | warpquad reconstruct - --size 8x8", "given twice");

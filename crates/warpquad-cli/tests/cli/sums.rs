@@ -43,6 +43,10 @@ fn selection_gives_rows_values_indices_or_a_count(session: &Session) {
         [select("--index"), select("--count"), select("--of big")],
         ["index\n0\n2\n", "2\n", "value\n9007199254740993\n1\n"]
     );
+    assert_eq!(
+        session.ok("printf '9007199254740993\\n1.50\\n' | warpquad select - --where x"),
+        "x\n9007199254740993\n1.5\n"
+    );
     select("--index -o kept.npy");
     assert_eq!(session.load("kept.npy"), (vec![2], vec![0i64, 2]));
     assert_eq!(
@@ -73,6 +77,10 @@ fn integers_stay_exact_until_a_fraction_comes(session: &Session) {
     assert_eq!(session.ok("printf '18446744073709551614\\n1\\n' | warpquad sum -"), "18446744073709551615\n");
     for command in ["sum", "scan"] {
         session.refuses(&format!("printf '9223372036854775807\\n1\\n' | warpquad {command} -"), "overflow");
+        session.refuses(
+            &format!("printf '%s\\n' -2 9223372036854775809 | warpquad {command} -"),
+            "line 2, column 1 (`x`): overflow",
+        );
     }
     session.ok("(seq 1100000; echo 0.5) | warpquad scan - -o out.npy");
     let (_, prefixes) = session.load::<f64>("out.npy");
@@ -113,6 +121,8 @@ fn nothing_is_dropped_or_counted_twice(session: &Session) {
         ("id,x\np,1\nq,\n", "line 3, column 2 (`x`): the cell is empty"),
         ("1\ntwo\n", "line 2, column 1 (`x`): `two` is not a number"),
         ("id,x\np,1\nq,2\nTotal,3\n", "line 4 looks like a row of totals"),
+        ("$5\n1\n", "`$5` is not a number"),
+        ("1\n2\nx\n3\n", "line 1 is a row of numbers, but the header comes later"),
         ("a,b\n1,2\n", "`x` has no value"),
     ] {
         session.write("t.csv", table);

@@ -6,8 +6,11 @@ use std::{
     path::Path,
 };
 
-use anyhow::{Context, Result, bail, ensure};
-use tiff::decoder::{DecodingResult, Limits};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use tiff::{
+    decoder::{DecodingResult, Limits},
+    tags::Tag,
+};
 use warpquad::ElementType;
 
 use super::{COLOURS, Picture, checked_size, ending, separate_channels, text};
@@ -23,8 +26,10 @@ pub fn read(path: &Path) -> Result<Vec<Picture>> {
     match source.fill_buf()? {
         [0x89, b'P', b'N', b'G', ..] => Ok(vec![png(source).context("cannot read this PNG")?]),
         [0xff, 0xd8, ..] => Ok(vec![jpeg(source).context("cannot read this JPEG")?]),
-        [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => tiff(source).context("cannot read this TIFF"),
-        _ if ["csv", "tsv", "tab", "txt", "dat", ""].contains(&&*ending(path)) => Ok(vec![text::read(source)?]),
+        [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => tiff(source).map_err(tiff_error),
+        _ if ["csv", "tsv", "tab", "txt", "dat", ""].contains(&&*ending(path)) => {
+            Ok(vec![text::read(source, &path.display().to_string())?])
+        }
         _ => bail!("this is not a PNG, TIFF or JPEG, and is not named as a .npy or a .csv"),
     }
 }
@@ -96,6 +101,14 @@ fn jpeg(source: Source) -> Result<Picture> {
     Ok(mixed_picture(shape, names, numbers))
 }
 
+/// The decoder's errors repeat themselves as their own causes.
+fn tiff_error(error: Error) -> Error {
+    let is_unsupported = matches!(error.downcast_ref(), Some(tiff::TiffError::UnsupportedError(_)));
+    let advice =
+        if is_unsupported { "; save it as grey or RGB, uncompressed or with LZW, Deflate or PackBits" } else { "" };
+    anyhow!("cannot read this TIFF: {error}{advice}")
+}
+
 fn tiff(source: Source) -> Result<Vec<Picture>> {
     let mut limits = Limits::default();
     (limits.decoding_buffer_size, limits.intermediate_buffer_size) = (usize::MAX, 8 * warpquad::MAX_VALUES);
@@ -116,6 +129,15 @@ fn tiff(source: Source) -> Result<Vec<Picture>> {
         let values = checked_size(&[pages.len() + 1, shape[0], shape[1], samples])? / (pages.len() + 1);
         let mut decoded = DecodingResult::U8(Vec::new());
         let planes = decoder.read_image_to_buffer(&mut decoded)?.planes;
+        // The decoder inverts an image whose zero is white, and we want the values as stored.
+        if decoder.find_tag_unsigned::<u16>(Tag::PhotometricInterpretation)? == Some(0) {
+            let is_unsigned = matches!(
+                decoded,
+                DecodingResult::U8(_) | DecodingResult::U16(_) | DecodingResult::U32(_) | DecodingResult::U64(_)
+            );
+            ensure!(is_unsigned, "its values are marked as running from white to black; save it with zero as black");
+            decoded.as_buffer(0).as_bytes_mut().iter_mut().for_each(|byte| *byte = !*byte);
+        }
         let numbers = match (decoded, colour.bit_depth()) {
             (DecodingResult::U8(packed), bits @ (1 | 2 | 4)) => unpacked(&packed, shape, bits.into()),
             (_, bits) if ![8, 16, 32, 64].contains(&bits) => {

@@ -13,9 +13,10 @@ use crate::{
         records::Records,
     },
     numbers::Numbers,
+    tell,
 };
 
-pub fn read(source: impl Read) -> Result<Picture> {
+pub fn read(source: impl Read, label: &str) -> Result<Picture> {
     let (head, rest) = head_and_rest(source)?;
     let separator = separator(&head);
     let mut records = Records::new(BufReader::new(Cursor::new(head).chain(rest)), separator);
@@ -42,6 +43,11 @@ pub fn read(source: impl Read) -> Result<Picture> {
         }
     }
     ensure!(!values.is_empty(), "there are no numbers in it");
+    if width > 2 && values[..width].iter().zip(0..).all(|(&value, column)| value == f64::from(column)) {
+        tell(format_args!(
+            "note: {label} starts with the row 0, 1, 2..., which is read as pixels; if it is a header, delete it"
+        ));
+    }
     Ok(Picture { shape: vec![values.len() / width, width], channels: vec![String::new()], pixels: Numbers::of(values) })
 }
 
