@@ -10,6 +10,11 @@ use crate::math::{
     wide::{Wide, two_sum},
 };
 
+/// Strips whose prefixes are formed side by side.
+const WAYS: usize = 4;
+/// Room for a strip's sums before each term and after the last, in whole vectors.
+const STRIP_SUMS: usize = STRIP_BYTES / size_of::<f32>() + 8;
+
 /// A binary tree over strips. Node 1 is the root, and node k has the children 2k and 2k + 1.
 pub struct Tree<T: Total> {
     level: Level,
@@ -103,6 +108,19 @@ fn climb<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T::Wide]) {
     }
 }
 
+/// Starts to fetch what lies a tile beyond `values`. Otherwise memory would idle while a tile in cache is scanned.
+#[inline(always)]
+fn prefetch_next_tile<T: Total>(values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in values.chunks(64 / size_of::<T>()) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: a prefetch is a hint, and any address is allowed.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().wrapping_add(T::TILE).cast()) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = values;
+}
+
 #[inline(always)]
 fn at_most<T: Total>(value: T, end: T) -> T {
     if value > end { end } else { value }
@@ -117,15 +135,20 @@ fn descend<S: Simd, T: Total>(_: S, tree: &mut Tree<T>, terms: &[T], mode: Mode,
         tree.bounds[2 * node] = (base, if capped { at_most(middle.rounded(), end) } else { middle.rounded() });
         tree.bounds[2 * node + 1] = (middle, end);
     }
-    let mut fits = true;
-    for ((strip, out), &(base, end)) in
-        terms.chunks(T::STRIP).zip(out.chunks_mut(T::STRIP)).zip(&tree.bounds[tree.leaves..])
+    let (mut fits, mut sums) = (true, [[T::Wide::default(); STRIP_SUMS]; WAYS]);
+    let (whole, bounds) = (terms.len() / (WAYS * T::STRIP) * WAYS, &tree.bounds[tree.leaves..]);
+    let (out_whole, out_rest) = out.split_at_mut(whole * T::STRIP);
+    for ((terms, out), bounds) in
+        terms.chunks_exact(WAYS * T::STRIP).zip(out_whole.chunks_exact_mut(WAYS * T::STRIP)).zip(bounds.as_chunks().0)
     {
-        // The same call, but with a length that the compiler knows.
-        fits &= match strip.len() == T::STRIP {
-            true => strip_prefixes(&strip[..T::STRIP], (base, end), capped, mode, &mut out[..T::STRIP]),
-            false => strip_prefixes(strip, (base, end), capped, mode, out),
-        };
+        prefetch_next_tile(terms);
+        prefetch_next_tile(out);
+        fits &= strip_prefixes::<T, WAYS>((terms, T::STRIP), bounds, (capped, mode), &mut sums, out);
+    }
+    for ((terms, out), &bounds) in
+        terms[whole * T::STRIP..].chunks(T::STRIP).zip(out_rest.chunks_mut(T::STRIP)).zip(&bounds[whole..])
+    {
+        fits &= strip_prefixes((terms, terms.len()), &[bounds], (capped, mode), &mut sums, out);
     }
     if let (Mode::Inclusive, Some(last)) = (mode, out.last_mut()) {
         *last = tree.bounds[1].1.canonical();
@@ -133,14 +156,32 @@ fn descend<S: Simd, T: Total>(_: S, tree: &mut Tree<T>, terms: &[T], mode: Mode,
     fits
 }
 
+/// The prefixes of N strips of `len` terms. Their chains of additions interleave; rounding follows in vectors.
 #[inline(always)]
-fn strip_prefixes<T: Total>(strip: &[T], (base, end): (T::Wide, T), capped: bool, mode: Mode, out: &mut [T]) -> bool {
-    let fits = prefixes(strip, base, mode, out);
-    for value in &mut *out {
-        *value = if capped { at_most(*value, end) } else { *value }.canonical();
+fn strip_prefixes<T: Total, const N: usize>(
+    (terms, len): (&[T], usize),
+    bounds: &[(T::Wide, T); N],
+    (capped, mode): (bool, Mode),
+    sums: &mut [[T::Wide; STRIP_SUMS]; WAYS],
+    out: &mut [T],
+) -> bool {
+    let (mut running, mut fits) = (*bounds, true);
+    for at in 0..len {
+        for strip in 0..N {
+            sums[strip][at] = running[strip].0;
+            running[strip].0 = running[strip].0.with_term(terms[strip * len + at]);
+        }
     }
-    if let (Mode::Inclusive, Some(last)) = (mode, out.get_mut(T::STRIP - 1)) {
-        *last = end.canonical();
+    for (strip, out) in out[..N * len].chunks_exact_mut(len).enumerate() {
+        let (last, end) = running[strip];
+        sums[strip][len] = last;
+        for (out, sum) in out.iter_mut().zip(&sums[strip][usize::from(mode == Mode::Inclusive)..]) {
+            *out = if capped { at_most(sum.rounded(), end) } else { sum.rounded() }.canonical();
+            fits &= sum.fits();
+        }
+        if mode == Mode::Inclusive && len == T::STRIP {
+            out[len - 1] = end.canonical();
+        }
     }
     fits
 }

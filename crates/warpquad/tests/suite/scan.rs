@@ -125,15 +125,15 @@ fn prefixes_keep_their_error_bounds(device: &Device) {
     }
 }
 
-/// After 1 and half an ulp come terms so small that some orders keep them and others lose them.
+/// The sum starts just short of a tie, and creeps over it in terms that some orders round up and others lose.
 fn prefixes_never_decrease_beside_a_rounding_tie(device: &Device) {
     fn check<T: Float>(device: &Device, seed: u64) {
         let mut random = Rng::with_seed(seed);
-        let tiny = f64::from(-T::WIDE_DIGITS - random.i32(0..14)).exp2();
-        let mut values: Vec<_> =
-            (0..40_000).map(|_| T::of(if random.bool() { tiny * random.f64() } else { -0.0 })).collect();
-        values[random.usize(..20)] = T::of(1.0);
-        values[random.usize(20..40)] = T::of(f64::from(-T::DIGITS).exp2());
+        let (tiny, share) = (f64::from(-T::WIDE_DIGITS).exp2(), f64::from(-random.i32(0..10)).exp2());
+        let draw = |_| T::of(if random.f64() < share { tiny * between(&mut random, 0.5, 1.5) } else { -0.0 });
+        let mut values: Vec<_> = (0..40_000).map(draw).collect();
+        values[0] = T::of(1.0);
+        values[1] = T::of(f64::from(-T::DIGITS).exp2() - f64::from(32 * random.i32(1..5)) * tiny);
         let found = prefixes(device, &values);
         assert!(found.is_sorted(), "seed {seed}");
         assert_same_bits(&found, &scan(&Device::cpu(), &values, Inclusive).unwrap(), "beside a tie");
