@@ -34,6 +34,7 @@ pub struct Source {
     /// Lines of `#define`.
     pub macros: String,
     pub formula: String,
+    pub is_optimised: bool,
 }
 
 impl Source {
@@ -46,6 +47,8 @@ impl Source {
         // Multiply-adds are fused only where the source says so: the CPU could not repeat the compiler's choices.
         let options =
             [&format!("-arch=sm_{architecture}"), "-std=c++17", "-fmad=false", "-default-device"].map(String::from);
+        let options =
+            [&options[..], &[format!("--ptxas-options=-O{}", if self.is_optimised { 3 } else { 0 })]].concat();
         let main = format!("{}#include \"{}\"\n", self.macros, self.file);
         let headers = [FILES, &[("formula.cuh", &self.formula)]].concat();
 

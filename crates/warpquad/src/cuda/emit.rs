@@ -35,7 +35,7 @@ pub fn source(file: &'static str, tape: &Tape, columns: &[Column], rows: usize, 
     formula += "};\n";
 
     let calls = tape.ops(Stage::Row).chain(tape.ops(Stage::Point)).filter(|op| op.cost() > Op::Sqrt.cost()).count();
-    Source { file, macros: String::new(), formula }
+    Source { file, macros: String::new(), formula, is_optimised: tape.nodes.len() <= tuning::MOST_OPTIMISED_STEPS }
         .with("LANES", lanes)
         .with("COLUMNS", columns.len().max(1))
         .with("INLINE_FUNCTIONS", calls <= tuning::MOST_INLINED_CALLS)
@@ -44,7 +44,9 @@ pub fn source(file: &'static str, tape: &Tape, columns: &[Column], rows: usize, 
 
 /// `file` for a kernel that reads one stored column itself.
 pub fn without_formula(file: &'static str, lanes: usize) -> Source {
-    Source { file, macros: String::new(), formula: String::new() }.with("LANES", lanes).with("COLUMNS", 1)
+    Source { file, macros: String::new(), formula: String::new(), is_optimised: true }
+        .with("LANES", lanes)
+        .with("COLUMNS", 1)
 }
 
 fn lane(tape: &Tape, id: Id) -> String {

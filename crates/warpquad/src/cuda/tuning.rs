@@ -12,6 +12,10 @@ pub const COPY_THREADS: usize = 4;
 /// With more calls than this, functions are not inlined, or compiling would take minutes.
 pub const MOST_INLINED_CALLS: usize = 48;
 
+/// A longer formula is assembled without optimising, whose time grows faster than the formula: for 4,000 sines it
+/// takes over 50 s, against 7 s.
+pub const MOST_OPTIMISED_STEPS: usize = 2000;
+
 /// Threads in a block of a fixed rule.
 pub const FIXED_THREADS: usize = 256;
 
