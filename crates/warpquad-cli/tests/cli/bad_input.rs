@@ -2,7 +2,7 @@
 
 use crate::{
     integrate::AT_HALF,
-    session::{Session, npy},
+    scratch::{Scratch, npy},
 };
 
 crate::tests!(ONCE:
@@ -16,7 +16,7 @@ crate::tests!(ONCE:
     no_bytes_make_a_reader_panic,
 );
 
-fn bad_arguments(session: &Session) {
+fn bad_arguments(scratch: &Scratch) {
     for (arguments, words) in [
         ("'epx(x)'", "did you mean `exp`?"),
         ("a*x", "`a` has no value; give it by --set"),
@@ -32,18 +32,18 @@ fn bad_arguments(session: &Session) {
         ("a --set a=0:1:1e30", "the limit is 1099511627776"),
         ("a+b --grid --set a=0:1:1e7 --set b=0:1:1e7", "the limit is 1099511627776"),
     ] {
-        session.refuses(&format!("warpquad integrate {AT_HALF} {arguments}"), words);
+        scratch.refuses(&format!("warpquad integrate {AT_HALF} {arguments}"), words);
     }
-    session.refuses("warpquad integrate x --from -inf --to 0 --nodes 4", "needs a finite range");
-    session.refuses(
+    scratch.refuses("warpquad integrate x --from -inf --to 0 --nodes 4", "needs a finite range");
+    scratch.refuses(
         "warpquad integrate x --from 0 --to 1/a --nodes 4 --set a=1:-1:3",
         "row 2 (a = 0): a limit is infinite",
     );
-    session.refuses("warpquad integrate x --from 0 --to 1 --nodes 1e9", "the limit is 100000000");
-    session.refuses("warpquad rule 0", "at least 1 node");
+    scratch.refuses("warpquad integrate x --from 0 --to 1 --nodes 1e9", "the limit is 100000000");
+    scratch.refuses("warpquad rule 0", "at least 1 node");
 }
 
-fn bad_tables(session: &Session) {
+fn bad_tables(scratch: &Scratch) {
     for (table, words) in [
         (&b"id,a\nq,1\n"[..], "t.csv has the columns `id`, `a`, so `b` has no value"),
         (b"Title\n\nid;a;c\nq;1,5;2\n", "t.csv has the columns `id`, `a`, `c`, so `b`"),
@@ -63,37 +63,37 @@ fn bad_tables(session: &Session) {
         (b"", "nothing in it"),
         (b"PK\x03\x04", "spreadsheet"),
     ] {
-        session.write("t.csv", table);
-        session.refuses(&format!("warpquad integrate a*b t.csv {AT_HALF}"), words);
+        scratch.write("t.csv", table);
+        scratch.refuses(&format!("warpquad integrate a*b t.csv {AT_HALF}"), words);
     }
-    session.write("t.csv", "a\n1\n2\n");
-    session.refuses(
+    scratch.write("t.csv", "a\n1\n2\n");
+    scratch.refuses(
         &format!("warpquad integrate a*b t.csv --set b=0:1:3 {AT_HALF}"),
         "`b` has 3 values, but t.csv has 2 rows",
     );
-    session.refuses(&format!("warpquad integrate a t.csv --set a=1 {AT_HALF}"), "`a` is given twice");
-    session.write("t.csv", "\"a\"\n\"1\",5\n");
-    session.refuses(&format!("warpquad integrate a t.csv {AT_HALF}"), "line 2 has several cells");
+    scratch.refuses(&format!("warpquad integrate a t.csv --set a=1 {AT_HALF}"), "`a` is given twice");
+    scratch.write("t.csv", "\"a\"\n\"1\",5\n");
+    scratch.refuses(&format!("warpquad integrate a t.csv {AT_HALF}"), "line 2 has several cells");
     for column in ["v\noops\n1\n", "a\n1\n\"\"\n2\n", "n/a\n1\n", "1.2.3\n1\n"] {
-        session.write("t.csv", column);
-        session.refuses(&format!("warpquad integrate a --set a=t.csv {AT_HALF}"), "column 1 (`");
+        scratch.write("t.csv", column);
+        scratch.refuses(&format!("warpquad integrate a --set a=t.csv {AT_HALF}"), "column 1 (`");
     }
 }
 
-fn a_bad_cell_far_down_is_placed(session: &Session) {
-    session.refuses(&format!("(seq 1100000; echo no) | warpquad integrate a - {AT_HALF}"), "line 1100001, column 1");
+fn a_bad_cell_far_down_is_placed(scratch: &Scratch) {
+    scratch.refuses(&format!("(seq 1100000; echo no) | warpquad integrate a - {AT_HALF}"), "line 1100001, column 1");
     for count in ["1099999", "1100001"] {
-        session.refuses(
+        scratch.refuses(
             &format!("seq 1100000 | warpquad integrate a*b - --set b=0:1:{count} {AT_HALF}"),
             "lengths disagree",
         );
     }
 }
 
-fn bad_npy(session: &Session) {
-    session.write("a.npy", npy("'|u1'", false, "(2, 1)", &[0; 2]));
-    session.write("b.npy", npy("'|u1'", false, "(1, 2)", &[0; 2]));
-    session.refuses(&format!("warpquad integrate a*b a.npy --set b=b.npy {AT_HALF}"), "shapes disagree");
+fn bad_npy(scratch: &Scratch) {
+    scratch.write("a.npy", npy("'|u1'", false, "(2, 1)", &[0; 2]));
+    scratch.write("b.npy", npy("'|u1'", false, "(1, 2)", &[0; 2]));
+    scratch.refuses(&format!("warpquad integrate a*b a.npy --set b=b.npy {AT_HALF}"), "shapes disagree");
     let whole = npy("'<f8'", false, "(3,)", &[0; 24]);
     for (bytes, words) in [
         (whole[..whole.len() - 1].to_vec(), "cut off"),
@@ -105,36 +105,36 @@ fn bad_npy(session: &Session) {
         (npy("[[", false, "(1,)", &[]), "header is damaged"),
         (npy(&"[".repeat(30_000), false, "(1,)", &[]), "header is damaged"),
     ] {
-        session.write("t.npy", bytes);
+        scratch.write("t.npy", bytes);
         for source in ["t.npy", "- < t.npy"] {
-            session.refuses(&format!("warpquad integrate a {source} {AT_HALF}"), words);
+            scratch.refuses(&format!("warpquad integrate a {source} {AT_HALF}"), words);
         }
     }
 }
 
-fn a_full_disk(session: &Session) {
+fn a_full_disk(scratch: &Scratch) {
     let job = format!("warpquad integrate a --set a=0:1:1e5 {AT_HALF}");
-    session.refuses(&format!("ulimit -f 100; {job}"), "cannot write kept.");
+    scratch.refuses(&format!("ulimit -f 100; {job}"), "cannot write kept.");
     for target in ["-o /dev/full", "> /dev/full"] {
-        let ran = session.shell(&format!("{job} {target}"));
+        let ran = scratch.shell(&format!("{job} {target}"));
         assert!(ran.code == 1 && ran.err.contains("No space left"), "{ran:?}");
     }
 }
 
-fn an_interrupted_run_leaves_nothing(session: &Session) {
-    session.write("out.csv", "precious");
+fn an_interrupted_run_leaves_nothing(scratch: &Scratch) {
+    scratch.write("out.csv", "precious");
     let job = format!("$WARPQUAD integrate a --set a=0:1:1e12 {AT_HALF} --device cpu -o out.csv");
-    let ran = session.shell(&format!("{job} & until [ -s .warpquad-* ]; do sleep 0.01; done; kill $!; wait $!"));
-    assert_eq!((ran.code, session.listing(), session.read("out.csv")), (143, "out.csv\n".into(), b"precious".into()));
+    let ran = scratch.shell(&format!("{job} & until [ -s .warpquad-* ]; do sleep 0.01; done; kill $!; wait $!"));
+    assert_eq!((ran.code, scratch.listing(), scratch.read("out.csv")), (143, "out.csv\n".into(), b"precious".into()));
 }
 
-fn wrong_usage_exits_with_2(session: &Session) {
+fn wrong_usage_exits_with_2(scratch: &Scratch) {
     for arguments in ["x --set a", "x --set pi=3", "x --device gpu", "x --threads 0", "--gird x", "x --nodes 2.5"] {
-        assert_eq!(session.shell(&format!("$WARPQUAD integrate {AT_HALF} {arguments}")).code, 2, "{arguments}");
+        assert_eq!(scratch.shell(&format!("$WARPQUAD integrate {AT_HALF} {arguments}")).code, 2, "{arguments}");
     }
 }
 
-fn no_bytes_make_a_reader_panic(session: &Session) {
+fn no_bytes_make_a_reader_panic(scratch: &Scratch) {
     let samples =
         [b"Title\n\nid;a\n\"q\";0,5\nr;2\n".to_vec(), npy("[('a', '<f4'), ('s', '<U1')]", true, "(2, 2)", &[0; 32])];
     let mut random = fastrand::Rng::with_seed(3);
@@ -144,8 +144,8 @@ fn no_bytes_make_a_reader_panic(session: &Session) {
             let at = random.usize(..bytes.len());
             bytes[at] = *random.choice(b"\0\xff\n\r\",;'()-09aUV ").unwrap();
         }
-        session.write("t", &bytes);
-        let ran = session.shell(&format!("warpquad integrate a t {AT_HALF}"));
+        scratch.write("t", &bytes);
+        let ran = scratch.shell(&format!("warpquad integrate a t {AT_HALF}"));
         assert!(
             [0, 1, 3].contains(&ran.code) && !ran.err.contains("panic"),
             "{:?}: {ran:?}",

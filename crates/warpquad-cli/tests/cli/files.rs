@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::{
     integrate::AT_HALF,
-    session::{Session, npy},
+    scratch::{Scratch, npy},
 };
 
 crate::tests!(ONCE:
@@ -15,7 +15,7 @@ crate::tests!(ONCE:
     replacing_a_file_keeps_its_link_and_mode,
 );
 
-fn saved_forms_give_the_result_of_a_clean_file(session: &Session) {
+fn saved_forms_give_the_result_of_a_clean_file(scratch: &Scratch) {
     let clean = "id,a,b,c\nné,0.5,1200,2.5\nq,-1.25,2,7\n";
     let utf16: Vec<u8> =
         format!("\u{feff}{}", clean.replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -38,8 +38,8 @@ fn saved_forms_give_the_result_of_a_clean_file(session: &Session) {
         "\"id\",\"a\",\"b\",\"c\"\nné,\"0,5\",1200,\"2,5\"\nq,\"-1,25\",2,7\n".into(),
     ];
     for form in forms.map(String::into_bytes).into_iter().chain([utf16]) {
-        session.write("t.csv", &form);
-        let out = session.ok(&format!("warpquad integrate a*b t.csv {AT_HALF}"));
+        scratch.write("t.csv", &form);
+        let out = scratch.ok(&format!("warpquad integrate a*b t.csv {AT_HALF}"));
         assert_eq!(
             out,
             "id,a,b,c,value\nné,0.5,1200,2.5,600\nq,-1.25,2,7,-2.5\n",
@@ -49,7 +49,7 @@ fn saved_forms_give_the_result_of_a_clean_file(session: &Session) {
     }
 }
 
-fn a_lone_column_is_the_only_parameter(session: &Session) {
+fn a_lone_column_is_the_only_parameter(scratch: &Scratch) {
     for (form, as_table) in [
         ("0.5\n2\n", true),
         ("a\n0,5\n2\n", true),
@@ -58,22 +58,22 @@ fn a_lone_column_is_the_only_parameter(session: &Session) {
         ("slope\n0.5\n2\n", false),
         ("My slopes, in volts\n\nslope\n0,5\n2\n", false),
     ] {
-        session.write("t.csv", form);
+        scratch.write("t.csv", form);
         for source in &["--set a=t.csv", "t.csv"][..1 + usize::from(as_table)] {
-            let out = session.ok(&format!("warpquad integrate a*b {source} --set b=2 {AT_HALF}"));
+            let out = scratch.ok(&format!("warpquad integrate a*b {source} --set b=2 {AT_HALF}"));
             assert_eq!(out, "a,b,value\n0.5,2,1\n2,2,4\n", "{form}");
         }
     }
 }
 
-fn an_exact_name_wins(session: &Session) {
-    session.write("t.csv", "T,t,x\n1,10,100\n");
-    assert_eq!(session.ok(&format!("warpquad integrate t+x t.csv {AT_HALF}")), "T,t,x,value\n1,10,100,10.5\n");
-    assert_eq!(session.ok(&format!("warpquad integrate t-T t.csv {AT_HALF}")), "T,t,x,value\n1,10,100,9\n");
-    assert_eq!(session.ok(&format!("warpquad integrate x t.csv {AT_HALF}")), "T,t,x,value\n1,10,100,0.5\n");
+fn an_exact_name_wins(scratch: &Scratch) {
+    scratch.write("t.csv", "T,t,x\n1,10,100\n");
+    assert_eq!(scratch.ok(&format!("warpquad integrate t+x t.csv {AT_HALF}")), "T,t,x,value\n1,10,100,10.5\n");
+    assert_eq!(scratch.ok(&format!("warpquad integrate t-T t.csv {AT_HALF}")), "T,t,x,value\n1,10,100,9\n");
+    assert_eq!(scratch.ok(&format!("warpquad integrate x t.csv {AT_HALF}")), "T,t,x,value\n1,10,100,0.5\n");
 }
 
-fn npy_of_every_layout_is_read(session: &Session) {
+fn npy_of_every_layout_is_read(scratch: &Scratch) {
     let values = [1i8, -2, 3, 4, 5, 6];
     for (descr, fortran, data) in [
         ("'<f8'", false, values.map(|v| f64::from(v).to_le_bytes()).concat()),
@@ -82,21 +82,21 @@ fn npy_of_every_layout_is_read(session: &Session) {
         ("'>i2'", false, values.map(|v| i16::from(v).to_be_bytes()).concat()),
         ("'|i1'", true, [1i8, 4, -2, 5, 3, 6].map(i8::to_le_bytes).concat()),
     ] {
-        session.write("a.npy", npy(descr, fortran, "(2, 3)", &data));
+        scratch.write("a.npy", npy(descr, fortran, "(2, 3)", &data));
         for source in ["a.npy", "- < a.npy", "--set a=a.npy"] {
-            session.ok(&format!("warpquad integrate 2*a*x {source} {AT_HALF} -o out.npy"));
-            assert_eq!(session.load("out.npy"), (vec![2, 3], values.map(f64::from).to_vec()), "{descr}");
+            scratch.ok(&format!("warpquad integrate 2*a*x {source} {AT_HALF} -o out.npy"));
+            assert_eq!(scratch.load("out.npy"), (vec![2, 3], values.map(f64::from).to_vec()), "{descr}");
         }
     }
     let record = [&b"\xe9\0\0\0\0\0\0\0\xc8pad"[..], &0.25f32.to_le_bytes()].concat();
-    session.write("t.npy", npy("[('µ', '<U2'), ('B', '|u1'), ('', '|V3'), ('a', '<f4')]", false, "(1,)", &record));
-    assert_eq!(session.ok(&format!("warpquad integrate a*b t.npy {AT_HALF}")), "µ,b,a,value\né,200,0.25,50\n");
+    scratch.write("t.npy", npy("[('µ', '<U2'), ('B', '|u1'), ('', '|V3'), ('a', '<f4')]", false, "(1,)", &record));
+    assert_eq!(scratch.ok(&format!("warpquad integrate a*b t.npy {AT_HALF}")), "µ,b,a,value\né,200,0.25,50\n");
 }
 
-fn replacing_a_file_keeps_its_link_and_mode(session: &Session) {
-    session.write("t.csv", "a\n2\n");
-    session.ok(&format!("chmod 600 t.csv; ln -s t.csv link.csv; warpquad integrate a t.csv {AT_HALF} -o link.csv"));
-    assert_eq!(session.read("t.csv"), b"a,value\n2,2\n");
-    assert!(session.path("link.csv").is_symlink());
-    assert_eq!(session.path("t.csv").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+fn replacing_a_file_keeps_its_link_and_mode(scratch: &Scratch) {
+    scratch.write("t.csv", "a\n2\n");
+    scratch.ok(&format!("chmod 600 t.csv; ln -s t.csv link.csv; warpquad integrate a t.csv {AT_HALF} -o link.csv"));
+    assert_eq!(scratch.read("t.csv"), b"a,value\n2,2\n");
+    assert!(scratch.path("link.csv").is_symlink());
+    assert_eq!(scratch.path("t.csv").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }

@@ -4,13 +4,13 @@ mod bad_input;
 mod files;
 mod integrate;
 mod moments;
-mod session;
+mod scratch;
 mod sums;
 
 use libtest_mimic::{Arguments, Trial};
-use session::Session;
+use scratch::Scratch;
 
-pub type Test = (&'static str, fn(&Session));
+pub type Test = (&'static str, fn(&Scratch));
 
 /// Lists test functions with their names.
 #[macro_export]
@@ -29,7 +29,7 @@ fn main() {
     for (device, tests) in [("cpu", on_cpu), ("cuda", on_gpu)] {
         for (name, test) in tests {
             let trial = Trial::test(name.replacen("cli", device, 1), move || {
-                test(&Session::new(device));
+                test(&Scratch::new(device));
                 Ok(())
             });
             trials.push(trial.with_ignored_flag(device == "cuda" && no_gpu));

@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf, process::Command};
 
 use tempfile::TempDir;
 
-pub struct Session {
+pub struct Scratch {
     folder: TempDir,
     pub device: &'static str,
 }
@@ -16,12 +16,12 @@ pub struct Ran {
     pub err: String,
 }
 
-impl Session {
+impl Scratch {
     pub fn new(device: &'static str) -> Self {
         Self { folder: tempfile::tempdir().unwrap(), device }
     }
 
-    /// Runs a line of shell. `warpquad` uses the session's device, and `$WARPQUAD` is the bare program.
+    /// Runs a line of shell. `warpquad` uses the folder's device, and `$WARPQUAD` is the bare program.
     pub fn shell(&self, line: &str) -> Ran {
         let script = format!("warpquad() {{ \"$WARPQUAD\" --device {} \"$@\"; }}; {line}", self.device);
         let mut shell = Command::new("bash");
