@@ -41,7 +41,7 @@ pub struct Adding {
     /// `None` also for the only axis of a column.
     pub axis: Option<usize>,
     expression: Expression,
-    /// The column that the formula merely names. It is added in its own type.
+    /// The column that the formula merely names. Unless a grid repeats it, it is added in its own type.
     column: Option<String>,
 }
 
@@ -55,6 +55,8 @@ impl Adding {
         let input = Input::open(&options.rows, expression.formulas(), purpose)?;
         let axes = input.shape().len();
         let axis = options.axis.map(|axis| axis_index(axis, axes)).transpose()?.filter(|_| axes > 1);
+        // Settled once for the job: a repeated column may happen to lie in one piece in some batches and not in others.
+        let column = column.filter(|_| !input.repeats_columns());
         Ok(Self { input, axis, column, expression })
     }
 

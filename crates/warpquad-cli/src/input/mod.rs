@@ -183,6 +183,11 @@ impl Input {
         )
     }
 
+    /// Whether a grid crosses several sources, and so takes each column's values again and again.
+    pub fn repeats_columns(&self) -> bool {
+        self.grid && self.shapes().count() > 1
+    }
+
     /// How many lines of the table `rows` rows take.
     pub fn table_rows_among(&self, rows: usize) -> usize {
         self.table.as_ref().map_or(0, |_| rows / self.rows_for_each_table_row().max(1))

@@ -12,7 +12,7 @@ crate::tests!(ON_EACH_DEVICE:
     an_axis_keeps_the_other_axes,
     empty_input_sums_to_zero_and_selects_nothing,
 );
-crate::tests!(ONCE: nothing_is_dropped_or_counted_twice, a_large_grid_needs_little_memory);
+crate::tests!(ONCE: nothing_is_dropped_or_counted_twice, a_large_grid_needs_little_memory, a_repeated_column_is_f64_in_every_batch);
 
 fn a_column_is_summed_and_scanned(scratch: &Scratch) {
     assert_eq!(
@@ -139,4 +139,14 @@ fn a_large_grid_needs_little_memory(scratch: &Scratch) {
     let out =
         scratch.ok(&format!("ulimit -d 100000; warpquad sum {grid} --of a; warpquad select {grid} --where 'a*b == 4'"));
     assert_eq!(out, "108018000000\na,b\n1,4\n2,2\n4,1\n");
+}
+
+/// The column is longer than a batch, so the first batch lies within it and later ones do not.
+fn a_repeated_column_is_f64_in_every_batch(scratch: &Scratch) {
+    scratch.write("a.npy", npy("'<f4'", false, "(2200000,)", &1f32.to_le_bytes().repeat(2_200_000)));
+    let job = "warpquad scan --grid --set b=1:2:2 --set a=a.npy --of a -o out.npy";
+    scratch.ok(&format!("{job} --axis -1"));
+    assert!(scratch.load::<f64>("out.npy").1.into_iter().eq((0..4_400_000).map(|at| f64::from(at % 2_200_000 + 1))));
+    scratch.ok(job);
+    assert!(scratch.load::<f64>("out.npy").1.into_iter().eq((1..=4_400_000).map(f64::from)));
 }
