@@ -10,7 +10,7 @@ use super::Outcome;
 use crate::{
     input::{
         image::{self, COLOURS},
-        moments::{MomentSets, flat_index, indices_of},
+        moments::{MomentSets, corner_places},
     },
     options::{self, Common},
     output::{Destination, Images},
@@ -113,20 +113,22 @@ fn solve(device: &Device, sets: &MomentSets, shape: &[usize]) -> Result<Vec<f64>
 
     // There are more moments than pixels, so moments of anything else leave a misfit.
     let (again, again_shape) = (Moments::new(shape, square)?.run(device, &pixels)?, vec![square + 1; shape.len()]);
-    let places: Vec<_> = (0..part.iter().product())
-        .map(|at| flat_index(&indices_of(at, &part).collect::<Vec<_>>(), &again_shape))
-        .collect();
+    let places = corner_places(&part, &again_shape);
     for (given, again) in moments.chunks(places.len()).zip(again.chunks(again_shape.iter().product())) {
         let misfit = given.iter().zip(&places).map(|(given, &at)| (given - again[at]).abs());
-        let fits = misfit.fold(0.0, f64::max) <= 1e-5 * given.iter().map(|value| value.abs()).fold(0.0, f64::max);
+        let fits = misfit.fold(0.0, f64::max) <= 1e-5 * largest_size(given);
         ensure!(fits, "no image of this size has these moments; --size must be the original's, and {advice}");
     }
     // Whole-numbered pixels come back within rounding of themselves.
-    let rounding = 1e-11 * pixels.iter().map(|value| value.abs()).fold(0.0, f64::max);
+    let rounding = 1e-11 * largest_size(&pixels);
     if pixels.iter().all(|value| (value - value.round()).abs() <= rounding) {
         pixels.iter_mut().for_each(|value| *value = value.round() + 0.0);
     }
     Ok(pixels)
+}
+
+fn largest_size(values: &[f64]) -> f64 {
+    values.iter().map(|value| value.abs()).fold(0.0, f64::max)
 }
 
 struct Original {
@@ -150,7 +152,7 @@ impl Original {
         })?;
         let found = values.len() / shape.iter().product::<usize>();
         ensure!(found == count, "{} has {found} channel(s) or page(s), but the moments are of {count}", path.display());
-        let largest = values.iter().map(|value| value.abs()).fold(0.0, f64::max);
+        let largest = largest_size(&values);
         let peak = match element {
             ElementType::U8 => 255.0,
             ElementType::U16 => 65535.0,

@@ -21,12 +21,17 @@ pub fn wide_name(orders: &[usize]) -> String {
 }
 
 /// The place of each index in an array of `shape`, with the last axis fastest.
-pub fn flat_index(indices: &[usize], shape: &[usize]) -> usize {
+fn flat_index(indices: &[usize], shape: &[usize]) -> usize {
     indices.iter().zip(shape).fold(0, |flat, (index, len)| flat * len + index)
 }
 
 pub fn indices_of(flat: usize, shape: &[usize]) -> impl Iterator<Item = usize> {
     (0..shape.len()).map(move |axis| flat / shape[axis + 1..].iter().product::<usize>() % shape[axis])
+}
+
+/// Where the elements of the corner `part` lie in an array of shape `whole`.
+pub fn corner_places(part: &[usize], whole: &[usize]) -> Vec<usize> {
+    (0..part.iter().product()).map(|at| flat_index(&indices_of(at, part).collect::<Vec<_>>(), whole)).collect()
 }
 
 pub struct MomentSets {
@@ -123,8 +128,7 @@ impl MomentSets {
 
     /// The sets with only the orders below `shape`, if they have every one of those.
     pub fn complete_part(&self, shape: &[usize]) -> Option<Vec<f64>> {
-        let place = |at| flat_index(&indices_of(at, shape).collect::<Vec<_>>(), &self.shape);
-        let places: Vec<_> = (0..shape.iter().product()).map(place).collect();
+        let places = corner_places(shape, &self.shape);
         let sets = self.values.chunks(self.shape.iter().product());
         sets.flat_map(|set| places.iter().map(|&at| Some(set[at]).filter(|value| !value.is_nan()))).collect()
     }
