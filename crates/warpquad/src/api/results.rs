@@ -20,9 +20,14 @@ pub fn zeros<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     Ok(values)
 }
 
-pub fn append<T: Copy>(values: &mut Vec<T>, more: &[T]) -> Result<()> {
-    if more.len() > values.capacity() - values.len() {
-        values.try_reserve(more.len()).map_err(|_| no_memory(values.len() + more.len()))?;
+/// Adds to a result when a `share` of its job is done. Room costs nothing until it is touched, while moving a result
+/// breaks its huge pages, so this makes room for all that seems likely to come.
+pub fn append<T: Copy>(values: &mut Vec<T>, more: &[T], share: f64) -> Result<()> {
+    const MOST_GUESSED_BYTES: usize = 256 << 20;
+    let len = values.len() + more.len();
+    if len > values.capacity() {
+        let to_come = ((1.1 * len as f64 * (1.0 / share - 1.0)) as usize).min(MOST_GUESSED_BYTES / size_of::<T>());
+        values.try_reserve(more.len() + to_come).map_err(|_| no_memory(len))?;
         ask_for_huge_pages(values);
     }
     values.extend_from_slice(more);

@@ -82,7 +82,7 @@ impl<T: Element> Selection<T> {
         Ok(match self.backend(device, rows, &columns, [])? {
             _ if rows.is_empty() => 0,
             Backend::Cpu(cpu) => {
-                cpu::select::run::<T>(cpu, &self.compiled.program, (&columns, rows.len()), Kept::Nothing, |_| Ok(()))?
+                cpu::select::run::<T>(cpu, &self.compiled.program, (&columns, rows.len()), Kept::Nothing, |_, _| Ok(()))?
             }
             Backend::Gpu(gpu) => {
                 self.selecting(&gpu, &columns, rows, Kept::Nothing).to_card::<T>((0, 0), None)?.unwrap_or(0)
@@ -93,7 +93,8 @@ impl<T: Element> Selection<T> {
     /// The kept values. Memory grows with what is kept, not with the rows.
     pub fn run(&self, device: &Device, rows: &Rows) -> Result<Vec<T>> {
         let mut values = Vec::new();
-        self.for_each_run(device, rows, |run| append(&mut values, run))?;
+        self.for_each_run(device, rows, |run, done| append(&mut values, run, done as f64 / rows.len() as f64))?;
+        values.shrink_to(2 * values.len());
         Ok(values)
     }
 
@@ -101,7 +102,7 @@ impl<T: Element> Selection<T> {
     pub fn run_into<'a>(&self, device: &Device, rows: &Rows, out: impl Into<Output<'a, T>>) -> Result<usize> {
         let Output { len: room, place } = out.into();
         let count = match place {
-            Place::Host(mut rest) => self.for_each_run(device, rows, |run| {
+            Place::Host(mut rest) => self.for_each_run(device, rows, |run, _| {
                 let to = rest.split_off_mut(..run.len().min(rest.len())).unwrap_or_default();
                 to.copy_from_slice(&run[..to.len()]);
                 Ok(())
@@ -152,7 +153,8 @@ impl<T: Element> Selection<T> {
         Ok(selecting.to_card::<T>((out.1, out.2), count.map(DeviceArray::address))?.unwrap_or(0))
     }
 
-    fn for_each_run(&self, device: &Device, rows: &Rows, take: impl FnMut(&[T]) -> Result<()>) -> Result<usize> {
+    /// `take` gets each run of kept values, and how many rows are done.
+    fn for_each_run(&self, device: &Device, rows: &Rows, take: impl FnMut(&[T], usize) -> Result<()>) -> Result<usize> {
         let (columns, kept) = self.columns_and_kept(rows)?;
         match self.backend(device, rows, &columns, [])? {
             _ if rows.is_empty() => Ok(0),

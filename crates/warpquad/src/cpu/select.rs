@@ -19,13 +19,13 @@ use crate::math::{
 
 const PIECE: usize = 64 * BLOCK;
 
-/// Gives `take` what is kept of `rows` rows, a run at a time, and returns the count.
+/// Gives `take` what is kept of `rows` rows, a run at a time with how many rows are done, and returns the count.
 pub fn run<T: Element>(
     cpu: &Cpu,
     program: &Program,
     (columns, rows): (&[Column], usize),
     kept: Kept,
-    mut take: impl FnMut(&[T]) -> Result<()>,
+    mut take: impl FnMut(&[T], usize) -> Result<()>,
 ) -> Result<usize> {
     let pieces = rows.div_ceil(PIECE);
     let at_once = if pieces == 1 || cpu.threads() == 1 { 1 } else { 16 * cpu.threads() };
@@ -55,8 +55,8 @@ pub fn run<T: Element>(
             },
         );
         watch::check()?;
-        for (more, values) in &found {
-            take(&values[..if kept == Kept::Nothing { 0 } else { *more }])?;
+        for ((more, values), piece) in found.iter().zip(first..) {
+            take(&values[..if kept == Kept::Nothing { 0 } else { *more }], rows.min((piece + 1) * PIECE))?;
             count += more;
         }
     }

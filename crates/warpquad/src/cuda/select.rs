@@ -57,10 +57,10 @@ impl Selecting<'_> {
         count.is_none().then(|| staging.wait_for_count()).transpose()
     }
 
-    /// Gives `take` the kept values a run at a time, and returns the count.
+    /// Gives `take` the kept values a run at a time with how many rows are done, and returns the count.
     ///
     /// The card's room starts small. A chunk that keeps more is run again with room for all that it keeps.
-    pub fn to_host<T: Element>(&self, mut take: impl FnMut(&[T]) -> Result<()>) -> Result<usize> {
+    pub fn to_host<T: Element>(&self, mut take: impl FnMut(&[T], usize) -> Result<()>) -> Result<usize> {
         const MOST_ROWS: usize = 1 << 26;
         let mut held = self.gpu.context.workspace()?;
         let Workspace { staging, boards, state, .. } = held.parts();
@@ -78,7 +78,7 @@ impl Selecting<'_> {
             };
             values.resize(count, T::zeroed());
             room.download(cast_slice_mut(&mut values))?;
-            take(&values)?;
+            take(&values, chunk.first + chunk.rows)?;
             total += count;
             Ok(())
         })?;
