@@ -81,9 +81,13 @@ impl<T: Element> Selection<T> {
         let columns = self.compiled.columns(rows)?;
         Ok(match self.backend(device, rows, &columns, [])? {
             _ if rows.is_empty() => 0,
-            Backend::Cpu(cpu) => {
-                cpu::select::run::<T>(cpu, &self.compiled.program, (&columns, rows.len()), Kept::Nothing, |_, _| Ok(()))?
-            }
+            Backend::Cpu(cpu) => cpu::select::run::<T>(
+                cpu,
+                &self.compiled.program,
+                (&columns, rows.len()),
+                Kept::Nothing,
+                |_, _| Ok(()),
+            )?,
             Backend::Gpu(gpu) => {
                 self.selecting(&gpu, &columns, rows, Kept::Nothing).to_card::<T>((0, 0), None)?.unwrap_or(0)
             }

@@ -12,6 +12,7 @@ crate::tests!(fn(&Device);
     an_output_fails_alone,
     complex_functions_have_their_values,
     complex_integrals,
+    a_complex_tail_is_closed_by_its_growth,
     logarithms_of_what_f64_cannot_hold,
     thousands_of_oscillations_have_the_same_bits_in_any_batch,
 );
@@ -87,6 +88,17 @@ fn complex_integrals(device: &Device) {
         let integrals = Quad::new(integrand, lower, upper).unwrap().run(device, &Rows::new()).unwrap();
         integrals.into_iter().zip(truths).for_each(|(integral, truth)| assert_right(integral, truth, integrand));
     });
+}
+
+/// Heston's call by Lewis's formula. Plain intervals need four times the work to show that its tail is negligible.
+fn a_complex_tail_is_closed_by_its_growth(device: &Device) {
+    let integrand = "xi = 1.5 + 0.21*(0.5 + 1j*x); d = sqrt(xi**2 + 0.09*(x**2 + 0.25)); g = (xi - d)/(xi + d)
+        e = exp(-d*T); a = 0.06*((xi - d)*T - 2*log((1 - g*e)/(1 - g))); b = 0.04*(xi - d)*(1 - e)/(1 - g*e)
+        real(exp(0.05j*x*T + (a + b)/0.09))/(x**2 + 0.25)";
+    let rows = Rows::new().with("T", &[0.02, 0.3, 2.0]).unwrap();
+    let integrals = Quad::new(integrand, "0", "inf").unwrap().run(device, &rows).unwrap();
+    assert_right(integrals[0], (1.0 - 0.011_775_156_238_361_372) * PI * 0.0005f64.exp(), "a week to expiry");
+    assert!(integrals.iter().all(|own| own.status() == Status::Ok && own.evaluations < 600), "{integrals:?}");
 }
 
 fn logarithms_of_what_f64_cannot_hold(device: &Device) {

@@ -31,12 +31,22 @@ impl<'g> Growth<'g> {
     }
 
     /// Narrows the `plain` range of the next step, whose arguments have those in `ranges`.
-    pub fn narrow(&mut self, step: Value<'g>, plain: Range<'g>, ranges: &Table<Range<'g>>) -> Range<'g> {
+    ///
+    /// This rounds as the samples do not, so a step that `may_rest` on a jump's threshold is left some room.
+    pub fn narrow(
+        &mut self,
+        step: Value<'g>,
+        plain: Range<'g>,
+        ranges: &Table<Range<'g>>,
+        may_rest: bool,
+    ) -> Range<'g> {
         let Some((degree, scaled)) = self.scaled(step, ranges) else {
             self.known.set(step, (0.0, plain));
             return plain;
         };
         let own = self.times_power(scaled, degree);
+        let moved = |end: Value<'g>, share: f64| if may_rest { end.abs().fma(end.number(share), end) } else { end };
+        let own = Range { low: moved(own.low, -1e-12), high: moved(own.high, 1e-12) };
         let narrowed = Range { low: plain.low.greatest(own.low), high: plain.high.least(own.high) };
         let narrowed = if step.is_nonnegative() { narrowed.rising(Op::Abs) } else { narrowed };
         self.known.set(step, (degree, if degree == 0.0 { narrowed } else { scaled }));

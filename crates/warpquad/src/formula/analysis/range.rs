@@ -56,12 +56,11 @@ pub fn ranges<'g>(steps: &[Value<'g>], panel: Range<'g>) -> Table<Range<'g>> {
     let mut plateaus = Plateaus::among(steps);
     let is_as_written = plateau::as_written(steps);
     Table::of(steps, |step, known| {
-        // Narrowing rounds, and so could move a plateau off a jump's threshold.
-        let stays_wide = is_as_written[step];
-        let open = if stays_wide { plateau::range_as_written(step, known) } else { untangled(step, known) };
+        // Narrowing by a slope rounds, and so could move a plateau off a jump's threshold.
+        let may_rest = is_as_written[step];
+        let open = if may_rest { plateau::range_as_written(step, known) } else { untangled(step, known) };
         let plain = plateaus.widen(step, open, known);
-        let narrow = growth.as_mut().map_or(plain, |growth| growth.narrow(step, plain, known));
-        if stays_wide { plain } else { narrow }
+        growth.as_mut().map_or(plain, |growth| growth.narrow(step, plain, known, may_rest))
     })
 }
 
