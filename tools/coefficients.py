@@ -98,18 +98,19 @@ def log_lines() -> list[str]:
 
 
 def cuda() -> str:
-    series = ", ".join(f"EXP_C{k + 2} = {c!r}" for k, c in enumerate(EXP_SERIES))
+    series = ", ".join(f"EXP_C{k + 2} = {c!r}" for k, c in enumerate(EXP_SERIES) if k > 0)
     sine = fit(lambda k: -((-1) ** k) / factorial(2 * k + 3), 0, (pi / 2) ** 2 * 1.001, 8)
     lines = [
         f"// {NOTICE}",
         "#pragma once",
         "",
-        "// One step is ln(2) / 256.",
-        f"constexpr double EXP_STEPS_PER_UNIT = {float(1 / STEP)!r};",
-        f"constexpr double EXP_STEP = {float(STEP)!r}, EXP_STEP_TAIL = {tails(STEP, 1)[0]!r};",
+        "// One step is ln(2) / 256. A literal that fills both its words costs two instructions at each use.",
+        f"__constant__ double EXP_STEPS_PER_UNIT = {float(1 / STEP)!r};",
+        f"__constant__ double EXP_STEP = {float(STEP)!r}, EXP_STEP_TAIL = {tails(STEP, 1)[0]!r};",
         "",
         "// e^r = 1 + r + C2 r^2 + C3 r^3 + C4 r^4 within half a step of zero.",
-        f"constexpr double {series};",
+        f"constexpr double EXP_C2 = {EXP_SERIES[0]!r};",
+        f"__constant__ double {series};",
         "",
         f"// {POWERS_MEANING}",
         f"__device__ const unsigned long long EXP_POWERS[{TABLE_SIZE}] = {{",

@@ -30,11 +30,11 @@ pub fn exp<S: Simd>(simd: S, xs: Block, [out, spare]: [Block; 2]) {
     if normal.all_true() {
         for (out, rounded) in out.iter().zip(spare) {
             let power = Vector::from_bits(power_bits(simd, rounded));
-            store(out, fma(power, load(simd, out), power));
+            store(out, fma(power, growth(load(simd, out)), power));
         }
     } else {
         for ((x, out), rounded) in xs.iter().zip(out).zip(spare) {
-            store(out, assemble(load(simd, x), rounded, load(simd, out)));
+            store(out, assemble(load(simd, x), rounded, growth(load(simd, out))));
         }
     }
 }
@@ -42,11 +42,11 @@ pub fn exp<S: Simd>(simd: S, xs: Block, [out, spare]: [Block; 2]) {
 /// e^(x + tail), where the tail is far below 1 wherever the result is finite and not zero.
 #[inline(always)]
 pub fn exp_of_sum<S: Simd>(x: Vector<S>, tail: Vector<S>) -> Vector<S> {
-    let (rounded, growth) = reduce(x, Some(tail));
-    assemble(x, &Cell::new(*rounded), growth)
+    let (rounded, r) = reduce(x, Some(tail));
+    assemble(x, &Cell::new(*rounded), growth(r))
 }
 
-/// k + `ROUNDER`, and e^r - 1.
+/// k + `ROUNDER`, and r.
 #[inline(always)]
 fn reduce<S: Simd>(x: Vector<S>, tail: Option<Vector<S>>) -> (Vector<S>, Vector<S>) {
     let rounded = fma(x, 256.0 * LOG2_E, ROUNDER);
@@ -56,7 +56,13 @@ fn reduce<S: Simd>(x: Vector<S>, tail: Option<Vector<S>>) -> (Vector<S>, Vector<
         Some(tail) => head + fma(k, -LN_2_TAIL / 256.0, tail),
         None => fma(k, -LN_2_TAIL / 256.0, head),
     };
-    (rounded, fma(r * r, fma(r, fma(r, EXP[2], EXP[1]), EXP[0]), r))
+    (rounded, r)
+}
+
+/// e^r - 1.
+#[inline(always)]
+fn growth<S: Simd>(r: Vector<S>) -> Vector<S> {
+    r * fma(r, fma(r, fma(r, EXP[2], EXP[1]), EXP[0]), 1.0)
 }
 
 /// The bits of 2^(k/256), where that is a normal number.

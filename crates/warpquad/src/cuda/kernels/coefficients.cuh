@@ -1,12 +1,13 @@
 // Written by tools/coefficients.py; change that instead.
 #pragma once
 
-// One step is ln(2) / 256.
-constexpr double EXP_STEPS_PER_UNIT = 369.3299304675746;
-constexpr double EXP_STEP = 0.0027076061740622863, EXP_STEP_TAIL = 9.058776616587108e-20;
+// One step is ln(2) / 256. A literal that fills both its words costs two instructions at each use.
+__constant__ double EXP_STEPS_PER_UNIT = 369.3299304675746;
+__constant__ double EXP_STEP = 0.0027076061740622863, EXP_STEP_TAIL = 9.058776616587108e-20;
 
 // e^r = 1 + r + C2 r^2 + C3 r^3 + C4 r^4 within half a step of zero.
-constexpr double EXP_C2 = 0.5, EXP_C3 = 0.16666667814448077, EXP_C4 = 0.04166666857963567;
+constexpr double EXP_C2 = 0.5;
+__constant__ double EXP_C3 = 0.16666667814448077, EXP_C4 = 0.04166666857963567;
 
 // The bits of 2^(j/256), less j << 44. Adding k << 44 to entry k % 256 gives 2^(k/256) for any whole k.
 __device__ const unsigned long long EXP_POWERS[256] = {

@@ -1,4 +1,4 @@
-// e^x = 2^(k/256) e^r, from a table and a quartic: 9 f64 instructions, and within about 1 ulp.
+// e^x = 2^(k/256) e^r, from a table and a quartic: 8 f64 instructions, and within about 1 ulp.
 #pragma once
 #include "coefficients.cuh"
 #include "pack.cuh"
@@ -28,12 +28,15 @@ inline u64 exp_entry(unsigned k) { return __ldg(EXP_POWERS + k % 256); }
 // e^(x + tail) 2^doublings, where that is a normal number.
 template <bool HAS_TAIL = false> __forceinline__ double scaled_exp(double x, int doublings, double tail = 0) {
   constexpr double ROUNDER = 0x1.8p52;
-  const double rounded = fma(x, EXP_STEPS_PER_UNIT, ROUNDER), steps = rounded - ROUNDER;
+  const int whole = __double2loint(fma(x, EXP_STEPS_PER_UNIT, ROUNDER));
+  // A conversion runs on another unit than subtracting the rounder would.
+  const double steps = whole;
   const double head = fma(steps, -EXP_STEP_TAIL, fma(steps, -EXP_STEP, x)), r = HAS_TAIL ? head + tail : head;
-  const unsigned k = __double2loint(rounded) + 256 * doublings;
+  const unsigned k = whole + 256 * doublings;
   const u64 entry = exp_entry(k);
   const double power = __hiloint2double(unsigned(entry >> 32) + (k << 12), unsigned(entry));
-  return fma(power, fma(r * r, fma(r, fma(r, EXP_C4, EXP_C3), EXP_C2), r), power);
+  // Horner's scheme reads fewer registers than Estrin's, and reading them is what limits a fixed rule.
+  return fma(power, r * fma(r, fma(r, fma(r, EXP_C4, EXP_C3), EXP_C2), 1), power);
 }
 
 // Whether |x| < 708. The high word, read as a float, orders the same way and spares the f64 unit.

@@ -8,7 +8,7 @@
 
 constexpr int GROUP = WARP * RUN;
 // Only short formulas get four lanes, and only they gain from unrolling.
-constexpr int UNROLL = LANES < 4 ? 1 : FEW_NODES > 0 ? FEW_NODES : 4;
+constexpr int UNROLL = LANES < 4 ? 1 : FEW_NODES > 0 ? FEW_NODES : 8;
 
 struct Job {
   // Nodes with weights that add up to 1. Node k of run j in a group stands at k * WARP + j.
