@@ -79,6 +79,7 @@ def test_sums_selection_and_moments(kind):
     assert_array_equal(back(wq.cumsum(v.T, 0)), V.T.cumsum(0), strict=True)
     assert_array_equal(back(wq.cumsum(make(np.ones(99_999, "f4"))[1:])), np.arange(1, 99_999))
     assert_array_equal(back(wq.select("x > 20", v)), V[V > 20], strict=True)
+    assert_array_equal(back(wq.select("x < 99", v.T)), V.T.ravel(), strict=True)
     assert_array_equal(back(wq.select("x > 99", v)), V[V > 99], strict=True)
     assert_allclose(back(wq.legendre(2, v)), wq.legendre(2, V))
     moments = wq.moments(v, 10)

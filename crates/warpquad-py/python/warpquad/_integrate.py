@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from . import _core, _devices, _result
 from ._arrays import labelled, lazy
 from ._arrays.libraries import packages_of
-from ._arrays.resident import resident
+from ._arrays.resident import Ready, resident
 from ._arrays.space import Options, Space
-from ._checks import count, refuse_constants
+from ._checks import CONSTANTS, count, refuse_constants
 from ._integrand import Bound, Function, Sampler, bind
 from ._outputs import Outputs, outputs_of, with_real_operands
 from ._result import Result
@@ -21,6 +21,7 @@ from ._tracing.tracer import Tracer
 
 # rtol, atol and the most evaluations.
 Wanted = tuple[float, float, int]
+RESERVED = frozenset({"x", *CONSTANTS})
 LIMITS = {"_lower": "a (the lower limit)", "_upper": "b (the upper limit)"}
 # The most points that an opaque function gets at once from a fixed rule.
 BLOCK = 1 << 16
@@ -97,7 +98,7 @@ def quad(
             if one[3] >= _result.FIRST_FAILURE:
                 _result.warn_of_failures(one[3])
             return Result(functools.partial(_result.part_of_one, one))
-        if not progress and (ready := resident(a, b, bound[1])):
+        if not progress and (ready := _resident(a, b, bound[1])):
             (library, gpu, card, rows), outputs = ready, outputs_of(bound[0])
             records = library.empty((*rows[1], *outputs.axes, _result.WORDS), "float64", gpu)
             if failures := compiled.run(card, rows, wanted, library.lend(records)):
@@ -124,7 +125,7 @@ def fixed_quad(
     """
     bound, nodes = bind(func, args, (a, b)), count("n", n)
     is_plain = device is None and threads is None and not progress
-    if is_plain and type(bound[0]) is str and (ready := resident(a, b, bound[1])):
+    if is_plain and type(bound[0]) is str and (ready := _resident(a, b, bound[1])):
         (library, gpu, card, rows), outputs = ready, outputs_of(bound[0])
         _refuse_infinite_limits(rows[0])
         parts = library.empty((*rows[1], *outputs.axes), "float64", gpu)
@@ -138,6 +139,10 @@ def gauss_legendre(n: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The nodes, ascending, and the weights of the ``n``-node rule on [-1, 1], in linear time."""
     nodes, weights = _core.gauss_legendre(_devices.native(None, None), count("n", n))
     return np.asarray(nodes).view(np.float64), np.asarray(weights).view(np.float64)
+
+
+def _resident(a: Any, b: Any, parameters: dict[str, Any]) -> Ready | None:
+    return resident({**parameters, "_lower": a, "_upper": b}) if RESERVED.isdisjoint(parameters) else None
 
 
 def _pose(bound: Bound, a: Any, b: Any, points: Sequence[Any], is_log: bool) -> tuple[Problem, dict[str, Any]]:

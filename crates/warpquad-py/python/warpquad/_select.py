@@ -9,7 +9,8 @@ import numpy as np
 
 from . import _core
 from ._arrays import labelled, lazy
-from ._arrays.libraries import native_dtype, packages_of
+from ._arrays.libraries import dtype_name, native_dtype, packages_of
+from ._arrays.resident import resident
 from ._arrays.space import Options, Space
 from ._checks import refuse_constants
 from ._integrand import required_arguments
@@ -54,6 +55,13 @@ def select(
     """
     if (of is not None) + bool(index) + bool(count) > 1:
         raise ValueError("give only one of `of`, `index` and `count`")
+    is_plain = of is None and not index and not count and device is None and threads is None
+    if is_plain and type(where) is str and (ready := resident({"x": data})):
+        library, gpu, card, rows = ready
+        if rows[1] and (room := math.prod(rows[1])) <= FEW_ROWS:
+            out = library.empty((room,), dtype := dtype_name(data.dtype), gpu)
+            filled = _compiled(where, "x", dtype).run_into(card, rows, library.lend(out))
+            return out if filled == room else out[:filled]
     is_table = isinstance(data, Mapping) or hasattr(data, "columns")
     columns = {name: data[name] for name in data} if is_table else {"x": data}
     options = Options(device, threads)

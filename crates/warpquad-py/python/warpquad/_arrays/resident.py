@@ -1,18 +1,19 @@
-"""A short way for integrals whose arrays are ready on one GPU. A `Space` takes longer to set up than a small kernel."""
+"""A short way for calls whose arrays are ready on one GPU. A `Space` takes longer to set up than a small kernel."""
 
 from typing import Any
 
 from .. import _core, _devices
-from .._checks import CONSTANTS
 from .libraries import NATIVE, Library, dtype_name, library_of
 
 Rows = tuple[dict[str, Any], tuple[int, ...]]
-RESERVED = frozenset({"x", *CONSTANTS})
+Ready = tuple[Library, int, _core.Device, Rows]
 
 
-def resident(a: Any, b: Any, parameters: dict[str, Any]) -> tuple[Library, int, _core.Device, Rows] | None:
-    """The arrays' library, their card, its device and the rows; or ``None`` for anything that needs a `Space`."""
-    lent = {**parameters, "_lower": a, "_upper": b}
+def resident(lent: dict[str, Any]) -> Ready | None:
+    """The arrays' library, their card, its device and the rows; or ``None`` for anything that needs a `Space`.
+
+    The operands in ``lent`` are replaced by what the rows hold.
+    """
     library, gpu, shape = None, None, ()
     for name, value in lent.items():
         if type(value) is float or type(value) is int:
@@ -28,6 +29,6 @@ def resident(a: Any, b: Any, parameters: dict[str, Any]) -> tuple[Library, int, 
         if own_gpu is None or (library and (own, own_gpu, value.shape) != (library, gpu, shape)):
             return None
         library, gpu, shape, lent[name] = own, own_gpu, value.shape, own.lend(value)
-    if library is None or gpu is None or not RESERVED.isdisjoint(parameters):
+    if library is None or gpu is None:
         return None
     return library, gpu, _devices.native(gpu, None, library.stream(gpu)), (lent, shape)
