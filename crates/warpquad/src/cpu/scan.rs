@@ -67,7 +67,7 @@ impl<'a, T: Total> Job<'a, T> {
             let terms = reader.read(first_line * length + start, out.len() / each * width);
             let base = total;
             for (terms, out) in terms.chunks(width).zip(out.chunks_mut(each)) {
-                total = base.plus(tree.total(terms));
+                total = base.followed_by(tree.total(terms));
                 match mode {
                     Mode::Sum if start + width == length => self.finish_sum(total, out),
                     Mode::Sum => {}
@@ -98,7 +98,7 @@ impl<'a, T: Total> Job<'a, T> {
                 },
             );
             for base in &mut bases {
-                (*base, total) = (total, total.plus(*base));
+                (*base, total) = (total, total.followed_by(*base));
             }
             if mode != Mode::Sum {
                 self.cpu.for_each_piece(

@@ -40,7 +40,7 @@ impl<T: Total> Tree<T> {
     /// The prefixes of the terms last given to [`Self::total`]. False if an integer among them does not fit.
     pub fn scan(&mut self, terms: &[T], base: T::Wide, mode: Mode, out: &mut [T]) -> bool {
         self.bounds.resize(2 * self.leaves, Default::default());
-        self.bounds[1] = (base, base.plus(self.totals[1]).rounded());
+        self.bounds[1] = (base, base.followed_by(self.totals[1]).rounded());
         dispatch!(self.level, simd => descend(simd, self, terms, mode, out))
     }
 

@@ -23,7 +23,7 @@ use crate::{
 };
 
 const TILE_BYTES: usize = STRIPS * STRIP_BYTES;
-const EXCHANGE_BYTES: usize = 768;
+const EXCHANGE_BYTES: usize = 1280;
 
 /// `State` in `kernels/scan.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -119,6 +119,7 @@ struct Variant {
     mode: Mode,
     span: usize,
     chained: bool,
+    is_short_job: bool,
     strided: bool,
     shared_exchange: bool,
 }
@@ -128,7 +129,8 @@ impl Variant {
         let chained = carries || lines.length > T::TILE;
         let span = if chained { T::TILE } else { lines.length.next_power_of_two() };
         let shared_exchange = gpu.info().shared_bytes >= TILE_BYTES + EXCHANGE_BYTES;
-        Self { mode, span, chained, strided: lines.inner > 1, shared_exchange }
+        let is_short_job = chained && lines.count() * lines.length.div_ceil(T::TILE) <= tuning::FEW_TILES;
+        Self { mode, span, chained, is_short_job, strided: lines.inner > 1, shared_exchange }
     }
 
     fn job<T: Total>(self, lines: Lines) -> Job {
@@ -153,9 +155,11 @@ impl Variant {
             .with("SPAN", self.span)
             .with("CHAINED", self.chained);
         source = source.with("STRIDED", self.strided).with("SHARED_EXCHANGE", self.shared_exchange);
+        source = source.with("FEW_TILES", tuning::FEW_TILES).with("IS_SHORT_JOB", self.is_short_job);
+        let waits_little = self.mode == Mode::Sum || self.is_short_job;
         source.with(
             "RESIDENT_BLOCKS",
-            if self.mode == Mode::Sum { tuning::RESIDENT_SUM_TILES } else { tuning::resident_tiles(tape) },
+            if waits_little { tuning::RESIDENT_QUICK_TILES } else { tuning::resident_tiles(tape) },
         )
     }
 }
@@ -196,11 +200,18 @@ pub mod tests {
             rows: 1,
             out: 0,
         };
-        let variant =
-            |mode, span, chained| Variant { mode, span, chained, strided: span == 64, shared_exchange: chained };
+        let variant = |mode, span, chained| Variant {
+            mode,
+            span,
+            chained,
+            is_short_job: span == f64::TILE,
+            strided: span == 64,
+            shared_exchange: chained,
+        };
         vec![
             variant(Mode::Inclusive, f32::TILE, true).source::<f32>(None, &chunk((&[0f32]).into())),
             variant(Mode::Sum, f64::TILE, true).source::<f64>(Some(&tape), &chunk(0.0.into())),
+            variant(Mode::Exclusive, f64::TILE, true).source::<f64>(None, &chunk((&[0f64]).into())),
             variant(Mode::Exclusive, 64, false).source::<i64>(None, &chunk((&[0i32]).into())),
             variant(Mode::Sum, 2, false).source::<u64>(None, &chunk((&[0u64]).into())),
             variant(Mode::Inclusive, 2048, false).source::<f64>(None, &chunk((&[0f64]).into())),

@@ -125,7 +125,8 @@ fn source<T: Element>(tape: &Tape, chunk: &Chunk, kept: Kept, rows_each: usize) 
     let source =
         emit::source("select.cu", tape, &chunk.columns, chunk.rows, tuning::streaming_lanes(tape, 16).min(rows_each));
     let source = source.with("VALUE", rows::c_type(T::TYPE)).with("THREADS", THREADS).with("ROWS_EACH", rows_each);
-    let source = source.with("RESIDENT_BLOCKS", tuning::resident_tiles(Some(tape)));
+    let source =
+        source.with("RESIDENT_BLOCKS", tuning::resident_tiles(Some(tape))).with("FEW_TILES", tuning::FEW_TILES);
     match kept {
         Kept::Nothing => source.with("KEPT", "NOTHING"),
         Kept::Index => source.with("KEPT", "INDEX"),

@@ -82,18 +82,20 @@ pub fn streaming_lanes(tape: &Tape, most: usize) -> usize {
 }
 
 /// Blocks of 512 threads to fit on a multiprocessor. Three leave each thread 40 registers, too few for a long formula.
-/// For a stored f64 scan they spill a little, and still take 1.84 ms where two take 1.98.
 pub fn resident_tiles(tape: Option<&Tape>) -> usize {
     if tape.is_none_or(|tape| tape.cost(Stage::Row) < 0.5) { 3 } else { 2 }
 }
 
-/// A sum never waits, so two blocks keep memory busy: 346 µs for 2^28 f32, against 371 with three.
-pub const RESIDENT_SUM_TILES: usize = 2;
+/// Tiles of a sum or of a short scan hardly wait, so two blocks keep memory busy, and are 7% faster than three.
+pub const RESIDENT_QUICK_TILES: usize = 2;
+
+/// A job of up to so many tiles is short: its time goes in waiting for first loads, and not in streaming.
+pub const FEW_TILES: usize = 1024;
 
 /// How far ahead a tile prefetches. On a scan of 2^28 f32, 32 to 96 tiles save 15%, and 256 overflow L2 and lose 20%.
 /// With few tiles it only delays the first loads.
 pub fn tiles_ahead(tiles: usize, columns: usize) -> u32 {
-    if tiles > 1024 { 64 / columns.max(1) as u32 } else { 0 }
+    if tiles > FEW_TILES { 64 / columns.max(1) as u32 } else { 0 }
 }
 
 /// Threads in a block of a selection.
@@ -102,7 +104,7 @@ pub const SELECT_THREADS: usize = 512;
 /// Bytes of kept values that each thread of a selection makes room for. Few rows take small tiles, to fill the card.
 pub fn select_bytes_each(card: &GpuInfo, rows: usize) -> usize {
     match rows {
-        ..=0x20_0000 => 32,
+        ..=0x4_0000 => 32,
         _ if card.shared_bytes < 96 << 10 => 64,
         _ => 128,
     }
@@ -120,6 +122,17 @@ pub const PRODUCT_TILES: usize = 8;
 /// From this depth on a block's warps share each row, so that a single image is not one long chain of loads.
 /// This is part of the order of additions.
 pub const PRODUCT_SPLIT_DEPTH: usize = 256;
+
+/// The shared memory of a block that takes small items through two steps.
+pub const PRODUCT_SHARED_BYTES: usize = 36 << 10;
+
+/// Such blocks to fit on a multiprocessor, when a warp keeps so many tiles of outputs.
+pub fn product_pair_resident_blocks(tiles: usize) -> usize {
+    if tiles <= 4 { 5 } else { 4 }
+}
+
+/// The most rows that such a block takes.
+pub const PRODUCT_PAIR_ROWS: usize = 256;
 
 /// The most values that pass from one step of a product to the next at once.
 pub const PRODUCT_VALUES_BETWEEN_STEPS: usize = 1 << 25;

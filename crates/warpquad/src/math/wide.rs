@@ -13,6 +13,12 @@ pub trait Wide<T>: Pod + Default + Debug + Send + Sync {
     fn plus(self, other: Self) -> Self;
     fn rounded(self) -> T;
 
+    /// How the total of a tile joins the sum before it.
+    #[inline(always)]
+    fn followed_by(self, total: Self) -> Self {
+        self.plus(total)
+    }
+
     /// False for an integer outside the range of `T`.
     #[inline(always)]
     fn fits(self) -> bool {
@@ -64,6 +70,13 @@ impl Wide<f64> for Pair {
     fn plus(self, other: Self) -> Self {
         let (sum, error) = two_sum(self.sum, other.sum);
         Self { sum, lost: (self.lost + other.lost) + error }
+    }
+
+    /// Each word waits for one addition only, which keeps the GPU's chain of tiles short.
+    #[inline(always)]
+    fn followed_by(self, total: Self) -> Self {
+        let (sum, error) = two_sum(self.sum, total.sum);
+        Self { sum, lost: self.lost + (total.lost + error) }
     }
 
     /// After an infinity the errors are NaN, and the plain sum is the answer.

@@ -7,7 +7,7 @@ use warpquad::{
 };
 
 use crate::{
-    scan::erratic,
+    scan::{Float, erratic},
     support::{assert_same_bits, uniform},
 };
 
@@ -17,6 +17,7 @@ crate::tests!(fn(Gpu);
     running_out_of_memory_is_an_error_and_no_more,
     threads_may_share_the_card,
     sums_of_slices_on_the_card_match_the_cpu,
+    long_sums_on_the_card_match_the_cpu,
     a_selection_may_stay_on_the_card,
     a_vast_grid_of_host_columns_is_not_stored,
     images_and_tables_may_stay_on_the_card,
@@ -92,6 +93,23 @@ fn sums_of_slices_on_the_card_match_the_cpu(gpu: Gpu) {
         );
         let totals = [total.to_vec().unwrap()[0], sum(&auto, terms()).unwrap()];
         assert_same_bits(&totals, &[sum(&cpu, &values[part]).unwrap(); 2], "sum");
+    }
+}
+
+/// Host arrays pass in chunks, so only arrays on the card reach the kernels for long jobs.
+fn long_sums_on_the_card_match_the_cpu(gpu: Gpu) {
+    fn check<T: Float>(gpu: Gpu, len: usize) {
+        let (values, device) = (erratic::<T>(2, len), Device::Gpu(gpu));
+        let (on_card, mut out) =
+            (DeviceArray::from_slice(&gpu, &values).unwrap(), DeviceArray::zeros(&gpu, len).unwrap());
+        let expected = scan(&Device::cpu(), &values, Prefix::Inclusive).unwrap();
+        scan_into(&device, &on_card, Prefix::Inclusive, &mut out).unwrap();
+        assert_same_bits(&out.to_vec().unwrap(), &expected, "scan");
+        assert_same_bits(&[sum(&device, &on_card).unwrap()], &expected[len - 1..], "sum");
+    }
+    for pieces in [300, 1100] {
+        check::<f32>(gpu, pieces * PIECE + 3);
+        check::<f64>(gpu, pieces * PIECE + 3);
     }
 }
 

@@ -7,6 +7,7 @@ crate::tests!(fn(&Device);
     a_small_image_matches_exact_fractions,
     every_shape_matches_plain_sums,
     an_image_ignores_the_rest_of_its_batch,
+    a_small_image_has_the_same_bits_among_thousands,
     solving_returns_every_pixel,
     the_series_averages_over_pixels_of_any_size,
     normalized_moments_ignore_position_and_size,
@@ -96,6 +97,25 @@ fn an_image_ignores_the_rest_of_its_batch(device: &Device) {
                 assert_same_bits(&found, &whole[part.start * each..part.end * each], "a part of the batch");
             }
         }
+    }
+}
+
+/// A GPU takes many small images through both axes at once, and a few through one axis at a time.
+fn a_small_image_has_the_same_bits_among_thousands(device: &Device) {
+    for (shape @ [height, width], order) in [([64, 64], 16), ([28, 28], 9), ([33, 5], 0), ([1, 70], 31), ([131, 3], 2)]
+    {
+        let (size, each) = (height * width, (order + 1) * (order + 1));
+        let count = if matches!(device, Device::Gpu(_)) { (1 << 23) / size.max(each) + 1 } else { 31 };
+        let (pixels, moments) = (random_pixels(3, count * size), Moments::new(&shape, order).unwrap());
+        let whole = moments.run(device, &pixels).unwrap();
+        for image in (0..count).step_by(count / 20).chain([count - 1]) {
+            let (own, found) = (&pixels[image * size..][..size], &whole[image * each..][..each]);
+            assert_within(found, &plain_moments(widened(own), &shape, order), 2e-11);
+            assert_same_bits(found, &moments.run(device, own).unwrap(), "an image alone");
+        }
+        let series = Reconstruction::series(&[order; 2], &shape).unwrap();
+        let (drawn, last) = (series.run(device, &whole).unwrap(), &whole[(count - 1) * each..]);
+        assert_same_bits(&drawn[(count - 1) * size..], &series.run(device, last).unwrap(), "a series alone");
     }
 }
 

@@ -3,8 +3,8 @@
 // Each tile posts its own total at once, and later the sum through itself. A tile finds the nearest such sum and adds
 // the totals after it in order, so the bits are those of adding every tile in order, whichever sum it found.
 #pragma once
-#include "warp.cuh"
-#include "wide.cuh"
+#include "chain.cuh"
+#include "rows.cuh"
 
 // The memory of cuda/boards.rs. `clean` is all ones: a ticket counter, and then the entries.
 struct Turn {
@@ -14,6 +14,14 @@ struct Turn {
   // Tiles are dealt in the order that blocks really start, so a tile only ever waits for blocks that are running.
   unsigned take_ticket() const { return atomicAdd(reinterpret_cast<unsigned*>(clean), 1) + 1; }
   u64* entries() const { return clean + 2; }
+
+  // A short job would wait for memory three times in a row: for its ticket, its rows and its entries. So while tickets
+  // are dealt, each block has L2 fetch what one of them is about to need. Rows help only if all blocks start at once.
+  void fetch_meanwhile(const Columns& columns, unsigned rows_each, int words_each) const {
+    if (threadIdx.x != THREADS - 1 || gridDim.x > FEW_TILES) return;
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(entries() + blockIdx.x * words_each));
+    if (gridDim.x <= FEW_TILES / 4) prefetch_rows(columns, u64(blockIdx.x) * rows_each, rows_each);
+  }
 
   // Every thread of the launch calls this.
   void wipe_stale() const {
@@ -46,7 +54,7 @@ template <class Sum> struct Board {
 
   // One warp calls this for any tile but the first, with a thread for each of the 32 tiles before.
   // Looking further back was slower: a sum arrives sooner than a longer chain of additions ends.
-  __forceinline__ Sum sum_before(int tile) const {
+  __forceinline__ Sum sum_before(int tile, Notes* notes = nullptr) const {
     // Before the first tile, look at the first again: it posts no total, so it is waited for.
     const u64* entries = at(max(tile - 1 - thread_in_warp(), 0), TOTAL);
     for (;; __nanosleep(40)) {
@@ -61,16 +69,10 @@ template <class Sum> struct Board {
       const int nearest = __ffs(sums) - 1;
       if (sums == 0 || gaps & ((1u << nearest) - 1)) continue;
 
-      Sum own = {}, sum = {};
+      Sum own = {};
       if (thread_in_warp() < nearest) own = Sum::of_words(total);
       if (thread_in_warp() == nearest) own = Sum::of_words(through);
-#pragma unroll
-      for (int first = WARP - 8; first >= 0; first -= 8) {
-        if (first > nearest) continue;
-#pragma unroll
-        for (int from = first + 7; from >= first; from--) sum = sum + own.of_thread(from);
-      }
-      return sum;
+      return sum_in_order(own, nearest, notes);
     }
   }
 

@@ -61,16 +61,20 @@ template <Layout LAYOUT, class T> Pack read_stored(const Column& column, const R
   return values;
 }
 
-// Has L2 fetch the rows of a tile that will start soon, `ahead` tiles of `count` rows after `row`.
-// A block that waits for earlier tiles loads nothing, and this keeps memory busy meanwhile.
-inline void prefetch_tile(const Columns& columns, u64 row, unsigned count, unsigned ahead) {
+// Has L2 fetch `count` rows from `row` on. One thread calls this.
+inline void prefetch_rows(const Columns& columns, u64 row, unsigned count) {
 #if __CUDA_ARCH__ >= 900
-  if (ahead == 0 || threadIdx.x != THREADS - 1) return;
   for (const Column& column : columns.at) {
-    const u64 first = column.first + row + u64(ahead) * count, bytes = column.bytes_in_a_row;
+    const u64 first = column.first + row, bytes = column.bytes_in_a_row;
     if (count * bytes < 16 || first + count > column.period.value) continue;
     const u64 start = (u64(column.values) + first * bytes) / 16 * 16;
     asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(start), "r"(unsigned(count * bytes / 16 * 16)));
   }
 #endif
+}
+
+// The same for a tile that will start soon, `ahead` tiles of `count` rows after `row`.
+// A block that waits for earlier tiles loads nothing, and this keeps memory busy meanwhile.
+inline void prefetch_tile(const Columns& columns, u64 row, unsigned count, unsigned ahead) {
+  if (ahead > 0 && threadIdx.x == THREADS - 1) prefetch_rows(columns, row + u64(ahead) * count, count);
 }

@@ -29,6 +29,7 @@ struct Bounds {
 
 // What the warps of a block tell each other.
 struct Exchange {
+  Notes notes;
   Bounds warps[WARPS];
   Term line_sums[WARPS];
   unsigned ticket;
@@ -135,12 +136,12 @@ inline void carry_on(const Job& job, const Tile& tile, Sum through) {
 }
 
 // The sum of the line before this tile. One warp calls this.
-__forceinline__ Sum chain(const Job& job, const Tile& tile, Sum total) {
+__forceinline__ Sum chain(const Job& job, const Tile& tile, Sum total, Notes& notes) {
   const Board<Sum> board = board_of(job, tile);
   if (tile.number > 0) board.post(tile.number, board.TOTAL, total);
-  const Sum base = tile.number > 0 ? board.sum_before(tile.number) : carried_in(job);
+  const Sum base = tile.number > 0 ? board.sum_before(tile.number, &notes) : carried_in(job);
   __syncwarp();
-  carry_on(job, tile, base + total);
+  carry_on(job, tile, followed_by(base, total));
   return base;
 }
 
@@ -150,10 +151,12 @@ __forceinline__ void put_sum(const Job& job, const Tile& tile, int line, Sum sum
   if (!sum.fits()) job.state->overflowed = true;
 }
 
-// A sum needs no tile's base, so only the last of each THREADS tiles waits. It adds their totals in order.
+// A sum needs no tile's base, so only the last of each STAGE tiles waits. It adds their totals in order.
+// A short job ends sooner if its last stage is short, and a long one if its stages are few.
 __forceinline__ void relay(const Job& job, const Tile& tile) {
-  const unsigned last = tile.number % THREADS, first = tile.number - last;
-  if (last + 1 < THREADS && tile.number + 1 < job.tiles_in_line) return;
+  constexpr unsigned STAGE = IS_SHORT_JOB ? THREADS / 4 : THREADS;
+  const unsigned last = tile.number % STAGE, first = tile.number - last;
+  if (last + 1 < STAGE && tile.number + 1 < job.tiles_in_line) return;
   const Board<Sum> board = board_of(job, tile);
   Sum* totals = reinterpret_cast<Sum*>(tile_quads);
   totals[threadIdx.x] = threadIdx.x <= last ? board.wait_for(first + threadIdx.x, board.TOTAL) : Sum{};
@@ -161,7 +164,7 @@ __forceinline__ void relay(const Job& job, const Tile& tile) {
   if (threadIdx.x > 0) return;
   Sum sum = first > 0 ? board.wait_for(first - 1, board.THROUGH) : carried_in(job);
 #pragma unroll 16
-  for (unsigned at = 0; at <= last; at++) sum = sum + totals[at];
+  for (unsigned at = 0; at <= last; at++) sum = followed_by(sum, totals[at]);
   carry_on(job, tile, sum);
   put_sum(job, tile, 0, sum);
 }
@@ -177,8 +180,8 @@ __forceinline__ void join_warps(const Job& job, const Tile& tile, Exchange& exch
     else if (thread_in_warp() < WARPS && warp % LINE_WARPS == 0) put_sum(job, tile, warp / LINE_WARPS, total);
     return;
   }
-  const Sum base = CHAINED ? chain(job, tile, total) : Sum{};
-  const Term line_sum = (base + total).rounded();
+  const Sum base = CHAINED ? chain(job, tile, total, exchange.notes) : Sum{};
+  const Term line_sum = followed_by(base, total).rounded();
   const Bounds bounds = bounds_of_leaf<LINE_WARPS>(exchange.warps[warp].base, {base, line_sum, capped});
   __syncwarp();
   if (thread_in_warp() >= WARPS) return;
@@ -220,6 +223,7 @@ scan(const __grid_constant__ Columns columns, const __grid_constant__ Job job) {
 #endif
   if (CHAINED) {
     if (threadIdx.x == 0) exchange.ticket = job.turn.take_ticket();
+    if (IS_SHORT_JOB && job.shape.lines == 1) job.turn.fetch_meanwhile(columns, TILE, 2 * Sum::WORDS);
     job.turn.wipe_stale();
     __syncthreads();
   }

@@ -75,6 +75,13 @@ struct Count {
   static Count of_words(const u64* words) { return {words[0]}; }
 };
 
+// How the total of a tile joins the sum before it.
+template <class Sum> Sum followed_by(Sum base, Sum total) { return base + total; }
+inline Wide<double> followed_by(Wide<double> base, Wide<double> total) {
+  const Wide<double> next = Wide<double>::exact_sum(base.sum, total.sum);
+  return {next.sum, base.lost + (total.lost + next.lost)};
+}
+
 // One NaN stands for all, since processors differ in which they make.
 inline float canonical(float value) { return value != value ? __int_as_float(0x7fc00000) : value; }
 inline double canonical(double value) { return value != value ? __longlong_as_double(0x7ff8ll << 48) : value; }
