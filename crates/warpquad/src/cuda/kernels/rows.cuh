@@ -76,5 +76,6 @@ inline void prefetch_rows(const Columns& columns, u64 row, unsigned count) {
 // The same for a tile that will start soon, `ahead` tiles of `count` rows after `row`.
 // A block that waits for earlier tiles loads nothing, and this keeps memory busy meanwhile.
 inline void prefetch_tile(const Columns& columns, u64 row, unsigned count, unsigned ahead) {
-  if (ahead > 0 && threadIdx.x == THREADS - 1) prefetch_rows(columns, row + u64(ahead) * count, count);
+  if (ahead == 0 || threadIdx.x != THREADS - 1) return;
+  prefetch_rows(columns, row + u64(ahead) * count, count);
 }
