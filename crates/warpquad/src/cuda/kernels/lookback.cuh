@@ -18,7 +18,7 @@ struct Turn {
   // A short job would wait for memory three times in a row: for its ticket, its rows and its entries. So while tickets
   // are dealt, each block has L2 fetch what one of them is about to need. Rows help only if all blocks start at once.
   void fetch_meanwhile(const Columns& columns, unsigned rows_each, int words_each) const {
-    if (threadIdx.x != THREADS - 1 || gridDim.x > FEW_TILES) return;
+    if (threadIdx.x != THREADS - 1) return;
     asm volatile("prefetch.global.L2 [%0];" ::"l"(entries() + blockIdx.x * words_each));
     if (gridDim.x <= FEW_TILES / 4) prefetch_rows(columns, u64(blockIdx.x) * rows_each, rows_each);
   }

@@ -152,19 +152,21 @@ __forceinline__ void put_sum(const Job& job, const Tile& tile, int line, Sum sum
 }
 
 // A sum needs no tile's base, so only the last of each STAGE tiles waits. It adds their totals in order.
-// A short job ends sooner if its last stage is short, and a long one if its stages are few.
+// The last stage is all that memory does not hide, but shorter ones would fall behind a long job.
 __forceinline__ void relay(const Job& job, const Tile& tile) {
-  constexpr unsigned STAGE = IS_SHORT_JOB ? THREADS / 4 : THREADS;
+  constexpr unsigned STAGE = IS_SHORT_JOB ? THREADS / 4 : THREADS / 2;
   const unsigned last = tile.number % STAGE, first = tile.number - last;
   if (last + 1 < STAGE && tile.number + 1 < job.tiles_in_line) return;
   const Board<Sum> board = board_of(job, tile);
   Sum* totals = reinterpret_cast<Sum*>(tile_quads);
-  totals[threadIdx.x] = threadIdx.x <= last ? board.wait_for(first + threadIdx.x, board.TOTAL) : Sum{};
+  if (threadIdx.x == STAGE) totals[STAGE] = first > 0 ? board.wait_for(first - 1, board.THROUGH) : carried_in(job);
+  else totals[threadIdx.x] = threadIdx.x <= last ? board.wait_for(first + threadIdx.x, board.TOTAL) : Sum{};
   __syncthreads();
   if (threadIdx.x > 0) return;
-  Sum sum = first > 0 ? board.wait_for(first - 1, board.THROUGH) : carried_in(job);
-#pragma unroll 16
-  for (unsigned at = 0; at <= last; at++) sum = followed_by(sum, totals[at]);
+  Sum sum = totals[STAGE];
+  // Zeros follow the last total, and a loop of fixed length reads further ahead.
+#pragma unroll(IS_SHORT_JOB ? 16 : 64)
+  for (unsigned at = 0; at < (IS_SHORT_JOB ? last + 1 : STAGE); at++) sum = followed_by(sum, totals[at]);
   carry_on(job, tile, sum);
   put_sum(job, tile, 0, sum);
 }

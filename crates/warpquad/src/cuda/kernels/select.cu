@@ -92,7 +92,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
 select_rows(const __grid_constant__ Columns columns, const __grid_constant__ Job job) {
   __shared__ unsigned ticket;
   __shared__ u64 places[WARPS];
-  job.turn.fetch_meanwhile(columns, TILE, 2 * Count::WORDS);
+  if (gridDim.x <= FEW_TILES) job.turn.fetch_meanwhile(columns, TILE, 2 * Count::WORDS);
   if (threadIdx.x == 0) ticket = job.turn.take_ticket();
   job.turn.wipe_stale();
   __syncthreads();
