@@ -13,6 +13,7 @@ pub mod scan;
 pub mod select;
 mod simd;
 pub mod strided;
+mod strip;
 mod terms;
 mod tile;
 

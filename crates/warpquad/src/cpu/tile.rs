@@ -1,20 +1,20 @@
 //! The total and the prefixes of one tile, in the order that `math/scan.rs` defines.
 
-use bytemuck::{cast, cast_slice};
-use fearless_simd::{Level, dispatch, f32x8, f64x4, prelude::*};
+use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::simd::prefetch;
+use super::{
+    simd::prefetch,
+    strip::{STRIP_SUMS, WAYS, at_most, prefixes, reach_ends_in_lanes, strip_prefixes, strip_total},
+};
 use crate::math::{
     array::ElementType,
     scan::{Mode, STRIP_BYTES, STRIPS, Total},
-    wide::{Wide, two_sum},
+    wide::Wide,
 };
 
-/// Strips whose prefixes are formed side by side.
-const WAYS: usize = 4;
-/// Room for a strip's sums before each term and after the last, in whole vectors.
-const STRIP_SUMS: usize = STRIP_BYTES / size_of::<f32>() + 8;
+/// How far ahead to fetch, since the processor's own prefetching stops at the end of each page.
+const PAGE_BYTES: usize = 4096;
 
 /// A binary tree over strips. Node 1 is the root, and node k has the children 2k and 2k + 1.
 pub struct Tree<T: Total> {
@@ -62,30 +62,6 @@ impl<T: Total> Tree<T> {
     }
 }
 
-/// Floats take explicit vectors, because the compiler would rather gather across strips.
-#[inline(always)]
-fn strip_total<S: Simd, T: Total>(simd: S, strip: &[T]) -> T::Wide {
-    let (mut sum, mut lost) = (f64x4::splat(simd, 0.0), f64x4::splat(simd, 0.0));
-    let sums: [T::Wide; 4] = match T::TYPE {
-        ElementType::F32 => {
-            for terms in cast_slice::<T, [f32; 8]>(strip) {
-                let (first, second) = f32x8::load_array_ref(simd, terms).widen();
-                sum = sum + first + second;
-            }
-            cast(*sum)
-        }
-        ElementType::F64 => {
-            for terms in cast_slice::<T, [f64; 4]>(strip) {
-                let (next, error) = two_sum(sum, f64x4::load_array_ref(simd, terms));
-                (sum, lost) = (next, lost + error);
-            }
-            cast([sum[0], lost[0], sum[1], lost[1], sum[2], lost[2], sum[3], lost[3]])
-        }
-        _ => return strip.iter().fold(T::Wide::default(), |sum, &term| sum.with_term(term)),
-    };
-    sums[0].plus(sums[2]).plus(sums[1].plus(sums[3]))
-}
-
 #[simd]
 fn climb<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T::Wide]) {
     let mut width = totals.len() / 2;
@@ -98,6 +74,7 @@ fn climb<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T::Wide]) {
         *ragged = strip_total(simd, padded);
     }
     for (total, strip) in whole.iter_mut().zip(strips) {
+        prefetch(&strip[..T::STRIP], PAGE_BYTES / size_of::<T>());
         *total = strip_total(simd, &strip[..T::STRIP]);
     }
     while width > 1 {
@@ -109,19 +86,8 @@ fn climb<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T::Wide]) {
     }
 }
 
-/// Starts to fetch what lies a tile beyond `values`. Otherwise memory would idle while a tile in cache is scanned.
-#[inline(always)]
-fn prefetch_next_tile<T: Total>(values: &[T]) {
-    prefetch(values, T::TILE);
-}
-
-#[inline(always)]
-fn at_most<T: Total>(value: T, end: T) -> T {
-    if value > end { end } else { value }
-}
-
 #[simd]
-fn descend<S: Simd, T: Total>(_: S, tree: &mut Tree<T>, terms: &[T], mode: Mode, out: &mut [T]) -> bool {
+fn descend<S: Simd, T: Total>(simd: S, tree: &mut Tree<T>, terms: &[T], mode: Mode, out: &mut [T]) -> bool {
     let capped = T::TYPE.is_float() && !terms.iter().fold(false, |any, &term| any | (term < T::default()));
     for node in 1..tree.leaves {
         let (base, end) = tree.bounds[node];
@@ -135,9 +101,12 @@ fn descend<S: Simd, T: Total>(_: S, tree: &mut Tree<T>, terms: &[T], mode: Mode,
     for ((terms, out), bounds) in
         terms.chunks_exact(WAYS * T::STRIP).zip(out_whole.chunks_exact_mut(WAYS * T::STRIP)).zip(bounds.as_chunks().0)
     {
-        prefetch_next_tile(terms);
-        prefetch_next_tile(out);
-        fits &= strip_prefixes::<T, WAYS>((terms, T::STRIP), bounds, (capped, mode), &mut sums, out);
+        // The next tile's terms come now, or memory would idle while this one is in cache.
+        prefetch(terms, T::TILE);
+        prefetch(out, PAGE_BYTES / size_of::<T>());
+        if !(T::TYPE == ElementType::F32 && reach_ends_in_lanes(simd, terms, bounds, mode, out)) {
+            fits &= strip_prefixes::<T, WAYS>((terms, T::STRIP), bounds, (capped, mode), &mut sums, out);
+        }
     }
     for ((terms, out), &bounds) in
         terms[whole * T::STRIP..].chunks(T::STRIP).zip(out_rest.chunks_mut(T::STRIP)).zip(&bounds[whole..])
@@ -146,52 +115,6 @@ fn descend<S: Simd, T: Total>(_: S, tree: &mut Tree<T>, terms: &[T], mode: Mode,
     }
     if let (Mode::Inclusive, Some(last)) = (mode, out.last_mut()) {
         *last = tree.bounds[1].1.canonical();
-    }
-    fits
-}
-
-/// The prefixes of N strips of `len` terms. Their chains of additions interleave; rounding follows in vectors.
-#[inline(always)]
-fn strip_prefixes<T: Total, const N: usize>(
-    (terms, len): (&[T], usize),
-    bounds: &[(T::Wide, T); N],
-    (capped, mode): (bool, Mode),
-    sums: &mut [[T::Wide; STRIP_SUMS]; WAYS],
-    out: &mut [T],
-) -> bool {
-    let (mut running, mut fits) = (*bounds, true);
-    for at in 0..len {
-        for strip in 0..N {
-            sums[strip][at] = running[strip].0;
-            running[strip].0 = running[strip].0.with_term(terms[strip * len + at]);
-        }
-    }
-    for (strip, out) in out[..N * len].chunks_exact_mut(len).enumerate() {
-        let (last, end) = running[strip];
-        sums[strip][len] = last;
-        for (out, sum) in out.iter_mut().zip(&sums[strip][usize::from(mode == Mode::Inclusive)..]) {
-            *out = if capped { at_most(sum.rounded(), end) } else { sum.rounded() }.canonical();
-            fits &= sum.fits();
-        }
-        if mode == Mode::Inclusive && len == T::STRIP {
-            out[len - 1] = end.canonical();
-        }
-    }
-    fits
-}
-
-#[inline(always)]
-fn prefixes<T: Total>(terms: &[T], mut sum: T::Wide, mode: Mode, out: &mut [T]) -> bool {
-    let mut fits = true;
-    if mode == Mode::Exclusive {
-        for (out, &term) in out.iter_mut().zip(terms) {
-            (*out, fits, sum) = (sum.rounded(), fits & sum.fits(), sum.with_term(term));
-        }
-    } else {
-        for (out, &term) in out.iter_mut().zip(terms) {
-            sum = sum.with_term(term);
-            (*out, fits) = (sum.rounded(), fits & sum.fits());
-        }
     }
     fits
 }

@@ -1,0 +1,129 @@
+//! The totals and the prefixes of strips, which are the leaves of a tile's tree.
+
+use bytemuck::{cast, cast_slice, cast_slice_mut};
+use fearless_simd::{f32x4, f32x8, f64x4, prelude::*};
+
+use crate::math::{
+    array::ElementType,
+    scan::{Mode, STRIP_BYTES, Total},
+    wide::{Wide, two_sum},
+};
+
+/// Strips whose prefixes are formed side by side.
+pub const WAYS: usize = 4;
+/// Room for a strip's sums before each term and after the last, in whole vectors.
+pub const STRIP_SUMS: usize = STRIP_BYTES / size_of::<f32>() + 8;
+
+/// Floats take explicit vectors, because the compiler would rather gather across strips.
+#[inline(always)]
+pub fn strip_total<S: Simd, T: Total>(simd: S, strip: &[T]) -> T::Wide {
+    let (mut sum, mut lost) = (f64x4::splat(simd, 0.0), f64x4::splat(simd, 0.0));
+    let sums: [T::Wide; 4] = match T::TYPE {
+        ElementType::F32 => {
+            for terms in cast_slice::<T, [f32; 8]>(strip) {
+                let (first, second) = f32x8::load_array_ref(simd, terms).widen();
+                sum = sum + first + second;
+            }
+            cast(*sum)
+        }
+        ElementType::F64 => {
+            for terms in cast_slice::<T, [f64; 4]>(strip) {
+                let (next, error) = two_sum(sum, f64x4::load_array_ref(simd, terms));
+                (sum, lost) = (next, lost + error);
+            }
+            cast([sum[0], lost[0], sum[1], lost[1], sum[2], lost[2], sum[3], lost[3]])
+        }
+        _ => return strip.iter().fold(T::Wide::default(), |sum, &term| sum.with_term(term)),
+    };
+    sums[0].plus(sums[2]).plus(sums[1].plus(sums[3]))
+}
+
+#[inline(always)]
+pub fn at_most<T: Total>(value: T, end: T) -> T {
+    if value > end { end } else { value }
+}
+
+/// The prefixes of four strips of f32, with a strip in each lane. They hold only if each strip comes to its end, as
+/// nearly all do: none is then NaN, and none needs a cap.
+#[inline(always)]
+pub fn reach_ends_in_lanes<S: Simd, T: Total>(
+    simd: S,
+    terms: &[T],
+    bounds: &[(T::Wide, T); WAYS],
+    mode: Mode,
+    out: &mut [T],
+) -> bool {
+    const QUADS: usize = f32::STRIP / 4;
+    let (terms, out): (&[[f32; 4]], &mut [[f32; 4]]) = (cast_slice(terms), cast_slice_mut(out));
+    let mut sums = f64x4::load_array(simd, cast(bounds.map(|(base, _)| base)));
+    let mut prefixes = sums.narrow(sums).split().0;
+    for quad in 0..QUADS {
+        let mut square = [prefixes; WAYS];
+        for strip in 0..WAYS {
+            square[strip] = f32x4::load_array_ref(simd, &terms[strip * QUADS + quad]);
+        }
+        square = transposed(square);
+        for vector in &mut square {
+            let before = prefixes;
+            sums += vector.combine(*vector).widen().0;
+            prefixes = sums.narrow(sums).split().0;
+            *vector = if mode == Mode::Inclusive { prefixes } else { before };
+        }
+        for (strip, prefixes) in transposed(square).into_iter().enumerate() {
+            out[strip * QUADS + quad] = *prefixes;
+        }
+    }
+    prefixes.simd_eq(f32x4::load_array(simd, cast(bounds.map(|(_, end)| end)))).all_true()
+}
+
+#[inline(always)]
+fn transposed<S: Simd>([a, b, c, d]: [f32x4<S>; 4]) -> [f32x4<S>; 4] {
+    let ((e, f), (g, h)) = (a.interleave(c), b.interleave(d));
+    [e.zip_low(g), e.zip_high(g), f.zip_low(h), f.zip_high(h)]
+}
+
+/// The prefixes of N strips of `len` terms. Their chains of additions interleave; rounding follows in vectors.
+#[inline(always)]
+pub fn strip_prefixes<T: Total, const N: usize>(
+    (terms, len): (&[T], usize),
+    bounds: &[(T::Wide, T); N],
+    (capped, mode): (bool, Mode),
+    sums: &mut [[T::Wide; STRIP_SUMS]; WAYS],
+    out: &mut [T],
+) -> bool {
+    let (mut running, mut fits) = (*bounds, true);
+    for at in 0..len {
+        for strip in 0..N {
+            sums[strip][at] = running[strip].0;
+            running[strip].0 = running[strip].0.with_term(terms[strip * len + at]);
+        }
+    }
+    for (strip, out) in out[..N * len].chunks_exact_mut(len).enumerate() {
+        let (last, end) = running[strip];
+        sums[strip][len] = last;
+        for (out, sum) in out.iter_mut().zip(&sums[strip][usize::from(mode == Mode::Inclusive)..]) {
+            *out = if capped { at_most(sum.rounded(), end) } else { sum.rounded() }.canonical();
+            fits &= sum.fits();
+        }
+        if mode == Mode::Inclusive && len == T::STRIP {
+            out[len - 1] = end.canonical();
+        }
+    }
+    fits
+}
+
+#[inline(always)]
+pub fn prefixes<T: Total>(terms: &[T], mut sum: T::Wide, mode: Mode, out: &mut [T]) -> bool {
+    let mut fits = true;
+    if mode == Mode::Exclusive {
+        for (out, &term) in out.iter_mut().zip(terms) {
+            (*out, fits, sum) = (sum.rounded(), fits & sum.fits(), sum.with_term(term));
+        }
+    } else {
+        for (out, &term) in out.iter_mut().zip(terms) {
+            sum = sum.with_term(term);
+            (*out, fits) = (sum.rounded(), fits & sum.fits());
+        }
+    }
+    fits
+}
