@@ -2,11 +2,14 @@
 
 use std::cell::Cell;
 
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Zeroable;
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::{ops, rows, simd::WIDTH};
+use super::{
+    ops, rows,
+    simd::{Line, WIDTH},
+};
 use crate::{
     formula::{Node, Op, Stage, Tape},
     math::rows::Column,
@@ -83,11 +86,6 @@ impl Program {
         program
     }
 }
-
-/// One cache line, so that no vector straddles two.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct Line([f64; WIDTH]);
 
 /// One thread's slots for a program.
 pub struct Evaluator<'a> {

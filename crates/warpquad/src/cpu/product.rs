@@ -1,11 +1,12 @@
 //! A matrix along each axis, on the CPU. Each result is one chain of fused multiply-adds, however work is shared.
 
+use bytemuck::{Zeroable, cast_slice_mut};
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::{
     Cpu,
-    simd::{Vector, WIDTH},
+    simd::{Line, Vector, WIDTH, prefetch},
     strided::transpose,
 };
 use crate::{
@@ -21,11 +22,12 @@ const ROWS: usize = 6;
 
 /// A factor's weights in the order of use: for each class and each `WIDTH` outputs in it, a vector for each depth.
 #[derive(Debug)]
-pub struct Panels(Vec<[f64; WIDTH]>);
+pub struct Panels(Vec<Line>);
 
 impl Panels {
     pub fn new(factor: &Factor) -> Self {
-        let vector = |first: usize, at| std::array::from_fn(|lane| factor.weight(first + lane * factor.classes(), at));
+        let vector =
+            |first: usize, at| Line(std::array::from_fn(|lane| factor.weight(first + lane * factor.classes(), at)));
         Self(first_outputs(factor).flat_map(|first| (0..factor.depth()).map(move |at| vector(first, at))).collect())
     }
 }
@@ -68,9 +70,10 @@ fn multiply(cpu: &Cpu, (factor, panels): (&Factor, &Panels), from: Array, out: &
     // A block of rows is converted once, and meets each panel while both are in cache.
     let block = ROWS * (2048 / factor.len).clamp(2, 16);
     let cost = 0.05 * (block * factor.depth() * factor.outputs) as f64 + 0.5 * (block * factor.len) as f64;
-    cpu.for_each_piece(out, (block * factor.outputs, cost), Vec::new, |prepared, start, out| {
+    cpu.for_each_piece(out, (block * factor.outputs, cost), Vec::<Line>::new, |lines, start, out| {
         let (first, rows) = (start / factor.outputs, out.len() / factor.outputs);
-        prepared.resize(rows.next_multiple_of(ROWS) * factor.classes() * factor.depth(), 0.0);
+        lines.resize((rows.next_multiple_of(ROWS) * factor.classes() * factor.depth()).div_ceil(WIDTH), Line::zeroed());
+        let prepared = cast_slice_mut(lines);
         with_element_type!(from.element, E => {
             let rows = &from.on_host::<E>()[first * factor.len..(first + rows) * factor.len];
             dispatch!(cpu.level, simd => prepare(simd, factor, rows, prepared))
@@ -83,6 +86,8 @@ fn multiply(cpu: &Cpu, (factor, panels): (&Factor, &Panels), from: Array, out: &
 #[simd]
 fn prepare<S: Simd, E: Element>(_: S, factor: &Factor, rows: &[E], prepared: &mut [f64]) {
     for (row, prepared) in rows.chunks(factor.len).zip(prepared.chunks_mut(factor.classes() * factor.depth())) {
+        // The processor does not foresee a row that is read from both ends.
+        prefetch(row, 2 * row.len());
         let (sums, differences) = prepared.split_at_mut(factor.depth());
         if factor.folded {
             for ((sum, difference), (left, right)) in
@@ -98,21 +103,49 @@ fn prepare<S: Simd, E: Element>(_: S, factor: &Factor, rows: &[E], prepared: &mu
 
 #[simd]
 fn multiply_block<S: Simd>(simd: S, factor: &Factor, panels: &Panels, prepared: &[f64], out: &mut [f64]) {
-    let (depth, classes) = (factor.depth(), factor.classes());
-    for (first, panel) in first_outputs(factor).zip(panels.0.chunks_exact(depth)) {
-        for (prepared, out) in prepared.chunks(ROWS * classes * depth).zip(out.chunks_mut(ROWS * factor.outputs)) {
-            let row = |row: usize| &prepared[(row * classes + first % classes) * depth..][..panel.len()];
-            let rows: [_; ROWS] = [row(0), row(1), row(2), row(3), row(4), row(5)];
-            let mut sums = [Vector::splat(simd, 0.0); ROWS];
-            for (at, weights) in panel.iter().enumerate() {
-                let weights = Vector::load_array_ref(simd, weights);
-                for row in 0..ROWS {
-                    sums[row] = weights.mul_add_precise(rows[row][at], sums[row]);
-                }
-            }
-            for (sums, out) in sums.into_iter().zip(out.chunks_mut(factor.outputs)) {
-                out[first..].iter_mut().step_by(classes).zip(*sums).for_each(|(out, sum)| *out = sum);
-            }
+    // AVX-512 has the registers for three panels at once, and with one it would wait for loads.
+    let is_wide = S::f64s::LEN == WIDTH;
+    let (mut panels, classes) = (&panels.0[..], factor.classes());
+    for class in 0..classes {
+        let mut first = class;
+        while first < factor.outputs {
+            let taken = match (factor.outputs - first).div_ceil(WIDTH * classes) {
+                3.. if is_wide => multiply_panels::<S, 3>(simd, factor, (first, panels), prepared, out),
+                2 if is_wide => multiply_panels::<S, 2>(simd, factor, (first, panels), prepared, out),
+                _ => multiply_panels::<S, 1>(simd, factor, (first, panels), prepared, out),
+            };
+            (first, panels) = (first + taken * WIDTH * classes, &panels[taken * factor.depth()..]);
         }
     }
+}
+
+/// The outputs of N panels, from output `first` on. Returns N.
+#[inline(always)]
+fn multiply_panels<S: Simd, const N: usize>(
+    simd: S,
+    factor: &Factor,
+    (first, panels): (usize, &[Line]),
+    prepared: &[f64],
+    out: &mut [f64],
+) -> usize {
+    let (depth, classes) = (factor.depth(), factor.classes());
+    let panels: [_; N] = std::array::from_fn(|panel| &panels[panel * depth..][..depth]);
+    for (prepared, out) in prepared.chunks(ROWS * classes * depth).zip(out.chunks_mut(ROWS * factor.outputs)) {
+        let row = |row: usize| &prepared[(row * classes + first % classes) * depth..][..depth];
+        let rows: [_; ROWS] = [row(0), row(1), row(2), row(3), row(4), row(5)];
+        let mut sums = [[Vector::splat(simd, 0.0); N]; ROWS];
+        for at in 0..depth {
+            for panel in 0..N {
+                let weights = Vector::load_array_ref(simd, &panels[panel][at].0);
+                for row in 0..ROWS {
+                    sums[row][panel] = weights.mul_add_precise(rows[row][at], sums[row][panel]);
+                }
+            }
+        }
+        for (sums, out) in sums.into_iter().zip(out.chunks_mut(factor.outputs)) {
+            let sums = sums.map(|vector| *vector);
+            out[first..].iter_mut().step_by(classes).zip(sums.as_flattened()).for_each(|(out, &sum)| *out = sum);
+        }
+    }
+    N
 }

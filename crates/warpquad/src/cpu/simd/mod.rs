@@ -13,6 +13,7 @@ pub mod trig;
 
 use std::cell::Cell;
 
+use bytemuck::{Pod, Zeroable};
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 use crate::formula::Op;
@@ -22,6 +23,11 @@ pub const WIDTH: usize = 8;
 
 /// One register of AVX-512, two of AVX2 or four of NEON.
 pub type Vector<S> = f64x8<S>;
+
+/// One cache line, so that no vector straddles two.
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Line(pub [f64; WIDTH]);
 
 /// The lanes of one value. As cells, a step's arguments and its result can be cut from one array without a case for
 /// which comes first.
