@@ -8,6 +8,23 @@ pub enum DecimalMark {
     Comma,
 }
 
+impl DecimalMark {
+    /// Spreadsheets separate with semicolons where the comma marks decimals, and there a point groups thousands.
+    pub fn usual_with(separator: u8) -> Self {
+        if separator == b';' { Self::Comma } else { Self::Point }
+    }
+
+    /// Why a number with this mark cannot be read, when it is not the usual one and no other number settles it.
+    pub fn doubt(self) -> &'static str {
+        match self {
+            Self::Comma => "may have a comma for decimals or for thousands; save the numbers with points",
+            Self::Point => {
+                "may have a point for decimals or for thousands; separate the cells with commas, and group no digits"
+            }
+        }
+    }
+}
+
 pub fn number(cell: &[u8], mark: DecimalMark) -> Option<f64> {
     if mark == DecimalMark::Point
         && let Ok(value) = fast_float2::parse(cell.trim_ascii())

@@ -74,7 +74,7 @@ impl Reader {
             false => self.check_text(&cells, at).map(|()| PageColumn::Text(at)),
         };
         let columns = (0..self.layout.names.len()).map(column).collect::<Result<_>>()?;
-        let decimal_commas = self.mark.map_or(self.layout.separator == b';', |mark| mark == DecimalMark::Comma);
+        let decimal_commas = self.likely_mark() == DecimalMark::Comma;
         let page = Page { first: 0, len, is_last, is_text: true, columns, cells, decimal_commas };
         self.layout.wanted.iter().for_each(|&at| self.elements[at] = page.numbers(at).element());
         Ok(page)
@@ -135,12 +135,16 @@ impl Reader {
         let others: Vec<usize> = (0..names.len()).filter(|at| *separator != b',' && !wanted.contains(at)).collect();
         in_columns(wanted, &is_certain)
             .or_else(|| in_columns(&others, &is_certain))
-            .or_else(|| in_columns(wanted, &|_, mark| mark == DecimalMark::Point || *separator == b';'))
+            .or_else(|| in_columns(wanted, &|_, mark| mark == DecimalMark::usual_with(*separator)))
+    }
+
+    fn likely_mark(&self) -> DecimalMark {
+        self.mark.unwrap_or(DecimalMark::usual_with(self.layout.separator))
     }
 
     /// Integers where every cell is one, so that they stay exact.
     fn numbers(&self, cells: &Cells, column: usize) -> Result<Numbers> {
-        let mark = self.mark.unwrap_or(DecimalMark::Point);
+        let mark = self.likely_mark();
         let so_far = self.elements[column];
         let integers = if so_far == ElementType::I64 { parse(cells, column, cell::integer::<i64>) } else { Err(0) };
         match integers
@@ -168,9 +172,7 @@ impl Reader {
         let text = excerpt(String::from_utf8_lossy(bytes).trim());
         let cause = match (cell::mark(bytes), self.mark) {
             _ if text.is_empty() => "the cell is empty".into(),
-            (Some(_), None) => {
-                format!("the comma in `{text}` may mark decimals or thousands; save the numbers with points")
-            }
+            (Some(mark), None) => format!("`{text}` {}", mark.doubt()),
             (Some(DecimalMark::Comma), _) => format!("`{text}` has a comma, but other numbers have a decimal point"),
             (Some(DecimalMark::Point), _) => format!("`{text}` has a point, but other numbers have a decimal comma"),
             (None, _) => format!("`{text}` is not a number"),

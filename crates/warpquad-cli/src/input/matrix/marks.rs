@@ -2,7 +2,10 @@
 
 use anyhow::{Result, bail};
 
-use crate::input::cell::{self, DecimalMark};
+use crate::input::cell::{
+    self,
+    DecimalMark::{self, Comma, Point},
+};
 
 #[derive(Default)]
 pub struct Marks {
@@ -13,7 +16,7 @@ pub struct Marks {
 
 impl Marks {
     pub fn number(&mut self, text: &[u8], line: u64, column: usize) -> Option<f64> {
-        let Some(mark) = cell::mark(text) else { return cell::number(text, DecimalMark::Point) };
+        let Some(mark) = cell::mark(text) else { return cell::number(text, Point) };
         self.certain = self.certain.or((!cell::may_be_grouped(text)).then_some(mark));
         self.first[mark as usize]
             .get_or_insert_with(|| format!("line {line}, column {}: `{}`", column + 1, text.escape_ascii()));
@@ -22,14 +25,14 @@ impl Marks {
 
     /// Call this once all are read.
     pub fn check(self, separator: u8) -> Result<()> {
+        let usual = DecimalMark::usual_with(separator);
         match (self.first, self.certain) {
-            ([Some(point), Some(_)], Some(DecimalMark::Comma)) => {
+            ([Some(point), Some(_)], Some(Comma)) => {
                 bail!("{point} has a point, but other numbers have a decimal comma")
             }
             ([Some(_), Some(comma)], _) => bail!("{comma} has a comma, but other numbers have a decimal point"),
-            ([None, Some(comma)], None) if separator != b';' => {
-                bail!("{comma} may have a comma for decimals or for thousands; save the numbers with points")
-            }
+            ([None, Some(comma)], None) if usual == Point => bail!("{comma} {}", Comma.doubt()),
+            ([Some(point), None], None) if usual == Comma => bail!("{point} {}", Point.doubt()),
             _ => Ok(()),
         }
     }
