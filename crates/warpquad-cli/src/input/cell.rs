@@ -75,6 +75,13 @@ pub fn may_be_grouped(cell: &[u8]) -> bool {
         && digits.iter().rev().enumerate().all(|(from_end, byte)| byte.is_ascii_digit() != (from_end == 3))
 }
 
+/// Whether a point might only divide an item number, a time or a date, as in 1.2, 08.30 or 12.2024.
+pub fn may_be_label(cell: &[u8]) -> bool {
+    let cell = cell.trim_ascii();
+    let is_plain = cell.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.');
+    is_plain && cell.len() <= "12.2024".len() && !cell.starts_with(b"0.")
+}
+
 /// A number with a decimal comma gets a point; any other text stays as it is.
 pub fn with_decimal_point(cell: &[u8]) -> Cow<'_, [u8]> {
     match mark(cell) {

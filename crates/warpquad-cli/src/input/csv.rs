@@ -131,10 +131,12 @@ impl Reader {
             texts.find_map(|text| cell::mark(text).filter(|&mark| trust(text, mark)))
         };
         let is_certain = |text: &[u8], _| !cell::may_be_grouped(text);
+        let is_no_label =
+            |text: &[u8], mark| is_certain(text, mark) && !(*separator == b';' && cell::may_be_label(text));
         // Between commas, a quoted 1,2 in a column of text is more likely a list than a number.
         let others: Vec<usize> = (0..names.len()).filter(|at| *separator != b',' && !wanted.contains(at)).collect();
         in_columns(wanted, &is_certain)
-            .or_else(|| in_columns(&others, &is_certain))
+            .or_else(|| in_columns(&others, &is_no_label))
             .or_else(|| in_columns(wanted, &|_, mark| mark == DecimalMark::usual_with(*separator)))
     }
 

@@ -55,6 +55,7 @@ fn bad_tables(scratch: &Scratch) {
         (b"a,b,note\n1,2,\"open\n3,4,x\n", "line 2: a quote opens here"),
         (b"a\tb\n1,234\t5\n", "`1,234` may have a comma for decimals or for thousands"),
         (b"a;b\n950;1.200\n", "line 2, column 2 (`b`): `1.200` may have a point for decimals or for thousands"),
+        (b"item;day;a;b\n1.1;31.12;950;1.200\n", "`1.200` may have a point for decimals or for thousands"),
         (b"a;b\n0,5;1.234\n", "`1.234` has a point, but other numbers have a decimal comma"),
         (b"a,b\n0.5,\"1,234\"\n", "`1,234` has a comma"),
         (b"a,b,b\n1,2,3\n", "columns 2 and 3 could both be `b`"),

@@ -49,6 +49,11 @@ fn saved_forms_give_the_result_of_a_clean_file(scratch: &Scratch) {
             String::from_utf8_lossy(&form)
         );
     }
+    // A column that is not used may show the decimal mark, but an item number does not.
+    for form in ["c;a\n0.5;1.125\n", "item;a\n1.1;1,125\n"] {
+        scratch.write("t.csv", form);
+        assert_eq!(scratch.ok("warpquad sum t.csv --of a"), "1.125\n", "{form}");
+    }
 }
 
 fn knots_are_read_as_saved(scratch: &Scratch) {
@@ -91,6 +96,7 @@ fn knots_are_read_as_saved(scratch: &Scratch) {
         ("nm,gain,error\n0nm,1,0.1\n2nm,3,0.1\n", "line 2, column 1: `0nm` is not a number"),
         ("nm\tgain\n0\t950\n2\t1,500\n", "line 3, column 2: `1,500` may have a comma for decimals or for thousands"),
         ("0;950\n2;1.200\n", "line 2, column 2: `1.200` may have a point for decimals or for thousands"),
+        ("0;1.200\n2;3,500\n", "`1.200` has a point, but other numbers have a decimal comma"),
         ("0;1.200\n2;3,5\n", "`1.200` has a point, but other numbers have a decimal comma"),
         ("0,1\n0.4,0.9\n0.6,0.5\n", "line 1 may be the header that pandas writes"),
         (",0,1\n,0.4,3\n,0.6,3\n", "line 2, column 1"),

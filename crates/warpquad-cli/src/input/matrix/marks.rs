@@ -27,7 +27,7 @@ impl Marks {
     pub fn check(self, separator: u8) -> Result<()> {
         let usual = DecimalMark::usual_with(separator);
         match (self.first, self.certain) {
-            ([Some(point), Some(_)], Some(Comma)) => {
+            ([Some(point), Some(_)], certain) if certain.unwrap_or(usual) == Comma => {
                 bail!("{point} has a point, but other numbers have a decimal comma")
             }
             ([Some(_), Some(comma)], _) => bail!("{comma} has a comma, but other numbers have a decimal point"),
