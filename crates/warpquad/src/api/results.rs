@@ -27,7 +27,10 @@ pub fn append<T: Copy>(values: &mut Vec<T>, more: &[T], share: f64) -> Result<()
     let len = values.len() + more.len();
     if len > values.capacity() {
         let to_come = ((1.1 * len as f64 * (1.0 / share - 1.0)) as usize).min(MOST_GUESSED_BYTES / size_of::<T>());
-        values.try_reserve(more.len() + to_come).map_err(|_| no_memory(len))?;
+        values
+            .try_reserve(more.len() + to_come)
+            .or_else(|_| values.try_reserve(more.len()))
+            .map_err(|_| no_memory(len))?;
         ask_for_huge_pages(values);
     }
     values.extend_from_slice(more);
