@@ -28,12 +28,14 @@ impl Panels {
     pub fn new(factor: &Factor) -> Self {
         let vector =
             |first: usize, at| Line(std::array::from_fn(|lane| factor.weight(first + lane * factor.classes(), at)));
-        Self(first_outputs(factor).flat_map(|first| (0..factor.depth()).map(move |at| vector(first, at))).collect())
+        let firsts = (0..factor.classes()).flat_map(|class| first_outputs(factor, class));
+        Self(firsts.flat_map(|first| (0..factor.depth()).map(move |at| vector(first, at))).collect())
     }
 }
 
-fn first_outputs(factor: &Factor) -> impl Iterator<Item = usize> {
-    (0..factor.classes()).flat_map(|class| (class..factor.outputs).step_by(WIDTH * factor.classes()))
+/// The first output of each panel in a class.
+fn first_outputs(factor: &Factor, class: usize) -> impl ExactSizeIterator<Item = usize> {
+    (class..factor.outputs).step_by(WIDTH * factor.classes())
 }
 
 /// Takes each item of `item` values through the steps.
@@ -104,22 +106,23 @@ fn prepare<S: Simd, E: Element>(_: S, factor: &Factor, rows: &[E], prepared: &mu
 #[simd]
 fn multiply_block<S: Simd>(simd: S, factor: &Factor, panels: &Panels, prepared: &[f64], out: &mut [f64]) {
     // AVX-512 has the registers for three panels at once, and with one it would wait for loads.
-    let is_wide = S::f64s::LEN == WIDTH;
-    let (mut panels, classes) = (&panels.0[..], factor.classes());
-    for class in 0..classes {
-        let mut first = class;
-        while first < factor.outputs {
-            let taken = match (factor.outputs - first).div_ceil(WIDTH * classes) {
-                3.. if is_wide => multiply_panels::<S, 3>(simd, factor, (first, panels), prepared, out),
-                2 if is_wide => multiply_panels::<S, 2>(simd, factor, (first, panels), prepared, out),
+    let at_once = if S::f64s::LEN == WIDTH { 3 } else { 1 };
+    let mut panels = &panels.0[..];
+    for class in 0..factor.classes() {
+        let count = first_outputs(factor, class).len();
+        for (done, first) in first_outputs(factor, class).enumerate().step_by(at_once) {
+            let taken = at_once.min(count - done);
+            match taken {
+                3 => multiply_panels::<S, 3>(simd, factor, (first, panels), prepared, out),
+                2 => multiply_panels::<S, 2>(simd, factor, (first, panels), prepared, out),
                 _ => multiply_panels::<S, 1>(simd, factor, (first, panels), prepared, out),
-            };
-            (first, panels) = (first + taken * WIDTH * classes, &panels[taken * factor.depth()..]);
+            }
+            panels = &panels[taken * factor.depth()..];
         }
     }
 }
 
-/// The outputs of N panels, from output `first` on. Returns N.
+/// The outputs of N panels, from output `first` on.
 #[inline(always)]
 fn multiply_panels<S: Simd, const N: usize>(
     simd: S,
@@ -127,7 +130,7 @@ fn multiply_panels<S: Simd, const N: usize>(
     (first, panels): (usize, &[Line]),
     prepared: &[f64],
     out: &mut [f64],
-) -> usize {
+) {
     let (depth, classes) = (factor.depth(), factor.classes());
     let panels: [_; N] = std::array::from_fn(|panel| &panels[panel * depth..][..depth]);
     for (prepared, out) in prepared.chunks(ROWS * classes * depth).zip(out.chunks_mut(ROWS * factor.outputs)) {
@@ -147,5 +150,4 @@ fn multiply_panels<S: Simd, const N: usize>(
             out[first..].iter_mut().step_by(classes).zip(sums.as_flattened()).for_each(|(out, &sum)| *out = sum);
         }
     }
-    N
 }

@@ -210,6 +210,7 @@ pub mod tests {
         };
         vec![
             variant(Mode::Inclusive, f32::TILE, true).source::<f32>(None, &chunk((&[0f32]).into())),
+            variant(Mode::Sum, f32::TILE, true).source::<f32>(None, &chunk((&[0f32]).into())),
             variant(Mode::Sum, f64::TILE, true).source::<f64>(Some(&tape), &chunk(0.0.into())),
             variant(Mode::Exclusive, f64::TILE, true).source::<f64>(None, &chunk((&[0f64]).into())),
             variant(Mode::Exclusive, 64, false).source::<i64>(None, &chunk((&[0i32]).into())),

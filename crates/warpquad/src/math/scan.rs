@@ -4,7 +4,7 @@
 //!
 //! 1. A strip's total adds every fourth term in turn, then the four results as (0 + 2) + (1 + 3).
 //! 2. A tile's total adds its strips pairwise, as a binary tree. Missing terms count as zeros.
-//! 3. Tiles are added in order. That gives the sum, and each tile's base.
+//! 3. Tiles are added in order, by [`Wide::followed_by`]. That gives the sum, and each tile's base.
 //! 4. Down the tree, a left child has its parent's base, and a right child that plus the left child's total.
 //!    A left child's *end* is its sibling's base, rounded; a right child has its parent's end.
 //! 5. A strip adds its terms to its base in order, and rounds each prefix. Its last prefix is its end, and the

@@ -54,7 +54,7 @@ template <class Sum> struct Board {
 
   // One warp calls this for any tile but the first, with a thread for each of the 32 tiles before.
   // Looking further back was slower: a sum arrives sooner than a longer chain of additions ends.
-  __forceinline__ Sum sum_before(int tile, Notes* notes = nullptr) const {
+  __forceinline__ Sum sum_before(int tile, Notes* notes) const {
     // Before the first tile, look at the first again: it posts no total, so it is waited for.
     const u64* entries = at(max(tile - 1 - thread_in_warp(), 0), TOTAL);
     for (;; __nanosleep(40)) {

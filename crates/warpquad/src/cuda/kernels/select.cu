@@ -81,7 +81,7 @@ __forceinline__ void place_warps(const Job& job, int tile, u64* places) {
   const Count total = {u64(__shfl_sync(WHOLE_WARP, through, WARPS - 1))};
   const Board<Count> board = {job.turn.entries()};
   if (tile > 0) board.post(tile, board.TOTAL, total);
-  const Count base = tile > 0 ? board.sum_before(tile) : Count{job.resumes ? *job.count : 0};
+  const Count base = tile > 0 ? board.sum_before(tile, nullptr) : Count{job.resumes ? *job.count : 0};
   __syncwarp();
   board.post(tile, board.THROUGH, base + total);
   if (tile + 1 == gridDim.x && thread_in_warp() == 0) *job.count = (base + total).rows;
