@@ -55,6 +55,9 @@ def rust() -> str:
         ("COS", "(cos(r) - 1 + r²/2) / r⁴ in r².", fit(lambda k: (-1) ** k / factorial(2 * k + 4), 0, angle_reach, 6)),
         ("HALF_PI_TAILS", "What π/2 exceeds its nearest f64 by, in two parts.", tails(pi / 2, 2)),
     ]
+    for name, steps in (("COARSE", 16), ("FINE", TABLE_SIZE)):
+        rests = [tails(2 ** (mpf(j) / steps), 1)[0] for j in range(16)]
+        arrays += [(f"{name}_TAILS", f"What 2^(j/{steps}) exceeds its nearest f64 by.", rests)]
     scalars = [("LN_2_TAIL", "ln(2)", log(2)), ("TWO_THIRDS_TAIL", "2/3", mpf(2) / 3)]
     scalars += [(f"LOG{base}_E_TAIL", f"1 / ln({base})", 1 / log(base)) for base in (2, 10)]
     lines = [f"//! {NOTICE} Coefficients come lowest first."]

@@ -5,12 +5,14 @@ use std::{
     f64::consts::{LN_2, LOG2_E},
 };
 
-use fearless_simd::{mask64x8, prelude::*, u64x8};
+use fearless_simd::{mask64x8, prelude::*};
 
 use super::{
     Block, ROUNDER, Vector, WIDTH,
-    coefficients::{EXP, EXP_POWERS, LN_2_TAIL},
-    fma, load, store,
+    coefficients::{EXP, LN_2_TAIL},
+    fma, load,
+    powers::power_bits,
+    store,
 };
 
 /// Below this size the result is a normal number.
@@ -63,14 +65,6 @@ fn reduce<S: Simd>(x: Vector<S>, tail: Option<Vector<S>>) -> (Vector<S>, Vector<
 #[inline(always)]
 fn growth<S: Simd>(r: Vector<S>) -> Vector<S> {
     r * fma(r, fma(r, fma(r, EXP[2], EXP[1]), EXP[0]), 1.0)
-}
-
-/// The bits of 2^(k/256), where that is a normal number.
-#[inline(always)]
-fn power_bits<S: Simd>(simd: S, rounded: &Cell<[f64; WIDTH]>) -> u64x8<S> {
-    let lanes = rounded.as_array_of_cells();
-    let entries = u64x8::from_fn(simd, |lane| EXP_POWERS[lanes[lane].get().to_bits() as usize % 256]);
-    entries + (load(simd, rounded).to_bits() << 44)
 }
 
 #[inline(always)]

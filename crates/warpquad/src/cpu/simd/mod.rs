@@ -9,6 +9,7 @@ pub mod exp;
 pub mod hyperbolic;
 pub mod log;
 pub mod pow;
+mod powers;
 pub mod trig;
 
 use std::cell::Cell;
