@@ -8,6 +8,7 @@ use super::{
     Gpu, Uploaded,
     compile::Source,
     context::{Workspace, fingerprint},
+    driver::Kernel,
     emit, rows,
     transfer::{self, Part},
     tuning::{self, ADAPTIVE_THREADS as THREADS, WARP},
@@ -45,13 +46,17 @@ pub struct Fingerprint(OnceLock<u64>);
 /// With `counts` it waits, and gives how many results are failures.
 pub fn integrate(
     gpu: &Gpu,
-    (analysis, Fingerprint(known)): (&Analysis, &Fingerprint),
+    (analysis, known): (&Analysis, &Fingerprint),
     tolerance: Tolerance,
     columns: &[Column],
     (out, counts): (Output<Integral>, bool),
 ) -> Result<usize> {
     static UPLOADED: LazyLock<Uploaded> = LazyLock::new(Uploaded::default);
+    // After a fork this fails, before a lock that may never be released.
+    let _bound = gpu.context.bind()?;
     let tables = UPLOADED.on(gpu, 0, || cast_slice(bytes_of(&*TABLES)).to_vec())?;
+    // Compiling takes seconds, in which other threads may want the workspace.
+    let kernel = kernel(gpu, (analysis, known), columns)?;
     let mut held = gpu.context.workspace()?;
     let Workspace { staging, counts: on_card, .. } = held.parts();
     let Traits { parts, has_waves, .. } = analysis.traits;
@@ -61,13 +66,6 @@ pub fn integrate(
         ranges(out.len / parts, most_rows).map(|rows| Part { out: rows.start * parts..rows.end * parts, rows });
     let (brake, failures) = (staging.brake.address, if counts { staging.count_address() } else { 0 });
     staging.run(gpu, (columns, out), pieces, |chunk| {
-        let key = (
-            known.get_or_init(|| fingerprint((&analysis.tapes, analysis.traits))),
-            rows::signature(&chunk.columns, chunk.rows),
-        );
-        let words = shared_words(analysis, gpu.info().shared_bytes);
-        let block = (THREADS, THREADS * words * size_of::<u64>());
-        let kernel = gpu.context.kernel(c"march_rows", block, key, || source(analysis, &chunk.columns, words))?;
         // A warp shares out a row with many oscillations, so such rows are spread over all the warps that fit.
         let blocks = chunk.rows.div_ceil(if has_waves { THREADS / WARP } else { THREADS });
         let blocks = blocks.min(kernel.resident_blocks * gpu.info().multiprocessors);
@@ -87,6 +85,16 @@ pub fn integrate(
         unsafe { kernel.launch(blocks, &[cast_slice(&arguments), bytes_of(&job)]) }
     })?;
     if counts { staging.wait_for_count() } else { Ok(0) }
+}
+
+fn kernel(gpu: &Gpu, (analysis, Fingerprint(known)): (&Analysis, &Fingerprint), columns: &[Column]) -> Result<Kernel> {
+    rows::check_entries(columns)?;
+    let columns: Vec<_> = columns.iter().map(transfer::as_staged).collect();
+    // This kernel reads a row at a time, however many there are.
+    let key = (known.get_or_init(|| fingerprint((&analysis.tapes, analysis.traits))), rows::signature(&columns, 1));
+    let words = shared_words(analysis, gpu.info().shared_bytes);
+    let block = (THREADS, THREADS * words * size_of::<u64>());
+    gpu.context.kernel(c"march_rows", block, key, || source(analysis, &columns, words))
 }
 
 /// The words from one row's `Memory` in `kernels/march.cuh` to the next, or 0 if shared memory is too small for them.

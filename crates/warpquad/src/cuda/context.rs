@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     ffi::CStr,
     hash::{DefaultHasher, Hash, Hasher},
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use super::{
@@ -25,7 +25,8 @@ pub struct Context {
     /// Marks a point in one stream for another to wait for.
     pub hand_over: Mutex<Event>,
     nvrtc: Nvrtc,
-    modules: Mutex<HashMap<Source, Module>>,
+    /// Each has a lock of its own, so that threads compile different sources at once, and none twice.
+    modules: Mutex<HashMap<Source, Arc<Mutex<Option<Module>>>>>,
     kernels: Mutex<HashMap<u64, Kernel>>,
     workspace: Mutex<Workspace>,
 }
@@ -144,13 +145,13 @@ impl Context {
 
     /// The loaded code for `source`: from memory, from the disk cache, or compiled now.
     fn module(&self, source: Source) -> Result<Module> {
-        if let Some(module) = lock(&self.modules).get(&source) {
-            return Ok(*module);
+        let entry = Arc::clone(lock(&self.modules).entry(source.clone()).or_default());
+        let mut loaded = lock(&entry);
+        if let Some(module) = *loaded {
+            return Ok(module);
         }
         let cubin = source.compile(&self.nvrtc, self.info.architecture, Cache::of_user().as_ref())?;
-        let module = Module::load(&cubin)?;
-        lock(&self.modules).insert(source, module);
-        Ok(module)
+        Ok(*loaded.insert(Module::load(&cubin)?))
     }
 
     pub fn workspace(&self) -> Result<Held<'_>> {

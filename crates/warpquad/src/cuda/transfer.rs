@@ -213,6 +213,14 @@ fn staged_bytes(column: &Column, rows: &Range<usize>) -> usize {
     host_bytes(column).map_or(0, |(array, _)| reached * array.element.size())
 }
 
+/// The column as a kernel's source will know it: values on the host arrive in order.
+pub fn as_staged<'a>(column: &Column<'a>) -> Column<'a> {
+    match (column.values, host_bytes(column)) {
+        (Values::Strided(_), Some((array, _))) => Column { values: Values::Stored(array), ..*column },
+        _ => *column,
+    }
+}
+
 /// The column as the kernel will see `rows` of it. Values on the host are copied into the slot, after `used`.
 fn stage<'a>(
     gpu: &Gpu,
