@@ -4,6 +4,7 @@ crate::tests!(ON_EACH_DEVICE: outputs_tables_and_logarithms, each_row_has_a_valu
 crate::tests!(ONCE:
     a_tolerance_that_cannot_be_met_is_refused,
     break_points_are_formulas,
+    auto_allows_for_harder_rows_further_down_a_table,
     one_row_is_drawn_with_its_trouble,
     any_row_can_be_drawn,
     a_sweep_is_drawn_as_a_curve_or_a_heat_map,
@@ -66,6 +67,18 @@ fn a_tolerance_that_cannot_be_met_is_refused(scratch: &Scratch) {
     }
     assert!(scratch.ok(&format!("{GAMMA} --set s=2 --rtol 0 --atol 1e-6")).ends_with(",ok\n"));
     assert_eq!(scratch.shell(&format!("{GAMMA} --set s=2 --rtol 1e-6 --nodes 8")).code, 2);
+}
+
+/// The loader's trace shows whether the driver is looked for. The first rows alone would not repay a GPU.
+fn auto_allows_for_harder_rows_further_down_a_table(scratch: &Scratch) {
+    let looks_for_driver = |rows: &str| {
+        let job = format!("integrate 'sqrt(x)/(1+exp(x+5-35*(n/4e6)**2))' {rows} --from 0 --to inf --threads 8");
+        scratch.shell(&format!("LD_DEBUG=libs $WARPQUAD {job} | head -1")).err.contains("libcuda")
+    };
+    scratch.ok("seq 4000000 > n.csv");
+    assert!(!looks_for_driver("--set n=1:1e6:4000000"));
+    assert!(looks_for_driver("--set n=1:4e6:4000000"));
+    assert!(looks_for_driver("n.csv"));
 }
 
 fn break_points_are_formulas(scratch: &Scratch) {

@@ -44,8 +44,10 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
             Some(started) => started,
             None => {
                 let each = quad.core_seconds_each(&page.rows)?;
-                let device =
-                    start_device(common, page.input, &mut progress, |rows| quad.share_of_work() * each * rows as f64)?;
+                // Rows not yet read count twice. They may be harder, and a needless GPU costs only its start.
+                let counted = |rows: usize| rows as f64 + rows.saturating_sub(page.rows.len()) as f64;
+                let seconds = |rows| quad.share_of_work() * each * counted(rows);
+                let device = start_device(common, page.input, &mut progress, seconds)?;
                 let rows_at_once = rows_in_a_moment(&device, each).min(MOST_INTEGRALS / parts);
                 started.insert((device, rows_at_once))
             }
