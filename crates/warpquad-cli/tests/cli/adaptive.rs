@@ -69,11 +69,11 @@ fn a_tolerance_that_cannot_be_met_is_refused(scratch: &Scratch) {
     assert_eq!(scratch.shell(&format!("{GAMMA} --set s=2 --rtol 1e-6 --nodes 8")).code, 2);
 }
 
-/// The loader's trace shows whether the driver is looked for. The first rows alone would not repay a GPU.
+/// The first rows alone would not repay a GPU.
 fn auto_allows_for_harder_rows_further_down_a_table(scratch: &Scratch) {
     let looks_for_driver = |rows: &str| {
         let job = format!("integrate 'sqrt(x)/(1+exp(x+5-35*(n/4e6)**2))' {rows} --from 0 --to inf --threads 8");
-        scratch.shell(&format!("LD_DEBUG=libs $WARPQUAD {job} | head -1")).err.contains("libcuda")
+        scratch.looks_for_driver(&format!("{job} | head -1"))
     };
     scratch.ok("seq 4000000 > n.csv");
     assert!(!looks_for_driver("--set n=1:1e6:4000000"));

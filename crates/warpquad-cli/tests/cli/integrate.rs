@@ -89,12 +89,9 @@ fn rule_prints_ascending_nodes(scratch: &Scratch) {
     assert_eq!(scratch.load("rule.npy"), (vec![3, 2], printed));
 }
 
-/// The loader's trace names each library that is looked for, whether or not it exists.
 fn a_small_job_under_auto_never_loads_the_driver(scratch: &Scratch) {
-    let looks_for_driver =
-        |arguments: &str| scratch.shell(&format!("LD_DEBUG=libs $WARPQUAD {arguments}")).err.contains("libcuda");
-    assert!(looks_for_driver("devices"));
-    assert!(!looks_for_driver("integrate 'exp(x)' --from 0 --to 1 --nodes 1600"));
+    assert!(scratch.looks_for_driver("devices"));
+    assert!(!scratch.looks_for_driver("integrate 'exp(x)' --from 0 --to 1 --nodes 1600"));
     let ran = scratch.shell("$WARPQUAD integrate x --from 0 --to 1 --nodes 2 --verbose");
     assert!(ran.err.starts_with("device: cpu") && ran.err.contains("\ncompute: "), "{ran:?}");
 }

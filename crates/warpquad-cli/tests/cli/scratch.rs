@@ -34,6 +34,11 @@ impl Scratch {
         Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
     }
 
+    /// The loader's trace names each library that is looked for, whether or not it exists.
+    pub fn looks_for_driver(&self, arguments: &str) -> bool {
+        self.shell(&format!("LD_DEBUG=libs $WARPQUAD {arguments}")).err.contains("libcuda")
+    }
+
     /// What a line prints when it succeeds quietly.
     #[track_caller]
     pub fn ok(&self, line: &str) -> String {
