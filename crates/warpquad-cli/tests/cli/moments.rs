@@ -12,6 +12,7 @@ crate::tests!(ON_EACH_DEVICE:
     moments_come_long_wide_or_triangular,
     solving_returns_a_colour_or_deep_picture_whole,
     stacks_and_volumes_keep_their_axes,
+    moments_in_format_version_1_open,
 );
 crate::tests!(ONCE:
     pixel_values_are_never_rescaled,
@@ -247,4 +248,16 @@ fn a_large_folder_streams_in_little_memory(scratch: &Scratch) {
     });
     let out = scratch.ok("ulimit -d 100000; warpquad moments all --order 0 --wide --threads 2");
     assert!(out.lines().skip(1).eq((0..10_000).map(|at| format!("all/{at:04}.png,{}", at % 2))));
+}
+
+/// Release 0.1.0 wrote these files. They are never written again.
+fn moments_in_format_version_1_open(scratch: &Scratch) {
+    for file in ["moments-v1.csv", "moments-v1.tsv", "moments-v1.npy", "wide-v1.csv", "triangular-v1.csv"] {
+        std::fs::copy(format!("{}/tests/stored/{file}", env!("CARGO_MANIFEST_DIR")), scratch.path(file)).unwrap();
+        scratch.ok(&format!("warpquad reconstruct {file} --size 3x2 --solve -o image.npy"));
+        let (shape, pixels) = scratch.load::<f64>("image.npy");
+        assert_eq!(shape, [2, 3], "{file}");
+        let misses = pixels.iter().zip([1.0, 3.0, 4.0, 5.0, 11.0, 2.0]).map(|(found, stored)| (found - stored).abs());
+        assert!(misses.sum::<f64>() < 1e-9, "{file}: {pixels:?}");
+    }
 }
