@@ -46,7 +46,9 @@ def test_other_threads_run_during_a_call():
 
 @pytest.mark.parametrize("call", ENDLESS)
 def test_ctrl_c_stops_a_call_that_would_take_hours(call, device):
-    timer = "threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()"
+    # A shell starts a background job with the signal ignored.
+    timer = "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    timer += "threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()"
     script = f"import os, signal, threading, numpy as np, warpquad as wq\ndevice = {device!r}\n{timer}\n{call}"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60, check=False)
     assert done.stderr.endswith("KeyboardInterrupt\n") and done.returncode == -signal.SIGINT

@@ -8,7 +8,7 @@ use super::{
     eval::{Evaluator, Program},
     march::March,
     rows,
-    simd::{Vector, WIDTH},
+    simd::{Vector, WIDTH, fma},
 };
 use crate::{
     formula::analysis::{Analysis, Routine, slot},
@@ -218,8 +218,8 @@ fn serve<S: Simd>(simd: S, flight: &mut Flight, routine: Routine, batch: &[usize
 fn sums<S: Simd>(simd: S, terms: &[f64; NODES]) -> Sums {
     let load = |values: &[f64; NODES], at: usize| Vector::load_array_ref(simd, &values.as_chunks::<WIDTH>().0[at]);
     let weigh = |[a, b, c, d]: [Vector<S>; 4], weights: &[f64; NODES]| {
-        let sum = b.mul_add_precise(load(weights, 1), a * load(weights, 0));
-        let sum = d.mul_add_precise(load(weights, 3), c.mul_add_precise(load(weights, 2), sum));
+        let sum = fma(b, load(weights, 1), a * load(weights, 0));
+        let sum = fma(d, load(weights, 3), fma(c, load(weights, 2), sum));
         let (low, high) = sum.split();
         let (low, high) = (low + high).split();
         let pair = low + high;

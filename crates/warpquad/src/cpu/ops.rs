@@ -88,7 +88,16 @@ pub fn apply<S: Simd>(simd: S, op: Op, [a, b, c]: [Block; 3], columns: &[Column]
         Op::Table | Op::TableSlope | Op::TableCurve | Op::TableIndex | Op::TableKnot | Op::TableHeader => {
             read_table(op, a, &columns[b[0].get()[0] as usize], out);
         }
-        _ => each_lane!(op),
+        _ => lane_by_lane(op, [a, b, c], out),
+    }
+}
+
+/// For the functions that have no vector form.
+#[inline(never)]
+fn lane_by_lane(op: Op, [a, b, c]: [Block; 3], out: Block) {
+    for (((out, a), b), c) in out.iter().zip(a).zip(b).zip(c) {
+        let (a, b, c) = (a.get(), b.get(), c.get());
+        out.set(std::array::from_fn(|lane| op.apply([a[lane], b[lane], c[lane]])));
     }
 }
 

@@ -6,7 +6,7 @@ use fearless_simd_macros::simd;
 
 use super::{
     Cpu,
-    simd::{Line, Vector, WIDTH, prefetch},
+    simd::{Line, Vector, WIDTH, fma, prefetch},
     strided::transpose,
 };
 use crate::{
@@ -141,7 +141,7 @@ fn multiply_panels<S: Simd, const N: usize>(
             for panel in 0..N {
                 let weights = Vector::load_array_ref(simd, &panels[panel][at].0);
                 for row in 0..ROWS {
-                    sums[row][panel] = weights.mul_add_precise(rows[row][at], sums[row][panel]);
+                    sums[row][panel] = fma(weights, rows[row][at], sums[row][panel]);
                 }
             }
         }

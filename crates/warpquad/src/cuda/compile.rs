@@ -109,7 +109,9 @@ mod tests {
             // The longest formulas take most of the time, and have no code that depends on the card.
             sources.par_iter().filter(|source| architecture == 90 || source.formula.len() < 100_000).for_each(
                 |source| {
-                    let cubin = source.compile(&nvrtc, architecture, None).unwrap_or_else(|error| panic!("{error}"));
+                    let cubin = source
+                        .compile(&nvrtc, architecture, Cache::of_user().as_ref())
+                        .unwrap_or_else(|error| panic!("{error}"));
                     assert!(cubin.starts_with(b"\x7fELF"));
                 },
             );

@@ -12,6 +12,7 @@ pub mod scan;
 pub mod select;
 pub mod strided;
 pub mod table;
+pub mod two_words;
 pub mod watch;
 pub mod wide;
 

@@ -1,8 +1,8 @@
-use warpquad::{MAX_NODES, Rule};
+use warpquad::{Cpu, Error, MAX_NODES, Rule, watched};
 
 use crate::support::{assert_close, numbers};
 
-crate::tests!(fn(); matches_the_reference, is_ordered_symmetric_and_exact_at_every_small_order, refuses_impossible_orders);
+crate::tests!(fn(); matches_the_reference, is_ordered_symmetric_and_exact_at_every_small_order, refuses_impossible_orders, a_long_rule_can_be_stopped);
 
 /// The reference rules as (n, index, node, weight).
 pub fn reference() -> Vec<(usize, usize, f64, f64)> {
@@ -40,4 +40,16 @@ fn refuses_impossible_orders() {
     for n in [0, MAX_NODES + 1, usize::MAX] {
         assert!(Rule::new(n).unwrap_err().to_string().contains("100000000"));
     }
+}
+
+fn a_long_rule_can_be_stopped() {
+    let mut is_whole = true;
+    let stopped = watched(
+        |_| false,
+        || {
+            is_whole = Cpu::default().host(|| Rule::new(MAX_NODES)).is_ok();
+            Ok(())
+        },
+    );
+    assert!(matches!(stopped, Err(Error::Stopped)) && !is_whole);
 }

@@ -48,8 +48,21 @@ pub fn store<S: Simd>(line: &Cell<[f64; WIDTH]>, value: Vector<S>) {
 const ROUNDER: f64 = 6_755_399_441_055_744.0;
 
 #[inline(always)]
-fn fma<S: Simd>(a: Vector<S>, b: impl SimdInto<Vector<S>, S>, c: impl SimdInto<Vector<S>, S>) -> Vector<S> {
-    a.mul_add_precise(b, c)
+pub fn fma<S: Simd>(a: Vector<S>, b: impl SimdInto<Vector<S>, S>, c: impl SimdInto<Vector<S>, S>) -> Vector<S> {
+    /// The emulation is long, and a copy at each use would take minutes to compile.
+    #[inline(never)]
+    fn emulated<S: Simd>(a: Vector<S>, b: Vector<S>, c: Vector<S>) -> Vector<S> {
+        a.simd.vectorize(
+            #[inline(always)]
+            || a.mul_add_precise(b, c),
+        )
+    }
+    // On x86, the fused instruction came with registers of 32 bytes.
+    if const { cfg!(any(target_arch = "x86", target_arch = "x86_64")) && size_of::<S::f64s>() < 32 } {
+        emulated(a, b.simd_into(a.simd), c.simd_into(a.simd))
+    } else {
+        a.mul_add_precise(b, c)
+    }
 }
 
 /// a b and its rounding error.
