@@ -23,8 +23,13 @@ const LIBRARIES: [(i32, &str); 2] = if cfg!(windows) {
     [(13, "libnvrtc.so.13"), (12, "libnvrtc.so.12")]
 };
 
-/// Where a toolkit, a conda environment and the wheels keep the library, below their prefix.
-const FOLDERS: [&str; 3] = ["lib64", "lib", "lib/python3*/*-packages/nvidia/*/lib"];
+const BUILTINS: &str = if cfg!(windows) { "nvrtc-builtins64_*.dll" } else { "libnvrtc-builtins.so.*" };
+
+/// Where a toolkit and a conda environment keep the library below their prefix, on Unix and then on Windows.
+const FOLDERS: [&str; 6] = ["lib64", "lib", "bin", "bin/x64", "Library/bin", "Library/bin/x64"];
+/// Where an environment keeps Python's packages, and where among those the wheels keep the library.
+const SITES: [&str; 2] = ["lib/python3*/*-packages", "Lib/site-packages"];
+const WHEEL_FOLDERS: [&str; 3] = ["nvidia/*/lib", "nvidia/*/bin", "nvidia/*/bin/x86_64"];
 
 /// Folders of Python packages, among which a wheel may have put the library.
 pub static PACKAGE_FOLDERS: OnceLock<Vec<PathBuf>> = OnceLock::new();
@@ -81,7 +86,7 @@ impl Nvrtc {
         let load = |path: &Path| unsafe { Library::new(path) }.ok();
         let library = load(path)?;
         let folder = path.parent().filter(|folder| folder.is_dir());
-        let builtins = folder.into_iter().flat_map(|folder| matches(folder, "libnvrtc-builtins.so.*"));
+        let builtins = folder.into_iter().flat_map(|folder| matches(folder, BUILTINS));
         let _builtins = builtins.filter_map(|path| load(&path)).collect();
         let mut nvrtc = Self { library, _builtins, path: path.to_owned(), version: (0, 0) };
         let (mut major, mut minor) = (0, 0);
@@ -164,11 +169,19 @@ fn candidates(driver_major: i32) -> impl Iterator<Item = PathBuf> {
     prefixes.retain(|prefix| prefix.is_absolute());
 
     LIBRARIES.into_iter().filter(move |(major, _)| *major <= driver_major).flat_map(move |(_, name)| {
-        let below = move |prefix: PathBuf| FOLDERS.map(|folder| matches(&prefix, &format!("{folder}/{name}"))).concat();
         let packages = PACKAGE_FOLDERS.get().into_iter().flatten().filter(|folder| folder.is_absolute());
-        let in_packages = packages.flat_map(move |folder| matches(folder, &format!("nvidia/*/lib/{name}")));
-        [PathBuf::from(name)].into_iter().chain(in_packages).chain(prefixes.clone().into_iter().flat_map(below))
+        let in_prefixes = prefixes.clone().into_iter().flat_map(move |prefix| in_prefix(&prefix, name));
+        [PathBuf::from(name)].into_iter().chain(packages.flat_map(move |site| in_site(site, name))).chain(in_prefixes)
     })
+}
+
+fn in_prefix(prefix: &Path, name: &str) -> Vec<PathBuf> {
+    let in_wheels = SITES.iter().flat_map(|site| matches(prefix, site)).flat_map(|site| in_site(&site, name));
+    FOLDERS.iter().flat_map(|folder| matches(prefix, &format!("{folder}/{name}"))).chain(in_wheels).collect()
+}
+
+fn in_site(site: &Path, name: &str) -> Vec<PathBuf> {
+    WHEEL_FOLDERS.iter().flat_map(|folder| matches(site, &format!("{folder}/{name}"))).collect()
 }
 
 fn matches(folder: &Path, pattern: &str) -> Vec<PathBuf> {
@@ -190,5 +203,27 @@ impl Strings {
 
     fn list(&self) -> *const *const c_char {
         self.pointers.as_ptr()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_layouts_of_linux_and_windows_are_searched() {
+        for folder in [
+            "lib64",
+            "bin/x64",
+            "lib/python3.12/site-packages/nvidia/cu13/lib",
+            "Lib/site-packages/nvidia/cuda_nvrtc/bin",
+            "Lib/site-packages/nvidia/cu13/bin/x86_64",
+        ] {
+            let prefix = tempfile::tempdir().unwrap();
+            let library = prefix.path().join(folder).join("nvrtc");
+            std::fs::create_dir_all(library.parent().unwrap()).unwrap();
+            std::fs::write(&library, "").unwrap();
+            assert_eq!(in_prefix(prefix.path(), "nvrtc"), [library]);
+        }
     }
 }
