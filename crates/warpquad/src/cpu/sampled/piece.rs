@@ -4,13 +4,23 @@ use std::{f64::consts::LN_2, sync::LazyLock};
 
 use crate::{
     cpu::march::tail::Profile,
-    math::panel::{NODES, PROFILE_NODES, Panel, TABLES},
+    math::{
+        adaptive::Status,
+        panel::{NODES, PROFILE_NODES, Panel, TABLES},
+    },
 };
 
 /// The nodes, the far end and the near end, since a jump can hide outside the last node. A core cannot be sampled at
 /// its near end, and has probes at these shares of its width instead.
 pub const POINTS: usize = NODES + 1 + PROBES.len();
 const PROBES: [f64; 3] = [2e-5, 2e-8, 2e-11];
+/// Beside an anchor other than 0, points run out. At these distances over its size, steps get short, extrapolation
+/// begins, and splitting ends.
+pub const NEARING: [f64; 3] = [1e-2, 1e-5, 1e-11];
+/// Past this distance, or its reciprocal, a sudden 0 is more likely a power that has left the range of f64 than a jump.
+const REMOTE: f64 = 1e40;
+/// A term that is so many times those two nodes away is the foot of a peak.
+const SPIKE: f64 = 1e3;
 
 /// Lagrange's weights for the value at a panel's near end.
 static AT_NEAR_END: LazyLock<[f64; NODES]> = LazyLock::new(|| {
@@ -43,6 +53,12 @@ pub struct Piece {
     pub error: f64,
     /// Splitting it would not help.
     pub is_final: bool,
+    /// What the row comes to if this open end, which samples cannot get past, leaves too large an error.
+    pub if_blocked: Status,
+    /// A peak may stand between the nodes, however small the samples are.
+    pub has_spike: bool,
+    /// The distance from the anchor that was to be covered at the start.
+    pub reach: f64,
 }
 
 /// What a panel in log t says of the open end beyond it.
@@ -51,26 +67,64 @@ pub struct Outlook {
     pub profile: Profile,
     /// A wide estimate of the integral of |f| there, from the decay of the largest terms.
     pub envelope: f64,
+    /// Toward an anchor, the integral and its error if f is a line in log t.
+    pub of_logarithm: Option<(f64, f64)>,
 }
 
 impl Piece {
     pub fn new(anchor: f64, direction: f64, panel: Panel, role: Role) -> Self {
-        Self { anchor, direction, panel, role, stride: 2, value: 0.0, mass: 0.0, error: 0.0, is_final: false }
+        Self {
+            anchor,
+            direction,
+            panel,
+            role,
+            stride: 2,
+            value: 0.0,
+            mass: 0.0,
+            error: f64::INFINITY,
+            is_final: false,
+            if_blocked: Status::Unconverged,
+            has_spike: false,
+            reach: panel.far,
+        }
     }
 
-    /// The distance and the Jacobian of each point. The anchor itself is never evaluated.
+    /// The distance and the Jacobian of each point. The anchor itself is evaluated only to check an extrapolation.
     fn places(&self) -> [(f64, f64); POINTS] {
         let Panel { near, far, octaves } = self.panel;
         let entry = |at: usize| match (at.checked_sub(NODES), octaves) {
             (None, _) => TABLES.nodes[octaves][at],
             (Some(0), 0) => 1.0,
             (Some(0), _) => far / near,
+            _ if at == POINTS - 1 && self.asks_anchor() => 0.0,
             (Some(probe), _) if near == 0.0 => {
                 PROBES[probe - 1].max(2.0 * f64::EPSILON * self.anchor.abs() / far).min(1.0)
             }
             _ => f64::from(octaves > 0),
         };
         std::array::from_fn(|at| self.panel.place(entry(at)))
+    }
+
+    pub fn asks_anchor(&self) -> bool {
+        self.role == Role::Core && self.panel.far < NEARING[1] * self.anchor.abs()
+    }
+
+    /// Whether f, which is not 0 at the start of this step toward a remote open end, is 0 at its end.
+    pub fn drops_to_zero(&self, values: &[f64; POINTS]) -> bool {
+        let (at_near, at_far) = (values[if self.role == Role::Core { 0 } else { NODES + 1 }], values[NODES]);
+        match self.role {
+            Role::Inward | Role::Core => self.places()[0].0 < 1.0 / REMOTE && at_near == 0.0 && at_far != 0.0,
+            Role::Outward => self.panel.far > REMOTE && at_far == 0.0 && at_near != 0.0,
+            _ => false,
+        }
+    }
+
+    /// How much of a core's extrapolated `value` is missing if f levels off at the value that it has at the anchor, as
+    /// (t + ε)^-p does. f goes as t^(rate - 1), and so meets that value at a share of the core.
+    pub fn shortfall(&self, values: &[f64; POINTS], value: f64) -> f64 {
+        let (rate, rise) = (values[NODES] * self.panel.far / value, values[POINTS - 1] / values[NODES]);
+        let is_levelled = self.asks_anchor() && rise > 1.0 && rise.is_finite() && rate < 1.0;
+        if is_levelled { 2.0 * value.abs() * libm::pow(rise, rate / (rate - 1.0)) } else { 0.0 }
     }
 
     pub fn points(&self) -> [f64; POINTS] {
@@ -104,24 +158,40 @@ impl Piece {
             surprise(at, at_near + (terms[0] - at_near) * share / gap, stretch)
         };
         let unseen = surprise(NODES, weigh(&AT_NEAR_END, mirrored), gap)
-            + (NODES + 1..).zip([gap, PROBES[0], PROBES[1]]).map(at_probe).sum::<f64>();
+            + (NODES + 1..POINTS - usize::from(self.asks_anchor()))
+                .zip([gap, PROBES[0], PROBES[1]])
+                .map(at_probe)
+                .sum::<f64>();
 
         // Each point is rounded, which moves f by its slope.
         let jitter: f64 = (1..NODES).map(|at| (values[at] - values[at - 1]).abs() * points[at].abs()).sum();
         let noise = f64::EPSILON * (4.0 * self.mass + 0.5 * jitter);
         let is_shortest = self.panel.far - self.panel.near <= 512.0 * f64::EPSILON * points[0].abs();
         (self.error, self.is_final) = (estimate + unseen + noise, estimate + unseen <= 8.0 * noise || is_shortest);
+        self.has_spike = terms.windows(5).any(|five| five[2].abs() > SPIKE * five[0].abs().max(five[4].abs()));
 
         let (is_inward, octaves) = (self.role == Role::Inward, self.panel.octaves);
         let onward = if is_inward { mirrored } else { terms };
         let largest = |from: usize| onward[from..from + NODES / 4].iter().fold(0.0, |most, term| term.abs().max(most));
         let (before, after) = (largest(NODES / 4), largest(3 * NODES / 4));
         let envelope = if after == 0.0 { 0.0 } else { 2.0 * after / libm::log(before / after).max(0.0) };
-        let noise = f64::EPSILON * (self.anchor.abs() / self.panel.near + LN_2 * octaves as f64);
+        let noise = f64::EPSILON * (self.anchor.abs() / self.panel.near + LN_2 * octaves as f64)
+            + 4.0 * last / onward[NODES - 1].abs().max(f64::MIN_POSITIVE);
         Outlook {
             profile: Profile { terms: PROFILE_NODES.map(|node| terms[node]), octaves, is_inward, noise },
             envelope,
+            of_logarithm: is_inward.then(|| self.rest_of_logarithm(values, last / terms[0].abs())),
         }
+    }
+
+    /// The line goes through the two nodes nearest the anchor, and the third shows its curvature.
+    fn rest_of_logarithm(&self, values: &[f64; POINTS], noise: f64) -> (f64, f64) {
+        let span = LN_2 * self.panel.octaves as f64;
+        let [first, middle, last] = PROFILE_NODES.map(|node| (span * TABLES.nodes[0][node], values[node]));
+        let slope = (middle.1 - first.1) / (middle.0 - first.0);
+        let curvature = 4.0 * (last.1 - first.1 - slope * (last.0 - first.0)).abs() / (span * span);
+        let value = self.panel.near * (first.1 - slope * (first.0 + 1.0));
+        (value, 4.0 * (self.panel.near * curvature * (1.0 + span) + noise * value.abs()))
     }
 
     /// Finer pieces that cover the same stretch. A core follows the panel that leads to it.

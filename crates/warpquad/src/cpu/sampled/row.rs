@@ -1,6 +1,6 @@
 //! One row's pieces. Each round splits all those with more than their share of the error.
 
-use super::piece::{Outlook, POINTS, Piece, Role};
+use super::piece::{NEARING, Outlook, POINTS, Piece, Role};
 use crate::math::{
     adaptive::{Integral, Status, Tolerance},
     panel::{MOST_OCTAVES, Panel},
@@ -11,16 +11,18 @@ use crate::math::{
 const BRINK: f64 = 1e270;
 /// How far out to look while every sample is 0.
 const SEARCH: f64 = 1e20;
-/// Beside an anchor other than 0, points run out. At these distances over its size, steps get short, extrapolation
-/// begins, and splitting ends.
-const NEARING: [f64; 3] = [1e-2, 1e-5, 1e-11];
+/// An infinite range is sampled this far at least, in short steps, in case a second peak follows the first.
+const SURVEY: f64 = 1e3;
+/// The foot of a peak is followed up until the piece's width is this share of its distance.
+const FINEST_SURVEY: f64 = 0.125;
 
 pub struct Row {
     /// The pieces to sample next.
     pub wanted: Vec<Piece>,
     pub result: Option<Integral>,
     pieces: Vec<Piece>,
-    outlook: Outlook,
+    /// What the last step toward an anchor says of the core that follows it, or `None` if that step failed.
+    outlook: Option<Outlook>,
     sign: f64,
     work: u64,
     tolerance: Tolerance,
@@ -35,7 +37,7 @@ impl Row {
             wanted: vec![],
             result: None,
             pieces: vec![],
-            outlook: Outlook::default(),
+            outlook: Some(Outlook::default()),
             sign,
             work: 0,
             tolerance,
@@ -71,62 +73,86 @@ impl Row {
     }
 
     /// Takes in the samples of a piece, in the order in which they were wanted.
-    pub fn take(&mut self, mut piece: Piece, values: &[f64; POINTS]) {
+    pub fn take(&mut self, unsampled: Piece, values: &[f64; POINTS]) {
         self.work += POINTS as u64;
+        let mut piece = unsampled;
         let outlook = piece.judge(values);
-        let (Panel { near, far, octaves }, size) = (piece.panel, piece.anchor.abs());
-        if !piece.mass.is_finite() {
-            // A shorter step may end before the integrand overflows.
-            if piece.role == Role::Outward && octaves > 1 {
-                let panel = Panel { near, far: near, octaves: 0 };
-                return self.pieces.push(Piece {
-                    stride: octaves / 2,
-                    error: f64::INFINITY,
-                    ..Piece::new(piece.anchor, piece.direction, panel, Role::Rest)
-                });
+        let fault = match piece.mass {
+            f64::INFINITY => Some(Status::Divergent),
+            mass if mass.is_nan() => Some(Status::Invalid),
+            _ => piece.drops_to_zero(values).then_some(Status::Unconverged),
+        };
+        match (piece.role, fault) {
+            (Role::Core, _) => self.take_core(piece, values, fault),
+            (Role::Inward, Some(Status::Invalid)) => self.finish(Status::Invalid, f64::NAN, f64::NAN),
+            (Role::Inward | Role::Outward, Some(fault)) => self.step_back(unsampled, fault),
+            (_, Some(fault)) => self.finish(fault, f64::NAN, f64::NAN),
+            (Role::Outward, None) => self.take_outward(piece, outlook),
+            (role, None) => {
+                self.outlook = Some(if role == Role::Inward { outlook } else { Outlook::default() });
+                self.pieces.push(piece);
             }
+        }
+    }
+
+    /// A shorter step toward an open end may stop before f overflows or underflows. The failed `step` still has the
+    /// value and the error of the end that it was cut from.
+    fn step_back(&mut self, step: Piece, fault: Status) {
+        let Panel { near, far, octaves } = step.panel;
+        let end = Piece { stride: octaves / 2, is_final: octaves == 1, ..step };
+        self.pieces.push(if step.role == Role::Inward {
+            self.outlook = None;
+            Piece { role: Role::Core, panel: Panel { near: 0.0, far, octaves: 0 }, ..end }
+        } else {
+            Piece { role: Role::Rest, panel: Panel { near, far: near, octaves: 0 }, if_blocked: fault, ..end }
+        });
+    }
+
+    fn take_core(&mut self, mut core: Piece, values: &[f64; POINTS], fault: Option<Status>) {
+        let Some(outlook) = self.outlook.replace(Outlook::default()) else { return };
+        let (far, size) = (core.panel.far, core.anchor.abs());
+        let is_brink = far < 1.0 / BRINK || fault == Some(Status::Unconverged);
+        let (mut value, mut error) = outlook.profile.tail(is_brink.then(|| -libm::log(far)));
+        let is_last = far < (NEARING[2] * size).max(1.0 / BRINK);
+        if fault == Some(Status::Invalid) || (is_last && value.is_infinite()) {
             return self.finish(
-                if piece.mass.is_nan() { Status::Invalid } else { Status::Divergent },
+                fault.filter(|&own| own == Status::Invalid).unwrap_or(Status::Divergent),
                 f64::NAN,
                 f64::NAN,
             );
         }
-        let longer = (2 * piece.stride).min(MOST_OCTAVES);
-        match piece.role {
-            Role::Inward => self.outlook = outlook,
-            Role::Core => {
-                let (value, error) =
-                    std::mem::take(&mut self.outlook).profile.tail((far < 1.0 / BRINK).then(|| -libm::log(far)));
-                let is_last = far < (NEARING[2] * size).max(1.0 / BRINK);
-                if is_last && value.is_infinite() {
-                    return self.finish(Status::Divergent, f64::NAN, f64::NAN);
-                }
-                if far < (NEARING[1] * size).max(1.0 / BRINK) && error < piece.error {
-                    (piece.value, piece.mass, piece.error) = (value, value.abs(), error);
-                }
-                piece.is_final |= is_last;
-                piece.stride = if libm::scalbn(far, -(longer as i32)) < NEARING[0] * size { 4 } else { longer };
+        let mut may_extrapolate = far < (NEARING[1] * size).max(1.0 / BRINK);
+        if let Some(fault) = fault {
+            // Close to the anchor an infinity may be the work of rounding, as in `log(1 - cos(x))`.
+            if let Some(line) = outlook.of_logarithm.filter(|line| fault == Status::Divergent && line.1 < error) {
+                (value, error) = line;
             }
-            Role::Outward => {
-                let (value, error) =
-                    if far > BRINK { outlook.profile.tail(Some(libm::log(far))) } else { (0.0, outlook.envelope) };
-                if value.is_infinite() {
-                    return self.finish(Status::Divergent, f64::NAN, f64::NAN);
-                }
-                let stride = if piece.error < 1e-6 * piece.mass { longer } else { 2 };
-                self.pieces.push(Piece {
-                    role: Role::Rest,
-                    stride,
-                    value,
-                    mass: value.abs(),
-                    error,
-                    is_final: far > BRINK,
-                    ..piece
-                });
-            }
-            _ => {}
+            may_extrapolate = far < NEARING[1] * core.reach && value.is_finite();
+            (core.value, core.mass, core.error, core.is_final) = (0.0, 0.0, f64::INFINITY, false);
+            core.if_blocked = if may_extrapolate { Status::Unconverged } else { fault };
         }
-        self.pieces.push(piece);
+        let error = error + core.shortfall(values, value);
+        if may_extrapolate && error < core.error {
+            (core.value, core.mass, core.error) = (value, value.abs(), error);
+        }
+        core.is_final |= is_last;
+        let longer = (2 * core.stride).min(MOST_OCTAVES);
+        core.stride = if libm::scalbn(far, -(longer as i32)) < NEARING[0] * size { 4 } else { longer };
+        self.pieces.push(core);
+    }
+
+    fn take_outward(&mut self, piece: Piece, outlook: Outlook) {
+        let far = piece.panel.far;
+        let (value, error) =
+            if far > BRINK { outlook.profile.tail(Some(libm::log(far))) } else { (0.0, outlook.envelope) };
+        if value.is_infinite() {
+            return self.finish(Status::Divergent, f64::NAN, f64::NAN);
+        }
+        let is_smooth = piece.error < 1e-6 * piece.mass && far >= SURVEY;
+        let stride = if is_smooth { (2 * piece.stride).min(MOST_OCTAVES) } else { 2 };
+        let (mass, is_final) = (value.abs(), far > BRINK);
+        let rest = Piece { role: Role::Rest, stride, value, mass, error, is_final, has_spike: false, ..piece };
+        self.pieces.extend([rest, piece].map(|piece| Piece { if_blocked: Status::Unconverged, ..piece }));
     }
 
     /// Finishes the row, or chooses what to sample next.
@@ -138,15 +164,31 @@ impl Row {
         let total = |part: fn(&Piece) -> f64| self.pieces.iter().map(part).sum::<f64>();
         let (mass, error) = (total(|piece| piece.mass), total(|piece| piece.error));
         let promise = self.tolerance.at((value.abs() - error).max(0.0));
-        if error <= promise && mass > 0.0 {
+        let is_unexplored = |piece: &Piece| match (piece.role, piece.panel) {
+            _ if piece.is_final => false,
+            (Role::Rest, Panel { far, .. }) => far < if mass == 0.0 { SEARCH } else { SURVEY },
+            (_, Panel { near, far, .. }) => {
+                piece.has_spike && (1.0..SURVEY).contains(&near) && far - near > FINEST_SURVEY * near
+            }
+        };
+        let (is_met, is_spent) = (error <= promise && mass > 0.0, self.work > self.tolerance.evaluations);
+        if is_met && (is_spent || !self.pieces.iter().any(is_unexplored)) {
             return self.finish(Status::Ok, value, promise.min(2.0 * error));
         }
         let share = 0.5 * self.tolerance.at(value).max(f64::EPSILON * mass) / self.pieces.len() as f64;
-        let is_searching = |piece: &Piece| mass == 0.0 && piece.role == Role::Rest && piece.panel.far < SEARCH;
-        let coarse =
-            self.pieces.extract_if(.., |piece| !piece.is_final && (piece.error > share || is_searching(piece)));
-        self.wanted.extend(coarse.flat_map(|piece| piece.split()).flatten());
-        if self.wanted.is_empty() || self.work > self.tolerance.evaluations {
+        let is_hopeless = |piece: &&Piece| piece.is_final && piece.error > 2.0 * self.tolerance.at(mass);
+        if let Some(fault) = self
+            .pieces
+            .iter()
+            .filter(is_hopeless)
+            .map(|piece| piece.if_blocked)
+            .find(|&fault| fault != Status::Unconverged)
+        {
+            return self.finish(fault, f64::NAN, f64::NAN);
+        }
+        let is_coarse = |piece: &mut Piece| (!is_met && !piece.is_final && piece.error > share) || is_unexplored(piece);
+        self.wanted.extend(self.pieces.extract_if(.., is_coarse).flat_map(|piece| piece.split()).flatten());
+        if self.wanted.is_empty() || is_spent {
             // Samples that are all 0 say nothing of what lies between them.
             let error = if mass > 0.0 { error } else { f64::INFINITY };
             self.finish(if error <= 1e-12 * mass { Status::Rounding } else { Status::Unconverged }, value, error);
