@@ -7,6 +7,7 @@ mod errors;
 mod integrate;
 mod legendre;
 mod owned;
+mod probe;
 mod rows;
 mod sums;
 mod table;
@@ -24,6 +25,7 @@ mod _core {
         integrate::{FixedQuad, Quad, Sampled, gauss_legendre},
         legendre::{Moments, Reconstruction, legendre, table_size},
         owned::{GpuArray, HostArray},
+        probe::Probe,
         rows::{broadcast_shape, names, outputs},
         sums::{Selection, add},
         table::Table,

@@ -15,4 +15,9 @@ impl Table {
         let interpolation = if is_cubic { Interpolation::Cubic } else { Interpolation::Linear };
         warpquad::Table::new(&knots.to_vec(py)?, &values.to_vec(py)?, interpolation).map(Self).or_raise()
     }
+
+    #[pyo3(name = "_at")]
+    fn at(&self, u: f64) -> f64 {
+        self.0.at(u)
+    }
 }

@@ -1,9 +1,14 @@
+import contextlib
+import sys
+import types
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import warpquad as wq
+from warpquad._arrays.libraries import Jax
 
 V = np.random.default_rng(1).integers(-99, 99, (3, 5, 7))
 
@@ -50,3 +55,35 @@ def test_moments_and_back(device):
     assert_allclose(wq.reconstruct(wq.moments(images, 0, axes=3), (1, 1, 1)), [[[images.mean()]]])
     moved = np.pad(images[0], [(4, 0), (1, 2)])
     assert_allclose(wq.moments(moved, 3, normalize=True), wq.moments(images[0], 3, normalize=True), atol=1e-12)
+
+
+class Metres(np.ndarray):
+    """An array with units, as unyt has them."""
+
+    units = object()
+
+
+def test_units_are_refused_wherever_they_stand():
+    length = np.array([500.0]).view(Metres)
+    for call in (
+        lambda: wq.quad("1", 0, length),
+        lambda: wq.quad("1", 0, [length, length]),
+        lambda: wq.quad(lambda x: x * length, 0, 1),
+        lambda: wq.sum(length),
+    ):
+        with pytest.raises(TypeError, match="has units"):
+            call()
+
+
+def test_a_column_may_have_the_name_of_a_unit_attribute():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"magnitude": [1.0, 2.0], "unit": [3.0, 4.0], "units": [5.0, 6.0]})
+    assert wq.sum(frame) == 21 and wq.sum(frame.iloc[0]) == 9
+
+
+def test_jax_before_0_8_has_its_switch_elsewhere(monkeypatch):
+    old = types.SimpleNamespace(config=types.SimpleNamespace(jax_enable_x64=False))
+    monkeypatch.setitem(sys.modules, "jax", old)
+    monkeypatch.setitem(sys.modules, "jax.experimental", types.SimpleNamespace(enable_x64=contextlib.nullcontext))
+    with Jax(None).in_f64() as is_enabled:
+        assert is_enabled

@@ -1,6 +1,8 @@
 import os
 import pathlib
 import signal
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -8,6 +10,8 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import warpquad as wq
+from warpquad._arrays import lazy as lazy_module
+from warpquad._arrays.space import Options
 
 da = pytest.importorskip("dask.array")
 V = np.random.default_rng(1).uniform(0.5, 2, (6, 7, 8))
@@ -107,3 +111,28 @@ def test_a_cluster_gives_the_bits_of_one_process(tmp_path, is_killed):
         found = integrate(da.from_array(eta, chunks=1700).map_blocks(die_once, meta=eta[:0])).compute()
     assert os.path.exists(mark) == is_killed
     assert_array_equal(found, integrate(eta, device=wq.devices()[:2][-1]))
+
+
+@pytest.mark.parametrize("least", [5, 2, 9])
+def test_chunks_that_a_filter_has_emptied(least):
+    whole = da.arange(1.0, 7, chunks=2)
+    lazy, eager = whole[whole > least].compute_chunk_sizes(), np.arange(least + 1.0, 7)
+    for shape in ((...,), (None, ...), (..., None)):
+        for options in ({}, {"index": True}, {"count": True}):
+            assert_array_equal(
+                computed(wq.select("x > 0", lazy[shape], **options)), wq.select("x > 0", eager, **options)
+            )
+        assert_allclose(computed(wq.quad("x", 0, lazy[shape]).value), eager[shape] ** 2 / 2, strict=True)
+        assert_array_equal(computed(wq.cumsum(lazy[shape])), eager.cumsum())
+        assert computed(wq.sum(lazy[shape])) == eager.sum()
+
+
+@pytest.mark.parametrize(("visible", "ordinals"), [(None, [0, 1, 2]), (["0,1,2", "1,2,0", "2,0,1"], [0, 0, 0])])
+def test_each_worker_takes_a_card_of_its_own(monkeypatch, visible, ordinals):
+    """The second case is dask-cuda's."""
+    monkeypatch.setattr(lazy_module, "_own_gpus", lambda: [0, 1, 2])
+    for name, ordinal in enumerate(ordinals):
+        worker = types.SimpleNamespace(name=name)
+        monkeypatch.setitem(sys.modules, "distributed", types.SimpleNamespace(get_worker=lambda own=worker: own))
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible[name] if visible else "")
+        assert lazy_module.on_worker(Options()).device == f"cuda:{ordinal}"

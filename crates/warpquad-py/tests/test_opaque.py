@@ -1,4 +1,5 @@
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -62,6 +63,9 @@ def test_points_mark_what_sampling_cannot_see():
         (lambda x: 0 * x, 1, "unconverged"),
         (lambda x: 0 * x, np.inf, "unconverged"),
         (lambda x: 1 / x, 1, "divergent"),
+        (lambda x: np.exp(1 / x), 1, "divergent"),
+        (lambda x: np.where(x < 1e-3, np.inf, 1), 1, "divergent"),
+        (lambda x: np.exp(x), np.inf, "divergent"),
         (lambda x: 1 / (1 + x), np.inf, "divergent"),
         (lambda x: 1 / (x - 0.3), 1, "unconverged"),
         (lambda x: np.sqrt(x - 0.5), 1, "invalid"),
@@ -75,3 +79,51 @@ def test_failures_are_flagged(function, b, status):
 def test_its_exception_reaches_the_caller():
     with pytest.raises(KeyError, match="missing"):
         wq.quad(wq.opaque(lambda x: {}["missing"]), 0, 1)
+
+
+def is_right_or_flagged(function, a, b, args, truth, rtol=1e-8):
+    with warnings.catch_warnings(action="ignore", category=wq.IntegrationWarning):
+        result = wq.quad(wq.opaque(function), a, b, args, rtol=rtol)
+    assert np.all(~result.ok | (abs(result.value - truth) <= rtol * abs(truth))) and np.all(
+        result.status != "divergent"
+    )
+    return result.ok
+
+
+@pytest.mark.parametrize("rtol", [1e-4, 1e-8])
+def test_samples_that_underflow_are_not_believed(rtol):
+    is_right_or_flagged(lambda x: x * x / x / x / x / np.log(x) ** 2, 0, 0.5, (), 1 / math.log(2), rtol)
+    is_right_or_flagged(lambda x: x / (x * x * np.log(x) ** 2), 2, np.inf, (), 1 / math.log(2), rtol)
+    assert is_right_or_flagged(lambda x: x**2.05 / x / x / x, 0, 1, (), 20, rtol)
+
+
+@pytest.mark.parametrize("rtol", [1e-4, 1e-8])
+def test_a_singular_point_just_beyond_a_limit(rtol):
+    e, p = np.meshgrid(np.geomspace(1e-60, 1e-3, 58), np.linspace(0.05, 0.95, 10))
+    truth = ((1 + e) ** (1 - p) - e ** (1 - p)) / (1 - p)
+    assert is_right_or_flagged(lambda x, e, p: (1 - x + e) ** -p, 0, 1, (e, p), truth, rtol).mean() > 0.5
+
+
+def test_a_function_may_raise_at_its_limit():
+    def function(x):
+        if x >= 1:
+            raise RuntimeError("outside")
+        return (1 - x) ** -0.5
+
+    assert_allclose(wq.quad(wq.opaque(function), 0, 1).value, 2)
+
+
+def test_a_second_peak_far_out():
+    apart = np.linspace(-500, 500, 1001)
+    both = wq.opaque(lambda x, d: np.exp(-x * x / 2) + np.exp(-((x - d) ** 2) / 2))
+    assert_allclose(wq.quad(both, -np.inf, np.inf, (apart,)).value, 2 * math.sqrt(2 * np.pi), rtol=1e-8)
+
+
+def test_an_infinity_that_rounding_makes_is_no_divergence():
+    assert_allclose(
+        wq.quad(wq.opaque(lambda x: np.log(1 - np.cos(x))), 0, np.pi).value, -np.pi * math.log(2), rtol=1e-8
+    )
+    scale = 1 + 9 * PLACES
+    is_right_or_flagged(
+        lambda x, k: np.log(1 - np.cos(k * x)), 0, np.pi / scale, (scale,), -np.pi * math.log(2) / scale
+    )

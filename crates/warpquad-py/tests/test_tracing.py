@@ -1,11 +1,14 @@
 import cmath
 import math
+import operator
 import pickle
+import threading
 from math import exp as imported_exp
 
 import numpy as np
 import pytest
 import scipy.special
+import xarray
 from numpy.testing import assert_allclose
 
 import warpquad as wq
@@ -90,7 +93,6 @@ def branching(x):
         np.vectorize(branching),
         np.sin,
         lambda x: 3,
-        lambda x: x if isinstance(x, float) and np.isscalar(x) and not isinstance(x, np.ndarray) else 0,
         lambda x: np.piecewise(x, [x < 1, x < 0], [np.cos, 7, lambda x: np.sinc(x) + np.i0(x)]),
         lambda x: np.interp(x, [0, 0.5, 1], [1, 3, 2], left=0, right=5),
         lambda x: (cmath.sqrt(x) * (2 - 1j)).imag + np.real(np.exp(1j * x).conjugate() ** 3) + cmath.phase(x - 1j),
@@ -222,3 +224,65 @@ def test_a_compiled_function_pickles():
     compiled = pickle.loads(pickle.dumps(wq.compile(lambda t, k: scale * math.exp(-k * t))))
     assert_allclose(wq.quad(compiled, 0, np.inf, ([1, 3],)).value, [3, 1])
     assert_allclose(wq.quad(compiled, 0, np.inf, {"k": 6}).value, 0.5)
+
+
+def test_a_stand_in_passes_for_a_float():
+    def function(x):
+        return x if isinstance(x, float) and np.isscalar(x) and not isinstance(x, np.ndarray) else 0
+
+    assert_allclose(wq.quad(function, 0, 1).value, 0.5)
+
+
+@pytest.mark.parametrize("operation", [operator.floordiv, operator.mod, np.floor_divide, np.remainder, np.fmod])
+def test_division_of_parameters_is_exact(operation):
+    a, b = np.meshgrid([1.0, -1.0, 0.3, 0.7, 6.0, 0.0, 1e3], [0.2, -0.2, 0.1, 0.25, 3.0])
+    assert_allclose(wq.quad(lambda x, a, b: operation(a, b), 0, 1, (a, b)).estimate, operation(a, b), rtol=1e-14)
+
+
+def test_division_of_a_step_function_is_exact():
+    assert_allclose(wq.quad(lambda x: math.floor(x) // 0.2, 0, 3).value, 4 + 9)
+
+
+def test_beta_keeps_its_digits_for_large_arguments():
+    import mpmath
+
+    a, b = np.meshgrid([1e-3, 0.5, 3.0, -2.5, 15.0], [0.7, 99.0, 101.0, 1e5, 1e17])
+    with mpmath.workdps(50):
+        truth = np.vectorize(lambda a, b: float(mpmath.beta(a, b)))(a, b)
+    for pair in ((a, b), (b, a)):
+        assert_allclose(wq.fixed_quad(lambda x, a, b: scipy.special.beta(a, b), 0, 1, pair), truth, rtol=1e-12)
+        assert_allclose(
+            wq.fixed_quad(lambda x, a, b: scipy.special.betaln(a, b), 0, 1, pair), np.log(abs(truth)), rtol=1e-12
+        )
+    assert_allclose(wq.quad(lambda x: scipy.special.beta(x, 2), 1, 1e6).value, math.log(2e6 / (1e6 + 1)))
+
+
+def test_a_captured_data_array_may_stand_on_either_side():
+    rates = xarray.DataArray([1.0, 2.0], coords={"kind": ["slow", "fast"]})
+    for function in (
+        lambda x: np.exp(-rates * x),
+        lambda x: np.exp(-np.multiply(rates, x)),
+        lambda x: np.exp(-x * rates),
+    ):
+        xarray.testing.assert_allclose(wq.quad(function, 0, np.inf).value, 1 / rates)
+    with pytest.raises(wq.TraceError, match="pass that array in `args`"):
+        wq.quad(lambda x: 0 if np.any(x > rates) else 1, 0, 3)
+
+
+def test_another_thread_can_pickle_math_during_a_trace():
+    copies = []
+
+    def copy():
+        copies.append(pickle.loads(pickle.dumps((tan, math.tan, imported_exp, math.__name__))))
+
+    def function(x):
+        value = imported_exp(math.tan(x))
+        thread = threading.Thread(target=copy)
+        thread.start()
+        thread.join()
+        return value
+
+    tan, calls = math.tan, wq.quad(lambda x: np.exp(np.tan(x)), 0, 1).value
+    assert_allclose(wq.quad(function, 0, 1).value, calls)
+    assert len(copies) >= 2 and set(copies) == {(math.tan, math.tan, math.exp, "math")}
+    assert type(math) is type(cmath) is type(pickle)

@@ -69,6 +69,9 @@ pub use cpu::{Cpu, MAX_THREADS};
 pub use cuda::{Gpu, GpuInfo, survey as gpus};
 pub use error::{Error, FormulaError, Result};
 pub use formula::{Formula, MAX_FORMULA_BYTES, MAX_NESTING, MAX_PARAMETERS, MAX_PARTS, Outputs};
+// For the Python package.
+#[doc(hidden)]
+pub use formula::{Argument, Probe};
 pub use math::{
     adaptive::{Integral, Status, Tolerance, Trace, TracedPanel},
     array::{Array, Element, ElementType, Output},

@@ -4,15 +4,16 @@ import dataclasses
 import inspect
 import numbers
 from collections.abc import Callable, Container, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _core
 from ._checks import refuse_constants
+from ._sampler import Sampler
+from ._tracing.call import Call
+from ._tracing.check import TYPICAL, WHOLE_LINE
 from ._tracing.trace import Trace
-from ._tracing.tracer import Tracer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +52,8 @@ def compile(func: str | Callable[..., Any]) -> Integrand:
         raise ValueError("only the first argument, the variable of integration, may be called `x`")
     refuse_constants(names)
     trace = Trace()
-    text = trace.formula(func, [Tracer(trace, name) for name in ("x", *names)], {})
+    call = Call(func, (None,) * (1 + len(names)), {}, dict(enumerate(("x", *names))))
+    text = trace.formula(call, dict.fromkeys(names, np.float64(TYPICAL[0])), x_type=np.float64)
     return Integrand(text, tuple(names), trace.captured)
 
 
@@ -76,64 +78,11 @@ def required_arguments(func: Callable[..., Any], known: Container[str] = ()) -> 
     return [own.name for own in parameters if own.kind in plain and (own.default is own.empty or own.name in known)]
 
 
-class Sampler(NamedTuple):
-    """An opaque function with its arguments, of which the arrays stand as ``None``."""
-
-    function: Callable[..., Any]
-    arguments: dict[int | str, Any]
-    # The parameter that stands for each of those.
-    parameters: dict[int | str, str]
-
-    def __call__(
-        self, operands: Mapping[str, Any], x: NDArray[np.float64], *blocks: NDArray[Any]
-    ) -> NDArray[np.float64]:
-        """The blocks come as f64, and get back the type of their operand if that is whole."""
-        kinds = (operands[name].dtype for name in self.parameters.values())
-        columns = [
-            x,
-            *(block if kind.kind == "f" else block.astype(kind) for block, kind in zip(blocks, kinds, strict=True)),
-        ]
-        with np.errstate(all="ignore"):
-            values = self._on_blocks(columns)
-            if values is None:
-                values = np.array([self._at(point) for point in zip(*(own.tolist() for own in columns), strict=True)])
-        if values.size != x.size or values.dtype.kind not in "biufO":
-            raise TypeError(f"an opaque function must give one real number for each point, not {values.dtype}")
-        return np.array([float(value) for value in values]) if values.dtype == object else values.astype(float).ravel()
-
-    def _call(self, point: Any, *values: Any) -> Any:
-        given = self.arguments | dict(zip(self.parameters, values, strict=True))
-        named = {key: value for key, value in given.items() if isinstance(key, str)}
-        return self.function(point, *(value for key, value in given.items() if key not in named), **named)
-
-    def _at(self, point: Sequence[float]) -> Any:
-        """Where NumPy would give NaN or infinity, Python raises."""
-        try:
-            return self._call(*point)
-        except (ZeroDivisionError, OverflowError):
-            return np.nan
-
-    def _on_blocks(self, columns: list[NDArray[Any]]) -> NDArray[Any] | None:
-        """``None`` unless each value depends on its own point alone, which ``np.sum`` or ``np.max`` would break."""
-        count = len(columns[0])
-        try:
-            values = np.asarray(self._call(*(column.copy() for column in columns)))
-            if values.shape != (count,):
-                return None
-            for at in {0, count // 3, count - 1, int(np.argmax(np.nan_to_num(abs(values), posinf=0)))}:
-                alone = self._call(*(column[at : at + 1].copy() for column in columns))
-                if not np.allclose(alone, values[at], rtol=1e-12, atol=0, equal_nan=True):
-                    return None
-        except (TypeError, ValueError, IndexError):
-            return None
-        return values
-
-
 # A formula or a sampler, the values of its parameters, and what the caller calls those.
 Bound = tuple[str | Sampler, dict[str, Any], dict[str, str]]
 
 
-def bind(func: Function, args: Any, limits: Sequence[object] = (), x_is_float: bool = False) -> Bound:
+def bind(func: Function, args: Any, limits: Sequence[object] = WHOLE_LINE, x_type: type = float) -> Bound:
     """Those of the ``limits`` that are formulas may take columns of a DataFrame too.
 
     SciPy's ``quad`` passes x as a float, and its ``fixed_quad`` as an array.
@@ -149,22 +98,27 @@ def bind(func: Function, args: Any, limits: Sequence[object] = (), x_is_float: b
     if not callable(func):
         raise TypeError(f"`func` must be a formula or a function, not {type(func).__name__}")
 
-    given: dict[int | str, Any] = dict(args) if isinstance(args, Mapping) else dict(enumerate(_as_tuple(args)))
+    positional, keywords = ([None], dict(args)) if isinstance(args, Mapping) else ([None, *_as_tuple(args)], {})
     # Only arrays vary from row to row. Anything else reaches the function as it is.
-    parameters = {key: f"_p{at}" for at, (key, value) in enumerate(given.items()) if _is_array(value)}
-    operands = {name: given[key] for key, name in parameters.items()}
-    labels = {name: _label(func, key) for key, name in parameters.items()}
+    slots: dict[int | str, str] = {0: "x"}
+    operands, labels = {}, {}
+    given: dict[Any, Any] = {**dict(enumerate(positional[1:], 1)), **keywords}
+    for at, (key, value) in enumerate(given.items()):
+        if _is_array(value):
+            name = slots[key] = f"_p{at}"
+            operands[name], labels[name] = value, _label(func, key)
+    if operands:
+        # A call may be sent to Dask's workers, which must not get the whole arrays with it.
+        positional = [None if at in slots else value for at, value in enumerate(positional)]
+        keywords = {key: value for key, value in keywords.items() if key not in slots}
     if isinstance(func, Opaque):
-        return (Sampler(func.function, given | dict.fromkeys(parameters), parameters), operands, labels)
-
+        sampler = Sampler(Call(func.function, tuple(positional), keywords, slots))
+        sampler.refuse_whole_arrays(operands, (limits[0], limits[1]))
+        return (sampler, operands, labels)
+    if isinstance(func, np.vectorize):
+        func, x_type = func.pyfunc, float if x_type is float else np.float64
     trace = Trace()
-    given |= {key: Tracer(trace, name) for key, name in parameters.items()}
-    named = {key: value for key, value in given.items() if isinstance(key, str)}
-    positional = [
-        Tracer(trace, "x", is_python=x_is_float),
-        *(value for key, value in given.items() if key not in named),
-    ]
-    text = trace.formula(func.pyfunc if isinstance(func, np.vectorize) else func, positional, named)
+    text = trace.formula(Call(func, tuple(positional), keywords, slots), operands, (limits[0], limits[1]), x_type)
     return (text, operands | trace.captured, labels | dict.fromkeys(trace.captured, "a captured array"))
 
 
@@ -185,7 +139,7 @@ def _label(func: Callable[..., Any], key: int | str) -> str:
     if isinstance(key, str):
         return key
     code = func.__code__ if inspect.isfunction(func) else None
-    return f"args[{key}]" + (f" ({code.co_varnames[key + 1]})" if code and key + 1 < code.co_argcount else "")
+    return f"args[{key - 1}]" + (f" ({code.co_varnames[key]})" if code and key < code.co_argcount else "")
 
 
 def _by_name(args: Any, formulas: Sequence[object], order: Sequence[str] | None) -> dict[str, Any]:

@@ -14,9 +14,10 @@ from ._arrays.libraries import packages_of
 from ._arrays.resident import Ready, resident
 from ._arrays.space import Options, Space
 from ._checks import CONSTANTS, count, refuse_constants
-from ._integrand import Bound, Function, Sampler, bind
+from ._integrand import Bound, Function, bind
 from ._outputs import Outputs, outputs_of, with_real_operands
 from ._result import Result
+from ._sampler import Sampler
 from ._tracing.tracer import Tracer
 
 # rtol, atol and the most evaluations.
@@ -91,7 +92,7 @@ def quad(
         max_evaluations = count("max_evaluations", max_evaluations)
     wanted = (rtol if epsrel is None else epsrel, atol if epsabs is None else epsabs, max_evaluations)
     cuts = () if points is None else (points,) if isinstance(points, str | float | int) else tuple(points)
-    bound = bind(func, args, (a, b, *cuts), x_is_float=True)
+    bound = bind(func, args, (a, b, *cuts))
     if not cuts and device is None and threads is None and type(bound[0]) is str:
         compiled = _adaptive(bound[0], "_lower", "_upper", (), log)
         if one := compiled.run_one(a, b, bound[1], wanted):
@@ -123,7 +124,7 @@ def fixed_quad(
 
     The limits must be finite, and the error is not estimated. On the host, values that are not finite give a warning.
     """
-    bound, nodes = bind(func, args, (a, b)), count("n", n)
+    bound, nodes = bind(func, args, (a, b), np.ndarray), count("n", n)
     is_plain = device is None and threads is None and not progress
     if is_plain and type(bound[0]) is str and (ready := _resident(a, b, bound[1])):
         (library, gpu, card, rows), outputs = ready, outputs_of(bound[0])
@@ -214,7 +215,7 @@ def _records(problem: Problem, wanted: Wanted, options: Options, operands: dict[
     rows = space.rows()
     out = space.empty((*rows[1], *outputs.axes, _result.WORDS))
     if isinstance(integrand, Sampler):
-        sampled = _core.Sampled(list(integrand.parameters.values()), lower, upper, points)
+        sampled = _core.Sampled(integrand.parameters, lower, upper, points)
 
         def sample(blocks: list[_core.HostArray]) -> bytes:
             return integrand(space.arrays, *(np.asarray(block).view(np.float64) for block in blocks)).tobytes()
@@ -286,7 +287,7 @@ def _sample_fixed(sampler: Sampler, order: int, operands: dict[str, Any], out: N
     if not operands.keys() >= LIMITS.keys():
         raise TypeError("the limits of an opaque function must be numbers or arrays")
     (nodes, weights), flat = gauss_legendre(order), out.reshape(-1)
-    columns = [np.broadcast_to(operands[name], out.shape).flat for name in (*LIMITS, *sampler.parameters.values())]
+    columns = [np.broadcast_to(operands[name], out.shape).flat for name in (*LIMITS, *sampler.parameters)]
     step = max(1, BLOCK // order)
     for start in range(0, flat.size, step):
         lower, upper, *values = (column[start : start + step].astype(np.float64) for column in columns)

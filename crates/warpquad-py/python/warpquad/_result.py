@@ -43,7 +43,7 @@ class Result:
 
     @functools.cached_property
     def error(self) -> Any:
-        """On a success, a bound on the distance from the true value."""
+        """An estimate of the distance from the true value. It is meant to be too large, and is not proved."""
         return self._part("error")
 
     @functools.cached_property

@@ -14,8 +14,8 @@ from ._arrays.resident import resident
 from ._arrays.space import Options, Space
 from ._checks import refuse_constants
 from ._integrand import required_arguments
+from ._tracing.call import Call
 from ._tracing.trace import Trace
-from ._tracing.tracer import Tracer
 
 Formula = str | Callable[..., Any]
 # Up to this many rows, a GPU makes room for all and so needs one pass. Past it, the kept rows are counted first.
@@ -98,8 +98,10 @@ def _text(trace: Trace, formula: Formula, columns: Mapping[str, Any], is_table: 
     if not callable(formula):
         raise TypeError(f"`where` and `of` are formulas or functions, not {type(formula).__name__}")
     if is_table:
-        return trace.formula(formula, [], {name: Tracer(trace, name) for name in required_arguments(formula, columns)})
-    return trace.formula(formula, [Tracer(trace, "x")], {})
+        names = required_arguments(formula, columns)
+        call = Call(formula, (), {}, {name: name for name in names})
+        return trace.formula(call, {name: columns.get(name) for name in names})
+    return trace.formula(Call(formula, (None,), {}, {0: "x"}), columns)
 
 
 def _kept_type(choice: Choice, arrays: Mapping[str, Any]) -> tuple[str, bool]:

@@ -1,6 +1,9 @@
 """Tabulated functions."""
 
+import math
 from typing import Any
+
+import numpy as np
 
 from ._integrate import fixed_quad
 from ._knots import Knots
@@ -17,4 +20,6 @@ class Table(Knots):
     def __call__(self, u: Any) -> Any:
         if type(u) is Tracer:
             return interpolated(u.trace, self, u)
+        if isinstance(u, float) and not math.isnan(value := self._at(u)):
+            return np.float64(value)
         return fixed_quad("interp(table, u)", 0, 1, {"table": self, "u": u}, n=1)

@@ -62,6 +62,7 @@ operations! {
     Sqrt         "sqrt"   0.7  |a| a.sqrt();
     Cbrt         "cbrt"   25.0 |a| libm::cbrt(a);
     Hypot        "hypot"  8.0  |a, b| libm::hypot(a, b);
+    Fmod         "fmod"   8.0  |a, b| libm::fmod(a, b);
     Exp          "exp"    0.8  |a| libm::exp(a);
     Expm1        "expm1"  1.5  |a| libm::expm1(a);
     Log          "log"    1.2  |a| libm::log(a);
@@ -165,6 +166,12 @@ impl Op {
     /// The operations that a formula calls by name.
     pub fn functions() -> impl Iterator<Item = Op> {
         Self::ALL.iter().copied().filter(|op| op.name().starts_with(char::is_alphabetic))
+    }
+
+    /// Whether its result can differ from the true one, given exact arguments.
+    pub fn rounds(self) -> bool {
+        matches!(self, Op::Add | Op::Subtract | Op::Multiply | Op::Divide | Op::Sqrt)
+            || (self.cost() > Op::Sqrt.cost() && self != Op::Fmod)
     }
 
     /// The internal operation that a recipe calls `name`.

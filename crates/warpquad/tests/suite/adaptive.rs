@@ -159,11 +159,17 @@ fn a_limit_beside_a_singular_point(device: &Device) {
     for upper in ["sqrt(2)", "1.4142135623730951"] {
         assert_close(one(device, "1/sqrt(2 - x*x)", "0", upper).success().unwrap(), FRAC_PI_2, 1e-8);
     }
-    // pi/2 falls 6e-17 short of π/2. That is worth 1.6e-8 here, and the error must cover both readings.
-    let integral = one(device, "sqrt(tan(x))", "0", "pi/2");
-    assert_eq!(integral.status(), Status::Ok);
-    assert!([0.0, 1.565e-8].iter().all(|gap| (integral.value + gap - PI / 2f64.sqrt()).abs() <= integral.error));
-    assert_eq!(one(device, "tan(x)**0.9", "0", "pi/2").status(), Status::Unconverged);
+    // pi/2 falls 6e-17 short of π/2, and counts as π/2.
+    for (integrand, power) in [("sqrt(tan(x))", 0.5), ("tan(x)**0.9", 0.9), ("(1 - sin(x)**2)**-0.45*sin(x)**0.9", 0.9)]
+    {
+        assert_close(
+            one(device, integrand, "0", "pi/2").success().unwrap(),
+            FRAC_PI_2 / (FRAC_PI_2 * power).cos(),
+            1e-8,
+        );
+    }
+    // Beside a peak that is as narrow as the gap, the two readings differ.
+    assert_eq!(one(device, "1/(1 + cos(x) + 1e-32)", "0", "pi").success().filter(|&value| value > 1.2e16), None);
 }
 
 fn an_absolute_tolerance_spares_work(device: &Device) {

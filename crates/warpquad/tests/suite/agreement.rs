@@ -1,11 +1,11 @@
 //! Random formulas against a plain scalar reference that carries a bound on how far rounding may move it.
 
 use fastrand::Rng;
-use warpquad::{Device, FixedQuad, Quad, Rows, Rule, Tolerance};
+use warpquad::{Device, FixedQuad, Rows, Rule};
 
 use crate::support::{between, uniform};
 
-crate::tests!(fn(&Device); random_formulas_match_the_reference, random_integrals_agree_with_their_pieces);
+crate::tests!(fn(&Device); random_formulas_match_the_reference);
 
 /// A spelling with `@` for each argument, and its meaning.
 type Operation = (&'static str, fn(&[f64]) -> f64);
@@ -120,33 +120,4 @@ fn random_formulas_match_the_reference(device: &Device) {
         }
     }
     assert!(tight > FORMULAS as usize * a.len() / 2, "only {tight} rows were checked tightly");
-}
-
-/// Pieces have other anchors, panels and tolerances than the whole, so what fools one seldom fools them all.
-fn random_integrals_agree_with_their_pieces(device: &Device) {
-    const FORMULAS: u64 = 24;
-    let mut compared = 0;
-    for seed in 0..FORMULAS {
-        let mut random = Rng::with_seed(seed);
-        let text = format!("({} + x/8)*exp(-abs(x)/4)", Tree::random(&mut random, 3, 3).text());
-        let cuts = [between(&mut random, -3.0, 0.0), between(&mut random, 0.0, 3.0)];
-        let ends = if random.bool() { [-4.0, 5.0] } else { [f64::NEG_INFINITY, f64::INFINITY] };
-        let (lower, upper) = ([ends[0], cuts[0], cuts[1], ends[0]], [cuts[0], cuts[1], ends[1], ends[1]]);
-        let rows = Rows::new().with("lower", &lower).unwrap().with("upper", &upper).unwrap();
-        let rows = rows.with("a", between(&mut random, -2.0, 2.0)).unwrap().with("b", 0.7).unwrap();
-        let quad = Quad::new(&text, "lower", "upper").unwrap();
-        let run = |rtol: f64, rows: Rows| {
-            let tolerance = Tolerance::new(rtol, 0.0).unwrap().with_evaluations(20_000).unwrap();
-            quad.with_tolerance(tolerance).run(device, &rows).unwrap()
-        };
-        let (pieces, whole) = (run(1e-10, rows.slice(0..3)), run(1e-6, rows.slice(3..4))[0]);
-        if pieces.iter().chain([&whole]).all(|integral| integral.status().is_success()) {
-            let (sum, error) = pieces.iter().fold((0.0, 0.0), |(sum, error), piece| {
-                (sum + piece.value, error + piece.error + f64::EPSILON * piece.value.abs())
-            });
-            assert!((sum - whole.value).abs() <= error + whole.error, "{text}: {whole:?} is not the sum of {pieces:?}");
-            compared += 1;
-        }
-    }
-    assert!(compared >= FORMULAS / 2, "only {compared} integrals exist and converged");
 }

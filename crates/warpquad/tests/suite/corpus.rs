@@ -5,18 +5,18 @@ use std::{collections::HashMap, path::Path};
 use rayon::prelude::*;
 use warpquad::{Device, Integral, Quad, Rows, Status, Tolerance};
 
-crate::tests!(fn(&Device); the_battery, the_families, the_cases_that_users_reported);
+crate::tests!(fn(&Device); the_battery, the_families, the_cases_that_users_reported, the_faults_of_the_first_release);
 
 const TOLERANCES: [f64; 4] = [1e-3, 1e-6, 1e-9, 1e-12];
 
-type Record = HashMap<String, String>;
+pub type Record = HashMap<String, String>;
 
-fn read(file: &str) -> Vec<Record> {
+pub fn read(file: &str) -> Vec<Record> {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/integrals").join(file);
     csv::Reader::from_path(path).unwrap().deserialize().map(Result::unwrap).collect()
 }
 
-fn quad(record: &Record) -> Quad {
+pub fn quad(record: &Record) -> Quad {
     Quad::new(&record["formula"], &record["lower"], &record["upper"]).unwrap()
 }
 
@@ -48,7 +48,7 @@ fn the_battery(device: &Device) {
         TOLERANCES.into_iter().filter(|&rtol| is_correct(run(rtol), &record, rtol)).count()
     });
     let correct: usize = correct.sum();
-    assert!(correct >= 365, "only {correct} of 436 runs are correct");
+    assert!(correct >= 369, "only {correct} of 436 runs are correct");
 }
 
 fn the_families(device: &Device) {
@@ -64,7 +64,8 @@ fn the_families(device: &Device) {
         TOLERANCES.into_iter().map(correct_at).sum::<usize>()
     });
     let correct: usize = correct.sum();
-    assert!(correct >= 23_500, "only {correct} of 24,000 runs are correct");
+    let least = if matches!(device, Device::Gpu(_)) { 23_845 } else { 23_848 };
+    assert!(correct >= least, "only {correct} of 24,000 runs are correct");
 }
 
 fn the_cases_that_users_reported(device: &Device) {
@@ -72,5 +73,19 @@ fn the_cases_that_users_reported(device: &Device) {
         let integral = quad(&record).run(device, &Rows::new()).unwrap()[0];
         let may_be_flagged = record["truth"] == "divergent" || record["id"] == "sinc_squared";
         assert!(is_correct(integral, &record, 1e-8) || may_be_flagged, "{integral:?} for {record:?}");
+    });
+}
+
+/// Where f64 cannot reach the tolerance, any honest status but `Divergent` will do.
+fn the_faults_of_the_first_release(device: &Device) {
+    read("faults.csv").into_par_iter().for_each(|record| {
+        let compile = if record["options"] == "--log" { Quad::in_log_space } else { Quad::with_points };
+        let quad = compile(&record["formula"], &record["lower"], &record["upper"], &[]).unwrap();
+        let rtol = record["options"].strip_prefix("--rtol ").map_or(1e-8, |rtol| rtol.parse().unwrap());
+        let tolerance = Tolerance::new(rtol, 0.0).unwrap().with_evaluations(100_000).unwrap();
+        let integral = quad.with_tolerance(tolerance).run(device, &Rows::new()).unwrap()[0];
+        let may_be_flagged = !record["may_flag"].is_empty() && integral.status() != Status::Divergent;
+        let is_right = is_correct(integral, &record, rtol) || may_be_flagged || record["truth"] == "divergent";
+        assert!(is_right, "{integral:?} for {record:?}");
     });
 }

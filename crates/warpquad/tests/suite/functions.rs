@@ -148,5 +148,6 @@ fn other_functions(device: &Device) {
         check(device, &format!("{name}(a)"), &inputs[..20_000], close);
     }
     check(device, "atan2(a, b)", &special_pairs(), |a, b, found| ulps(found, a.atan2(b)) <= 2);
+    check(device, "fmod(a, b)", &special_pairs(), |a, b, found| ulps(found, a % b) == 0);
     check(device, "hypot(a, b)", &special_pairs(), |a, b, found| ulps(found, a.hypot(b)) <= 2);
 }

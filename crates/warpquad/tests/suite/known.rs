@@ -18,6 +18,7 @@ crate::tests!(fn(&Device);
     steps_that_overflow,
     removable_singularities,
     oscillations,
+    breakpoints_at_the_ends_of_panels,
     a_range_splits_and_reverses,
 );
 
@@ -249,6 +250,20 @@ fn oscillations(device: &Device) {
         ("exp(-a*x)*cos(b*x) | 0 | inf", Decades(-1.0, 1.0), Decades(-1.0, 1.3), |a, b| a / (a * a + b * b)),
         ("sin(x) | a | a+b", Signed(0.0, 14.0), Between(1.0, 5.0), |a, b| 2.0 * (0.5 * b).sin() * (a.sin() * (0.5 * b).cos() + a.cos() * (0.5 * b).sin())),
         ("j0(a*x)*exp(-x) | 0 | inf", Decades(-1.0, 1.5), UNUSED, |a, _| 1.0 / a.hypot(1.0)),
+    ]);
+}
+
+#[rustfmt::skip]
+fn breakpoints_at_the_ends_of_panels(device: &Device) {
+    check(device, &[
+        ("exp(-(x-a/x)**2) | -b | b", Decades(-3.0, 1.0), Decades(1.1, 4.0), |_, _| PI.sqrt()),
+        ("tan(x) > a | 0 | pi/2", Decades(-2.0, 2.0), UNUSED, |a, _| a.recip().atan()),
+        ("x > a/x | -b | b", Decades(-2.0, 2.0), Decades(1.1, 3.0), |_, b| b),
+        ("exp(where(0<x<b, 0, -inf)+log(x)-x) | 0 | b", UNUSED, Decades(-0.3, 2.0), |_, b| 1.0 - (1.0 + b) * (-b).exp()),
+        ("1-exp(x) < a | -b | 0", INSIDE, Decades(1.0, 4.0), |a, _| -(-a).ln_1p()),
+        ("expit(-x/a) > 0 | 0 | b", SCALE, SCALE, |_, b| b),
+        ("(1+cos(x))**(b/2) | 0 | pi", UNUSED, POWER, |_, b| 2f64.powf(0.5 * b) * beta(0.5, 0.5 * b + 0.5)),
+        ("x**89*exp(-x/a)/(gamma(90)*a**90) | 0 | inf", Between(2.6e-4, 4e-4), UNUSED, |_, _| 1.0),
     ]);
 }
 

@@ -1,14 +1,17 @@
-//! One suite for every device: each test runs at each SIMD level and on the GPU, or is skipped where there is none.
+//! One suite for every device: each test runs on the CPU and on the GPU, or is skipped where there is none.
 
 mod adaptive;
 mod agreement;
 mod corpus;
+mod formulas;
 mod functions;
 mod gpu;
 mod integrate;
 mod known;
 mod language;
 mod legendre;
+mod levels;
+mod metamorphic;
 mod mistakes;
 mod moments;
 mod outputs;
@@ -40,30 +43,29 @@ fn main() {
     let no_gpu = warpquad::gpus().map_or(true, |cards| cards.is_empty());
     let gpu = || Gpu::new(0).unwrap();
     let mut trials = Vec::new();
-    for (name, test) in [mistakes::TESTS, rule::TESTS].concat() {
+    for (name, test) in [levels::TESTS, mistakes::TESTS, rule::TESTS].concat() {
         trials.push(trial("host", name, test));
     }
-    for (name, test) in [
-        adaptive::TESTS,
+    let at_every_level = [
         agreement::TESTS,
-        corpus::TESTS,
-        known::TESTS,
         functions::TESTS,
         integrate::TESTS,
         language::TESTS,
         legendre::TESTS,
         moments::TESTS,
-        outputs::TESTS,
         special::TESTS,
         scan::TESTS,
         select::TESTS,
-    ]
-    .concat()
-    {
-        for cpu in Cpu::every_simd_level() {
-            trials.push(trial(cpu.simd(), name, move || test(&Device::Cpu(cpu))));
+    ];
+    // These are slow where multiply-adds are emulated, and `levels` shows that no level changes an integral's bits.
+    let at_the_widest = [adaptive::TESTS, corpus::TESTS, known::TESTS, metamorphic::TESTS, outputs::TESTS];
+    for (tests, levels) in [(at_every_level.concat(), usize::MAX), (at_the_widest.concat(), 1)] {
+        for (name, test) in tests {
+            for cpu in Cpu::every_simd_level().into_iter().take(levels) {
+                trials.push(trial(cpu.simd(), name, move || test(&Device::Cpu(cpu))));
+            }
+            trials.push(trial("cuda", name, move || test(&Device::Gpu(gpu()))).with_ignored_flag(no_gpu));
         }
-        trials.push(trial("cuda", name, move || test(&Device::Gpu(gpu()))).with_ignored_flag(no_gpu));
     }
     for (name, test) in gpu::TESTS {
         trials.push(trial("cuda", name, move || test(gpu())).with_ignored_flag(no_gpu));

@@ -1,6 +1,7 @@
 """Dask: each block becomes one call on a worker."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .libraries import as_numpy, native_dtype, package_of
+from .libraries import as_numpy, native_dtype, package_of, refuse_units
 from .space import Options
 
 
@@ -21,12 +22,22 @@ def on_worker(options: Options, wants_gpu: bool = True) -> Options:
     """Dask runs a task on each of its threads, so a task takes one. Workers that see several GPUs spread over them."""
     device = options.device
     if device is None and wants_gpu and (gpus := _own_gpus()):
-        try:
-            name = sys.modules["distributed"].get_worker().name
-        except (KeyError, ValueError):
-            name = 0
-        device = f"cuda:{gpus[(name if isinstance(name, int) else 0) % len(gpus)]}"
+        device = f"cuda:{gpus[_turn_of_worker() % len(gpus)]}"
     return Options(device, options.threads or 1)
+
+
+def _turn_of_worker() -> int:
+    """Which of the cards that this process sees is its own."""
+    try:
+        name = sys.modules["distributed"].get_worker().name
+    except (KeyError, ValueError):
+        return 0
+    # dask-cuda shows each worker all the cards, turned round so that its own comes first.
+    if not isinstance(name, int) or "dask_cuda" in sys.modules:
+        return 0
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
+    in_order = sorted(range(len(visible)), key=lambda at: (len(visible[at]), visible[at]))
+    return in_order[name % len(visible)] if len(visible) > 1 else name
 
 
 def aligned(operands: Mapping[str, Any], labels: Mapping[str, str]) -> tuple[dict[str, Any], tuple[int, ...]]:
@@ -42,9 +53,19 @@ def aligned(operands: Mapping[str, Any], labels: Mapping[str, str]) -> tuple[dic
             continue
         arrays[name] = value if isinstance(value, da.Array) else value.to_dask_array(lengths=True)
         native_dtype(label, arrays[name])
+        refuse_units(label, arrays[name]._meta)
         if np.isnan(arrays[name].shape).any():
             raise ValueError(f"`{label}` has chunks of unknown size; call its compute_chunk_sizes()")
+        arrays[name] = _without_empty_chunks(arrays[name])
     return arrays, _core.broadcast_shape([(labels.get(name, name), array.shape) for name, array in arrays.items()])
+
+
+def _without_empty_chunks(array: Any) -> Any:
+    """A filter leaves them, and Dask then takes an axis of length 1 with several chunks for one to broadcast."""
+    for axis, lengths in enumerate(array.chunks):
+        if 0 in lengths and len(lengths) > 1:
+            array = array.blocks[(*(slice(None),) * axis, [at for at, own in enumerate(lengths) if own] or [0])]
+    return array
 
 
 def without_rows(operands: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import importlib
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -45,13 +46,23 @@ def native_dtype(label: str, array: Any) -> str:
     raise TypeError(f"`{label}` holds {name} values, which are not supported; {advice}")
 
 
+def refuse_units(label: str, value: Any) -> None:
+    """Astropy has `unit`, and pint and unyt have `units`. In pandas such a name is only a label."""
+    items = value if isinstance(value, list | tuple) else [value]
+    for item in {type(item): item for item in items}.values():
+        if isinstance(item, list | tuple):
+            refuse_units(label, item)
+        owner = getattr(item, "dtype", None) if hasattr(item, "iloc") else item
+        if any(not isinstance(getattr(owner, name, None), str | None) for name in ("unit", "units")):
+            raise TypeError(f"`{label}` has units, which would be lost; pass its plain values")
+
+
 def as_numpy(label: str, value: Any) -> NDArray[Any]:
     """An aligned array of a native type, with nothing lost on the way."""
     if type(value) is not np.ndarray:
         if isinstance(value, np.ma.MaskedArray):
             raise TypeError(f"`{label}` is a masked array; say what the mask means, as with .filled(np.nan)")
-        if hasattr(value, "unit") or hasattr(value, "magnitude"):
-            raise TypeError(f"`{label}` has units, which would be lost; pass its plain values")
+        refuse_units(label, value)
         try:
             is_foreign = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
             value = np.from_dlpack(value) if is_foreign else np.asarray(value)
@@ -202,7 +213,11 @@ class Jax(Library):
 
     def in_f64(self) -> contextlib.AbstractContextManager[object]:
         jax = sys.modules["jax"]
-        return contextlib.nullcontext() if jax.config.jax_enable_x64 else jax.enable_x64(True)
+        if jax.config.jax_enable_x64:
+            return contextlib.nullcontext()
+        # It left `experimental` in JAX 0.8.
+        home = jax if hasattr(jax, "enable_x64") else importlib.import_module("jax.experimental")
+        return home.enable_x64(True)  # type: ignore[no-any-return]
 
 
 def library_of(value: object) -> Library | None:

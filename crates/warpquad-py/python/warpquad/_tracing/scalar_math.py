@@ -1,56 +1,85 @@
 """``math`` and ``cmath`` take nothing but numbers, so a trace that needs them swaps in functions that also take tracers.
 
-Given numbers they call the real ones, so other threads see no difference.
+Other threads see no difference: the modules give them the real functions, and a stand-in that they meet in a user's
+globals calls the real one, and pickles as it.
 """
 
 import cmath
 import contextlib
 import functools
+import importlib
 import math
 import os
+import pkgutil
 import threading
 from collections.abc import Callable, Iterator
-from types import BuiltinFunctionType, CodeType, FunctionType
+from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
+from . import handlers
 from .spellings import CMATH, MATH
-from .tracer import Tracer
+from .tracer import OF_NUMPY, Tracer
 
 
-def _traceable(function: Callable[..., Any]) -> Callable[..., Any]:
-    name, spellings = function.__name__, MATH if function.__module__ == "math" else CMATH
+class _Traceable:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self._spellings = function, MATH if function.__module__ == "math" else CMATH
+        functools.update_wrapper(self, function)
 
-    @functools.wraps(function)
-    def call(*args: Any, **options: Any) -> Any:
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        name, spellings = self._function.__name__, self._spellings
         if name == "fsum" and len(args) == 1:
             args = (list(args[0]),)
             if any(type(term) is Tracer for term in args[0]):
                 return sum(args[0])
-        tracer = next((arg for arg in args if type(arg) is Tracer), None)
-        if tracer is None:
-            return function(*args, **options)
+        for tracer in args:
+            if type(tracer) is Tracer:
+                break
+        else:
+            return self._function(*args, **options)
         if name == "log" and len(args) == 2 and spellings is MATH:
-            return tracer.trace.step("log({0})/log({1})", args)
+            return self(args[0]) / self(args[1])
         if name == "hypot" and len(args) > 2:
-            return functools.reduce(call, args)
+            return functools.reduce(self, args)
         if name not in spellings or len(args) != 1 + ("{1}" in spellings[name]):
-            tracer.trace.refuse(f"{function.__module__}.{name}")
-        return tracer.trace.step(spellings[name], args)
+            tracer.trace.refuse(f"{self._function.__module__}.{name}")
+        if spellings is MATH and name in handlers.OF_MATH:
+            tracer.trace.raise_as_python(handlers.OF_MATH[name], args)
+        step = tracer.trace.step(spellings[name], args)
+        if type(step) is Tracer:
+            step.traits &= ~OF_NUMPY
+        return step
 
-    return call
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (f"{self._function.__module__}:{self._function.__name__}",)
 
 
-_BY_NAME = {
-    module: {name: _traceable(value) for name, value in vars(module).items() if type(value) is BuiltinFunctionType}
+class _Swapped(ModuleType):
+    """The class of the two modules while a thread traces."""
+
+    thread: int | None = None
+
+    def __getattribute__(self, name: str) -> Any:
+        value = ModuleType.__getattribute__(self, name)
+        return stand_in(value) if threading.get_ident() == _Swapped.thread else value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return importlib.import_module, (self.__name__,)
+
+
+_STAND_INS = {
+    value: _Traceable(value)
     for module in (math, cmath)
+    for value in vars(module).values()
+    if type(value) is BuiltinFunctionType
 }
-_STAND_INS = {getattr(module, name): own for module, by_name in _BY_NAME.items() for name, own in by_name.items()}
 _lock = threading.RLock()
 
 
 def _renew_lock() -> None:
     global _lock
     _lock = threading.RLock()
+    _Swapped.thread = None
 
 
 if hasattr(os, "register_at_fork"):
@@ -73,7 +102,7 @@ class Swaps(contextlib.ExitStack):
 
     def in_function(self, function: object, seen: set[int]) -> None:
         """The same for a closure and for default arguments, and on into the functions that those hold."""
-        if not isinstance(function, FunctionType) or id(function) in seen or function.__module__ in ("math", "cmath"):
+        if not isinstance(function, FunctionType) or id(function) in seen:
             return
         seen.add(id(function))
         for cell in function.__closure__ or ():
@@ -93,11 +122,15 @@ class Swaps(contextlib.ExitStack):
             setattr(owner, attribute, value)
 
 
+def _set_modules(kind: type[ModuleType], thread: int | None) -> None:
+    math.__class__ = cmath.__class__ = kind
+    _Swapped.thread = thread
+
+
 @contextlib.contextmanager
 def swapped(function: object) -> Iterator[Swaps]:
     with _lock, Swaps() as swaps:
-        for module, stand_ins in _BY_NAME.items():
-            swaps.callback(vars(module).update, vars(module).copy())
-            vars(module).update(stand_ins)
+        swaps.callback(_set_modules, type(math), _Swapped.thread)
+        _set_modules(_Swapped, threading.get_ident())
         swaps.in_function(getattr(function, "__func__", function), set())
         yield swaps

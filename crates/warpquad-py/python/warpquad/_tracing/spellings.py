@@ -12,7 +12,7 @@ _COMMON = _same("exp expm1 log log1p log2 log10 sqrt cbrt floor ceil sin cos tan
     "hypot": "hypot({0}, {1})",
     "trunc": "sign({0})*floor(abs({0}))",
     "copysign": "where({1} < 0 or 1/{1} < 0, -abs({0}), abs({0}))",
-    "fmod": "{0} - {1}*sign({0}/{1})*floor(abs({0}/{1}))",
+    "fmod": "fmod({0}, {1})",
     "degrees": "{0}*(180/pi)",
     "radians": "{0}*(pi/180)",
     "isnan": "{0} != {0}",
@@ -62,6 +62,17 @@ NUMPY = (
 )
 
 WHERE = "where({0}, {1}, {2})"
+# These may stay level where their arguments do not, and the first kind always does.
+FLAT = frozenset(NUMPY[name] for name in ("floor", "ceil", "trunc", "sign", "heaviside", "floor_divide"))
+KINKED = FLAT | {WHERE, *(NUMPY[name] for name in ("absolute", "minimum", "maximum", "fmin", "fmax", "copysign"))}
+
+_REMAINDER = "(fmod({0}, {1}) + where(sign(fmod({0}, {1}))*{1} < 0, {1}, 0))"
+# The rounded quotient may be a whole number that the true one falls short of.
+EXACT_DIVISION = {
+    "floor_divide": f"floor(({{0}} - {_REMAINDER})/{{1}} + 0.5)",
+    "remainder": _REMAINDER,
+}
+
 # What these NumPy functions give is true or false.
 TRUTHS = frozenset(name for name in NUMPY if name.startswith(("less", "greater", "equal", "not_", "logical", "is")))
 # On truths, NumPy's bitwise functions are logical.
@@ -71,6 +82,19 @@ BITWISE = {
     "bitwise_xor": "logical_xor",
     "invert": "logical_not",
 }
+
+
+def _stirling(z: str) -> str:
+    """What Stirling's formula leaves out of lgamma(z), to 1e-17 from z = 100 on."""
+    return f"(1/12 - (1/360 - 1/(1260*{z}**2))/{z}**2)/{z}"
+
+
+_LESS, _MORE, _BOTH = "min({0}, {1})", "max({0}, {1})", "({0} + {1})"
+# lgamma(more) - lgamma(more + less), whose terms cancel where they are large.
+_LOG_RATIO = (
+    f"where(min({_MORE}, {_BOTH}) < 100, lgamma({_MORE}) - lgamma({_BOTH}), {_LESS} - {_LESS}*log({_BOTH}) - "
+    f"({_MORE} - 0.5)*log1p({_LESS}/{_MORE}) + {_stirling(_MORE)} - {_stirling(_BOTH)})"
+)
 
 SPECIAL = _same("erf erfc erfcx expit gamma j0 j1 i0 i1 k0 k1 i0e i1e k0e k1e expm1 log1p cbrt") | {
     "gammainc": "gammainc({0}, {1})",
@@ -83,9 +107,9 @@ SPECIAL = _same("erf erfc erfcx expit gamma j0 j1 i0 i1 k0 k1 i0e i1e k0e k1e ex
     "logit": "log({0}/(1 - {0}))",
     "xlogy": "where({0} == 0, 0, {0}*log({1}))",
     "xlog1py": "where({0} == 0, 0, {0}*log1p({1}))",
-    "betaln": "lgamma({0}) + lgamma({1}) - lgamma({0} + {1})",
-    "beta": "where(min({0}, {1}) > 0, exp(lgamma({0}) + lgamma({1}) - lgamma({0} + {1})), "
-    "gamma({0})/gamma({0} + {1})*gamma({1}))",
+    "betaln": f"lgamma({_LESS}) + {_LOG_RATIO}",
+    "beta": f"where({_LESS} > 0, exp(lgamma({_LESS}) + {_LOG_RATIO}), "
+    f"gamma({_LESS})*where({_BOTH} > 0, exp({_LOG_RATIO}), gamma({_MORE})/gamma({_BOTH})))",
 }
 
 MATH = _COMMON | _same(_INVERSES + " erf erfc gamma lgamma") | {"atan2": "atan2({0}, {1})", "pow": "{0}**{1}"}

@@ -3,17 +3,21 @@
 import linecache
 import math
 import numbers
+import sys
 from collections.abc import Callable, Mapping, Sequence
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any, NoReturn
 
 import numpy as np
 
+from .._arrays.libraries import dtype_name
 from .._knots import Knots
-from . import scalar_math
+from . import check, handlers, scalar_math
+from .call import Call
 from .literals import caller, is_literal
-from .spellings import NUMPY, WHERE
-from .tracer import Tracer, is_condition
+from .spellings import FLAT, KINKED, NUMPY, WHERE
+from .spent import Spent, set_class
+from .tracer import OF_NUMPY, PLATEAU, SLOPE, Tracer, is_condition
 
 MOST_PATHS = 512
 # Further numbers are written into the formula, which can have only 256 parameters.
@@ -22,6 +26,8 @@ NUMBERS = (float, int, numbers.Real, np.bool_)
 CONSTANTS = (math.pi, math.inf, -math.inf)
 # NumPy makes a condition of these when their last two operands are conditions.
 _LOGICAL_IN_NUMPY = (WHERE, *(NUMPY[name] for name in ("add", "multiply", "minimum", "maximum")))
+_PYTHON_NUMBERS = (float, int, bool, complex)
+_SHORT_FLOATS = ("float16", "float32", "complex64")
 _ADVICE = "wq.opaque(f) runs any function on the CPU, where it can only be sampled"
 
 
@@ -29,42 +35,94 @@ class TraceError(TypeError):
     """A function does something that a formula cannot."""
 
 
+class _SpentOperand(Exception):
+    """A stand-in from an earlier call has come up."""
+
+
 class Trace:
     def __init__(self, advice: str = _ADVICE) -> None:
         self._advice = advice
         self.captured: dict[str, Any] = {}
         self._words: dict[object, str] = {}
-        self._steps: dict[str, Tracer] = {}
+        # The word for the text of each step.
+        self._steps: dict[str, str] = {}
+        self._rounding = sys.float_info.epsilon
         # The outcome of each condition on the present path, in the order in which they were met.
         self._path: dict[str, bool] = {}
-        # The outcomes so far in the present call, and how many numbers it has used.
-        self._route, self._numbers_met = "", 0
         # It is kept, since the function may catch it and carry on with something else.
         self._refusal: TraceError | None = None
         self._wants_float: tuple[CodeType, dict[str, Any]] | None = None
+        # Kinds of exception with the handlers that were seen to let them pass.
+        self._uncaught: set[object] = set()
+        # Whether the function has treated a stand-in as an array.
+        self._has_arrays = False
 
-    def step(self, spelling: str, operands: Sequence[Any], is_truth: bool = False, is_python: bool = False) -> Tracer:
-        """The step ``is_python`` only if its operands are too."""
-        for value in operands if is_python else ():
-            is_python &= value.is_python if type(value) is Tracer else type(value) in (float, int, bool)
+        # The rest is about the present call: its outcomes so far, how many numbers it has used, and its stand-ins.
+        self._route, self._numbers_met = "", 0
+        self.tracers: list[Tracer] = []
+        self._frame: FrameType | None = None
+        # The exception that was raised in Python's stead, and its entry for `_uncaught`.
+        self._raised: tuple[Exception, object] | None = None
+        self._cleanups: list[Callable[[], None]] = []
+
+    def step(self, spelling: str, operands: Sequence[Any], is_truth: bool = False, is_python: bool = False) -> Any:
+        """The step `is_python` if it is an operator of Python's, and not a function of NumPy's."""
+        traits = 0 if is_python else OF_NUMPY
+        for value in operands:
+            traits |= value.traits if type(value) is Tracer else 0 if type(value) in _PYTHON_NUMBERS else OF_NUMPY
         if spelling in _LOGICAL_IN_NUMPY and is_condition(operands[-2]) and is_condition(operands[-1]):
-            if spelling == NUMPY["add"] and not is_python:
+            if spelling == NUMPY["add"] and traits & OF_NUMPY:
                 self.refuse("a sum of two conditions, which is `or` in NumPy (write a | b, or 1*a + b to count them)")
             is_truth = spelling != NUMPY["add"]
-        text = spelling.format(*map(self.word, operands))
-        if (step := self._steps.get(text)) is None:
-            step = self._steps[text] = Tracer(self, f"_t{len(self._steps)}", is_truth, is_python)
-        step.is_python &= is_python
-        return step
+        if spelling in handlers.OF_OPERATORS and not traits & OF_NUMPY:
+            self.raise_as_python(handlers.OF_OPERATORS[spelling], operands)
+        if traits & SLOPE and (is_truth or spelling in KINKED):
+            traits = traits & ~SLOPE | PLATEAU if is_truth or spelling in FLAT else traits | PLATEAU
+        try:
+            text = spelling.format(*map(self.word, operands))
+        except _SpentOperand:
+            return spelling == NUMPY["not_equal"] if is_truth else Spent()
+        return Tracer(self, self._named(text), traits, is_truth)
+
+    def _named(self, text: str) -> str:
+        return self._steps.get(text) or self._steps.setdefault(text, f"_t{len(self._steps)}")
+
+    def raise_as_python(self, faults: Sequence[handlers.Fault], operands: Sequence[Any]) -> None:
+        """Where the function may catch what a float would raise, that is one more way through it."""
+        if not (blocks := handlers.around_caller(self._frame)):
+            return
+        for fault in faults:
+            kind, condition = fault
+            entry = (kind, *((frame.f_code, handler) for frame, handler in blocks))
+            if entry in self._uncaught or (kind is ZeroDivisionError and _is_seldom_zero(operands, fault)):
+                continue
+            if self.step(condition, operands, is_truth=True):
+                self._raised = (kind("math domain or range error, or division by zero"), entry)
+                raise self._raised[0]
+
+    def note_array(self) -> None:
+        """Code that makes an array of a stand-in may fail where it would not on a float, and that must not pass unseen."""
+        self._has_arrays = True
+        if blocks := handlers.around_caller(self._frame):
+            self._cleanups.append(handlers.listen([frame for frame, _ in blocks], self._note_exception))
+
+    def _note_exception(self, frame: FrameType, error: BaseException) -> None:
+        if self._refusal is None and not (self._raised and error is self._raised[0]):
+            place = _place(frame.f_code.co_filename, frame.f_lineno)
+            self._refusal = TraceError(f"cannot trace what raises {error!r}{place}; {self._advice}")
 
     def word(self, value: Any) -> str:
         if type(value) is Tracer:
             if value.trace is not self:
                 value.trace.refuse("an integral inside an integrand")
             return value.word
+        if type(value) is Spent:
+            raise _SpentOperand
         if type(value) is np.ndarray and value.dtype == object:
             return self.word(value.item()) if value.size == 1 else self.refuse("an array of traced numbers")
         key: object = id(value)
+        if type(value) not in _PYTHON_NUMBERS and (dtype := dtype_name(getattr(value, "dtype", ""))) in _SHORT_FLOATS:
+            self._rounding = max(self._rounding, float(np.finfo(dtype).eps))
         if isinstance(value, complex) and is_literal(value):
             return f"({value.real!r} + {value.imag!r}j)" if value.real else f"({value.imag!r}j)"
         if isinstance(value, NUMBERS):
@@ -86,10 +144,9 @@ class Trace:
 
     def refuse(self, operation: str, may_be_math: bool = False) -> NoReturn:
         frame = caller()
-        line = linecache.getline(frame.f_code.co_filename, frame.f_lineno).strip()
-        place = f" in `{line}`" if line else f" in {frame.f_code.co_name}"
         is_ours = str(frame.f_globals.get("__name__")).startswith("warpquad.")
-        error = TraceError(f"cannot trace {operation}{'' if is_ours else place}; {self._advice}")
+        place = "" if is_ours else _place(frame.f_code.co_filename, frame.f_lineno)
+        error = TraceError(f"cannot trace {operation}{place}; {self._advice}")
         if self._refusal is None:
             self._refusal, self._wants_float = error, (frame.f_code, frame.f_globals) if may_be_math else None
         raise error
@@ -100,16 +157,57 @@ class Trace:
         self._route += "ny"[outcome := self._path.setdefault(condition, True)]
         return outcome
 
-    def formula(self, function: Callable[..., Any], args: Sequence[Any], named: Mapping[str, Any]) -> str:
-        """The text of ``function(*args, **named)``, where some of those are this trace's tracers."""
-        function, args = scalar_math.stand_in(function), [scalar_math.stand_in(arg) for arg in args]
+    def formula(
+        self,
+        call: Call,
+        arrays: Mapping[str, Any],
+        limits: tuple[Any, Any] = check.WHOLE_LINE,
+        x_type: type | None = None,
+    ) -> str:
+        """The text of `call`, once real calls have borne it out. `check.Claim` explains the other arguments."""
+        is_variable = "x" not in arrays and x_type is not None
+        x_traits = (SLOPE if is_variable else 0) | (0 if x_type is float else OF_NUMPY)
+        text = self._text(call, x_traits)
+        if not check.is_checkable(self.captured):
+            if self._has_arrays:
+                reason = "a function that captures an array which is not NumPy's, and reduces or stacks traced numbers"
+                raise TraceError(f"cannot check the trace of {reason}; pass that array in `args`")
+            return text
+        if found := check.mismatch(check.Claim(call, text, self.captured, self._rounding, arrays, limits, x_type)):
+            raise self._contradiction(call, x_traits, found)
+        return text
+
+    def _contradiction(self, call: Call, x_traits: int, found: check.Mismatch) -> TraceError:
+        """It names the line at which the real call left the ways that the trace took, or else the last that it ran."""
+        real = check.lines_run(lambda: check.real_call(call, found.values))
+        traced = set(check.lines_run(lambda: Trace()._text(call, x_traits)))
+        real = [line for line in real if line[0] == real[0][0]]
+        parting = next((at for at, line in enumerate(real) if line not in traced), len(real))
+        place = _place(*real[max(parting - 1, 0)]) if real else ""
+        if found.is_of_arrays:
+            return consumed_whole(place)
+        at = f" at x = {found.values['x']}" if "x" in found.values else ""
+        return TraceError(
+            f"cannot trace the function{place}: it gives {found.real}{at}, but its trace gives {found.traced}. It must "
+            f"not keep state, draw random numbers, ask the type of a number, use `is` or `~` on a condition, or "
+            f"combine the elements of an array; {self._advice}"
+        )
+
+    def _text(self, call: Call, x_traits: int) -> str:
+        function = call.function
+        call = Call(scalar_math.stand_in(function), tuple(map(scalar_math.stand_in, call.args)), call.named, call.slots)
+
+        def on_stand_ins() -> Any:
+            return call(
+                {name: Tracer(self, name, x_traits if name == "x" else OF_NUMPY) for name in call.slots.values()}
+            )
 
         def attempt() -> str | None:
             self._refusal, self._wants_float, self._path = None, None, {}
-            result = self._all_paths(lambda: function(*args, **named))
+            result = self._all_paths(on_stand_ins)
             if self._refusal:
                 return None
-            return "".join([f"{step.word} = {text}; " for text, step in self._steps.items()]) + ", ".join(result)
+            return "".join([f"{word} = {text}; " for text, word in self._steps.items()]) + ", ".join(result)
 
         text = attempt()
         if self._wants_float:
@@ -125,8 +223,10 @@ class Trace:
         """Calls the function once for each way through its conditions, and joins the outputs with ``where``."""
         taken: dict[str, list[str]] = {}
         complaints: list[Exception] = []
-        for paths in range(1, MOST_PATHS + 1):
+        paths = 0
+        for _ in range(MOST_PATHS):
             outputs = self._one_path(call, complaints)
+            paths += bool(outputs)
             if self._refusal:
                 return outputs
             while self._path:
@@ -143,14 +243,19 @@ class Trace:
 
     def _joined(self, condition: str, yes: list[str], no: list[str]) -> list[str]:
         """One output, such as a plain 0, stands for each of the other branch's."""
+        if not yes or not no:
+            return yes or no
         if len(yes) != len(no) and 1 not in (len(yes), len(no)):
             raise TraceError(f"the function gives {len(yes)} outputs in one branch, and {len(no)} in another")
         pairs = ((yes[at % len(yes)], no[at % len(no)]) for at in range(max(len(yes), len(no))))
-        return [self.step(f"where({condition}, {first}, {second})", ()).word for first, second in pairs]
+        return [self._named(f"where({condition}, {first}, {second})") for first, second in pairs]
 
     def _one_path(self, call: Callable[[], Any], complaints: list[Exception]) -> list[str]:
-        """A branch that raises, or returns nothing, is NaN. So only a row that reaches it fails."""
-        self._route, self._numbers_met = "", 0
+        """A branch that raises, or returns nothing, is NaN. So only a row that reaches it fails.
+
+        An overflow or the like that the function does not catch is no branch, and has no outputs.
+        """
+        self._route, self._numbers_met, self._frame, self._raised = "", 0, sys._getframe(), None
         try:
             result = call()
             if result is None:
@@ -159,7 +264,12 @@ class Trace:
             if (is_array or isinstance(result, tuple | list)) and len(result):
                 return [self.word(output) for output in result]
             return [self.word(result)]
+        except _SpentOperand:
+            raise TraceError(f"cannot trace a result that is kept from an earlier call; {self._advice}") from None
         except Exception as error:
+            if self._raised and error is self._raised[0]:
+                self._uncaught.add(self._raised[1])
+                return []
             if self._refusal is None and isinstance(error, TypeError | AttributeError):
                 if "argument" in str(error) or isinstance(error, TraceError):
                     raise
@@ -169,4 +279,29 @@ class Trace:
             if type(error) is NameError:
                 raise
             complaints.append(error)
+        finally:
+            while self._cleanups:
+                self._cleanups.pop()()
+            for tracer in self.tracers:
+                set_class(tracer, Spent)
+            self.tracers.clear()
+            self._frame = None
         return ["(0/0)"]
+
+
+def consumed_whole(place: str = "") -> TraceError:
+    return TraceError(
+        f"the function makes one number of a whole array{place}, but an array in `args` gives a number to each "
+        "integral; pass data as a tuple, or let the function capture it and use wq.opaque"
+    )
+
+
+def _is_seldom_zero(operands: Sequence[Any], fault: handlers.Fault) -> bool:
+    """Whether the divisor, or the base of a power, is 0 at single points at most."""
+    value = operands[fault is handlers.ZERO_DIVISOR]
+    return bool(value.traits & (SLOPE | PLATEAU) == SLOPE if type(value) is Tracer else value != 0)
+
+
+def _place(file: str, number: int) -> str:
+    line = linecache.getline(file, number).strip()
+    return f" in `{line}` ({file}, line {number})" if line else f" in {file}, line {number}"

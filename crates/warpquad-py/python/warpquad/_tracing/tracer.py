@@ -8,17 +8,38 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from .._knots import Knots
-from .spellings import BITWISE, NUMPY, SPECIAL, TRUTHS, WHERE
+from . import handlers
+from .spellings import BITWISE, EXACT_DIVISION, NUMPY, SPECIAL, TRUTHS, WHERE
+from .spent import StandIn
 
 if TYPE_CHECKING:
     from .trace import Trace
 
+# A tracer's traits. Under SciPy it may be one of NumPy's numbers, and not Python's.
+OF_NUMPY = 1
+# It changes steadily with the variable somewhere; it may stay level somewhere, though it depends on the variable.
+SLOPE, PLATEAU = 2, 4
+
 
 def _operator(name: str, is_reflected: bool = False) -> Callable[..., Any]:
     spelling, is_truth = NUMPY[name], name in TRUTHS
+    if name in EXACT_DIVISION:
+        return lambda self, other: divided(self.trace, name, (other, self) if is_reflected else (self, other), True)
     if is_reflected:
-        return lambda self, other: self.trace.step(spelling, (other, self), False, self.is_python)
-    return lambda self, *other: self.trace.step(spelling, (self, *other), is_truth, self.is_python)
+        return lambda self, other: self.trace.step(spelling, (other, self), False, True)
+    return lambda self, *other: self.trace.step(spelling, (self, *other), is_truth, True)
+
+
+def divided(trace: "Trace", name: str, operands: Sequence[Any], is_python: bool = False) -> Any:
+    """`//` or `%`. Python has 1 // 0.2 == 4, since 0.2 is a little over a fifth, though 1 / 0.2 rounds to 5.
+
+    That counts unless the quotient moves with the variable, and so is whole only at single points.
+    """
+    has_slope = any(type(value) is Tracer and value.traits & SLOPE for value in operands)
+    if is_python and not any(value.traits & OF_NUMPY for value in operands if type(value) is Tracer):
+        trace.raise_as_python((handlers.ZERO_DIVISOR,), operands)
+    is_plain = has_slope or type(operands[1]) is int
+    return trace.step((NUMPY if is_plain else EXACT_DIVISION)[name], operands, False, is_python)
 
 
 def _in_place(name: str) -> Callable[..., Any]:
@@ -27,7 +48,10 @@ def _in_place(name: str) -> Callable[..., Any]:
     def update(self: "Tracer", other: Any) -> Any:
         if not self.is_array:
             return NotImplemented
-        self.word = self.trace.step(NUMPY[name], (self, other)).word
+        step = self.trace.step(NUMPY[name], (self, other))
+        if type(step) is not Tracer:
+            return step
+        self.word, self.traits = step.word, step.traits
         return self
 
     return update
@@ -44,21 +68,18 @@ def _refusal(operation: str) -> Callable[..., NoReturn]:
     return refuse
 
 
-class Tracer:
-    """One word of a formula: the variable, a parameter or a step.
+class Tracer(StandIn):
+    """One word of a formula: the variable, a parameter or a step. It lasts for one call of the function."""
 
-    It ``is_python`` if SciPy would surely have a Python number here, and not one of NumPy's.
-    """
-
-    __slots__ = ("is_array", "is_python", "is_truth", "trace", "word")
+    __slots__ = ()
     # These make arrays leave an operator to us.
     __array_priority__ = __pandas_priority__ = 10_000
     shape: tuple[int, ...] = ()
     ndim, size = 0, 1
 
-    def __init__(self, trace: "Trace", word: str, is_truth: bool = False, is_python: bool = False) -> None:
-        self.trace, self.word, self.is_truth, self.is_python = trace, word, is_truth, is_python
-        self.is_array = False
+    def __init__(self, trace: "Trace", word: str, traits: int, is_truth: bool = False) -> None:
+        self.trace, self.word, self.traits, self.is_truth, self.is_array = trace, word, traits, is_truth, False
+        trace.tracers.append(self)
 
     __add__, __radd__ = _operator("add"), _operator("add", True)
     __sub__, __rsub__ = _operator("subtract"), _operator("subtract", True)
@@ -84,14 +105,20 @@ class Tracer:
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """A function that asks ``isinstance`` must take the branch that it would take for SciPy."""
-        return float
+        asker = sys._getframe(1)
+        if asker.f_code.co_name == "__instancecheck__":
+            asker = sys._getframe(2)
+        if not str(asker.f_globals.get("__name__")).startswith("xarray."):
+            return float
+        # xarray leaves a ufunc to what it does not know, and an operator only to a Dataset.
+        return sys.modules["xarray"].Dataset if asker.f_code.co_name == "_binary_op" else Tracer
 
     @property
-    def real(self) -> "Tracer":
+    def real(self) -> Any:
         return self.trace.step("real({0})", (self,))
 
     @property
-    def imag(self) -> "Tracer":
+    def imag(self) -> Any:
         return self.trace.step("imag({0})", (self,))
 
     def __bool__(self) -> bool:
@@ -103,19 +130,23 @@ class Tracer:
     def __repr__(self) -> str:
         return f"<traced {self.word}>"
 
-    def __getattr__(self, name: str) -> Callable[..., "Tracer"]:
+    def __getattr__(self, name: str) -> Callable[..., Any]:
         """An array of objects calls each ufunc as a method."""
         if name not in NUMPY:
+            if name == "__array__":
+                self.trace.note_array()
             raise AttributeError(f"`.{name}` is not known for a traced number")
         return lambda *other: self.ufunc(name, (self, *other))
 
-    def ufunc(self, name: str, inputs: Sequence[Any]) -> "Tracer":
+    def ufunc(self, name: str, inputs: Sequence[Any]) -> Any:
         if name in BITWISE and not all(map(is_condition, inputs)):
             self.trace.refuse(f"{name} of what is not a comparison")
         name = BITWISE.get(name, name)
+        if name in EXACT_DIVISION:
+            return divided(self.trace, name, inputs)
         return self.trace.step(NUMPY[name], inputs, name in TRUTHS)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> "Tracer":
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         name = ufunc.__name__
         if method != "__call__" or options:
             self.trace.refuse(f"{name}({next(iter(options))}=...)" if method == "__call__" else f"{name}.{method}")
@@ -128,6 +159,8 @@ class Tracer:
     def __array_function__(self, function: Any, _: object, args: Sequence[Any], options: dict[str, Any]) -> Any:
         if function not in ARRAY_FUNCTIONS:
             self.trace.refuse(f"{function.__module__}.{function.__name__}")
+        if options.get("out") is not None:
+            self.trace.refuse(f"{function.__name__}(out=...)")
         return ARRAY_FUNCTIONS[function](self.trace, *args, **options)
 
 
@@ -135,13 +168,15 @@ def is_condition(value: Any) -> bool:
     return value.is_truth if type(value) is Tracer else getattr(value, "dtype", type(value)) == bool
 
 
-def _clip(trace: "Trace", value: Any, a_min: Any = None, a_max: Any = None, **newer: Any) -> Any:
+def _clip(trace: "Trace", value: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **newer: Any) -> Any:
+    if out is not None or newer.keys() - {"min", "max"}:
+        trace.refuse("clip with more than its bounds")
     a_min, a_max = newer.get("min", a_min), newer.get("max", a_max)
     value = value if a_min is None else trace.step(NUMPY["maximum"], (value, a_min))
     return value if a_max is None else trace.step(NUMPY["minimum"], (value, a_max))
 
 
-def _where(trace: "Trace", condition: Any, yes: Any, no: Any) -> Tracer:
+def _where(trace: "Trace", condition: Any, yes: Any, no: Any) -> Any:
     return trace.step(WHERE, (condition, yes, no))
 
 
@@ -170,9 +205,14 @@ def _piecewise(trace: "Trace", x: Any, condlist: Sequence[Any], funclist: Sequen
 
 
 def _filled(trace: "Trace", value: Any) -> Tracer:
-    array = Tracer(trace, trace.word(value))
+    array = Tracer(trace, trace.word(value), OF_NUMPY | (value.traits if type(value) is Tracer else 0))
     array.is_array = True
     return array
+
+
+def _any_or_all(trace: "Trace", value: Any) -> Any:
+    trace.note_array()
+    return trace.step("{0} != 0", (value,), is_truth=True)
 
 
 def _spelled(spelling: str) -> Callable[..., Any]:
@@ -186,8 +226,8 @@ ARRAY_FUNCTIONS: dict[object, Callable[..., Any]] = {
     np.interp: _interp,
     np.piecewise: _piecewise,
     **{function: _spelled(function.__name__ + "({0})") for function in (np.real, np.imag, np.angle, np.sinc, np.i0)},
-    np.any: _spelled("{0} != 0"),
-    np.all: _spelled("{0} != 0"),
+    np.any: _any_or_all,
+    np.all: _any_or_all,
     np.full_like: lambda trace, _, fill_value: _filled(trace, fill_value),
     np.polyval: lambda _, p, x: functools.reduce(lambda total, coefficient: total * x + coefficient, p),
     np.zeros_like: lambda trace, *_, **__: _filled(trace, 0.0),

@@ -3,16 +3,30 @@
 use std::f64::consts::LN_2;
 
 use super::{
-    BRINK, Leg, March, Profile, Routine, Status,
+    BRINK, HORIZON, Leg, March, Profile, Routine, Status,
     guard::{Next, octaves_between, octaves_in},
     larger,
     part::{Noise, Part, Verdict},
 };
-use crate::math::panel::{MOST_OCTAVES, NODES, Sums, TABLES};
+use crate::math::panel::{MOST_OCTAVES, NODES, Panel, Sums, TABLES};
+
+/// The guard calls a step tame some way before its feature is over. What is left of that is at most so many times the
+/// last share that it reported.
+const TAME_REMAINDER: f64 = 1024.0;
 
 impl March {
+    /// Where the noise is asked for besides at the largest term. A plain core often starts on the crest of a peak, where
+    /// the noise of the argument does not show, so there it is a node on the flank.
     pub(super) fn edge_node(&self) -> usize {
-        if self.leg == Leg::Outward { NODES - 1 } else { 0 }
+        match self.leg {
+            Leg::Outward => NODES - 1,
+            _ if self.is_plain_core() => NODES / 4,
+            _ => 0,
+        }
+    }
+
+    fn is_plain_core(&self) -> bool {
+        self.leg == Leg::Core && !self.is_singular
     }
 
     /// The distance and the Jacobian of the largest term, and of the one at the edge.
@@ -79,7 +93,8 @@ impl March {
             let Part { sums, noise, .. } = self.parts[at];
             // The noise bounds add every rounding at its worst, and a quarter of that is a wide deviation.
             let share = if sums.peak > 0.0 { sums.mass / sums.peak } else { 1.0 };
-            let of_bulk = 0.25 * (noise.random + f64::EPSILON * sums.peak) * (share * (1.5 / NODES as f64)).sqrt();
+            let random = if self.is_plain_core() { larger(noise.at_edge, noise.random) } else { noise.random };
+            let of_bulk = 0.25 * (random + f64::EPSILON * sums.peak) * (share * (1.5 / NODES as f64)).sqrt();
             let of_edge = 0.5 * noise.at_edge * TABLES.weights[0][usize::from(self.leg != Leg::Core)];
             let (deviation, bias) = (of_bulk.max(of_edge), noise.bias * share);
             // The weights are rounded too, so even a constant has coefficients.
@@ -103,7 +118,7 @@ impl March {
                     let (tail, tail_error) = self.parts[at].profile.tail(None);
                     let is_better = tail_error <= noise || (tail.is_infinite() && of_bulk > 0.01 * sums.mass);
                     if is_better && (tail_error <= allowed || !is_wide) {
-                        return if self.is_shared() { self.go_on_alone() } else { self.close_tails(None) };
+                        return if self.is_shared() { self.go_on_alone() } else { self.survey_rest() };
                     }
                 }
                 if is_wide && (is_lost || (16.0 * of_edge > allowed && of_edge > 16.0 * of_bulk)) {
@@ -187,6 +202,27 @@ impl March {
         let shift = if keeps_width && !is_inward { panel.near / panel.far } else { 1.0 };
         self.stride = (self.stride * shift * growth).min(MOST_OCTAVES as f64);
         self.propose(if is_fading { Next::Leap } else { Next::Sample });
+    }
+
+    /// An extrapolation knows nothing of a feature that lies further on, under the noise. So the guard is asked about
+    /// all the rest, from ever further out, and what it cannot rule out counts as error.
+    fn survey_rest(&mut self) {
+        let (near, far) = if self.leg == Leg::Inward { (0.0, self.t) } else { (self.t, HORIZON) };
+        self.ask_about(Routine::Guard, Leg::Rest, Panel { near, far, octaves: 0 });
+    }
+
+    pub(super) fn take_survey(&mut self, height: f64) {
+        let Panel { near, far, .. } = self.panel;
+        let part = &mut self.parts_mut()[0];
+        let (is_calm, share) = (height <= 1.0 / BRINK, height * if near == 0.0 { far } else { near });
+        part.totals.bias += if is_calm { larger(TAME_REMAINDER * part.hidden, share) } else { share };
+        part.hidden = share;
+        if !is_calm && near > 0.0 && near < BRINK && part.totals.bias < part.totals.mass {
+            self.panel.near *= 2.0;
+            return self.ask(Routine::Guard, self.panel.near, far);
+        }
+        self.leg = if near == 0.0 { Leg::Inward } else { Leg::Outward };
+        self.close_tails(None);
     }
 
     fn close_tails(&mut self, brink: Option<f64>) {

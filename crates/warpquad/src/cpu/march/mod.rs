@@ -51,7 +51,7 @@ struct Place {
 /// What the present panel is for.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Leg {
-    /// The gap between a limit such as `pi/2` and the singular point that it stands for.
+    /// The gap between a limit such as `pi/2` and the zero or the crest of a wave for which it was taken.
     Sliver,
     /// The whole reach as one panel, and then its far half, which decides whether one anchor will do.
     #[default]
@@ -60,6 +60,8 @@ enum Leg {
     Core,
     Inward,
     Outward,
+    /// What is left of an open end that is about to be extrapolated.
+    Rest,
 }
 
 #[derive(Clone, Default)]
@@ -160,6 +162,9 @@ impl March {
                 self.take_segment([place(0), place(3)], answer(6) != 0.0, answer(7));
             }
             Routine::Anchor => self.take_anchor(answer(0) != 0.0, answer(1) != 0.0, answer(2)),
+            Routine::Guard if self.leg == Leg::Rest => {
+                self.take_survey(answer(Routine::GUARD_ANSWERS * self.active.start))
+            }
             Routine::Guard => self.take_guard(answer),
             Routine::Bound => self.take_bound(answer),
             Routine::Watch => self.take_watch(answer(0), answer(1)),

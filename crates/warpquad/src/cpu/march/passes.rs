@@ -68,13 +68,15 @@ impl March {
             let (noise, error) = (totals.noise(), truncation + totals.noise());
             let is_attainable = noise <= tolerance.at(value.abs() + truncation).max(1e-12 * mass);
             let promise = tolerance.at((value.abs() - error).max(0.0));
+            // Another pass is worth much more where the noise alone would meet the tolerance.
+            let negligible = noise / if noise < promise { 64.0 } else { 8.0 };
             if error <= promise {
                 // The estimate gets what margin the promise leaves room for.
                 self.settle(at, Status::Ok, value, promise.min(2.0 * error));
             } else if self.is_shared() {
                 continue;
-            } else if passes < 4 && self.work < tolerance.evaluations && is_attainable && truncation > noise / 8.0 {
-                self.parts[at].aim = (tolerance.at(value) - noise).max(noise / 8.0) / f64::from(2 * passes);
+            } else if passes < 4 && self.work < tolerance.evaluations && is_attainable && truncation > negligible {
+                self.parts[at].aim = (tolerance.at(value) - noise).max(negligible) / f64::from(2 * passes);
                 return self.start_pass();
             } else {
                 self.settle(

@@ -90,7 +90,8 @@ impl March {
         }
         self.is_singular = is_singular;
         self.removal = if is_singular && is_removable { f64::INFINITY } else { 0.0 };
-        if graze > 0.0 {
+        // A limit within rounding of a singular point counts as that point. Anywhere else the gap is an error.
+        if graze > 0.0 && !is_singular {
             self.ask_about(Routine::Bound, Leg::Sliver, Panel { near: 0.0, far: graze, octaves: 0 })
         } else {
             self.try_whole()

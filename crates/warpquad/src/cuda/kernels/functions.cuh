@@ -51,6 +51,7 @@ UNARY(sinh) UNARY(cosh) UNARY(tanh) UNARY(asinh) UNARY(acosh) UNARY(atanh)
 UNARY(erf) UNARY(erfc) UNARY(erfcx) UNARY(lgamma)
 
 FUNCTION double pow(double a, double b) { return table_pow(a, b); }
+FUNCTION double fmod(double a, double b) { return ::fmod(a, b); }
 FUNCTION double atan2(double a, double b) { return ::atan2(a, b); }
 
 // CUDA's overflows beside the largest double, even when the other side is negligible.

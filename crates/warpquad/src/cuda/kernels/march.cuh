@@ -34,7 +34,7 @@ enum class Need {
   CloseTails, Extrapolate, Propose, CloseAnchor, CloseSegment, EndPass, Finish,
   Defer, Nothing, Join, Whole
 };
-enum class Leg { Sliver, Whole, FarHalf, Core, Inward, Outward };
+enum class Leg { Sliver, Whole, FarHalf, Core, Inward, Outward, Rest };
 enum class Next { Sample, SampleAgain, Pass, Leap };
 
 inline int octaves_in(double ratio) { return (__double2hiint(ratio) >> 20) - 1023; }
@@ -232,9 +232,12 @@ struct March {
   void propose();
 
   // march_judge.cuh
-  int edge_node() const { return leg == Leg::Outward ? NODES - 1 : 0; }
+  bool is_plain_core() const { return leg == Leg::Core && !is_singular; }
+  int edge_node() const { return leg == Leg::Outward ? NODES - 1 : is_plain_core() ? NODES / 4 : 0; }
   bool is_removing() const { return leg == Leg::Core && is_singular; }
   void judge(const Judged&, bool is_rescued);
   void accept(const Judged&, const Verdict (&)[PARTS], double growth);
+  void survey_rest();
+  void take_survey(const Answers&);
   void close_tails();
 };

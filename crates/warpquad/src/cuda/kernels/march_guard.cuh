@@ -14,6 +14,7 @@ __forceinline__ void March::try_whole() {
 }
 
 __forceinline__ void March::take_guard(const Answers& answers) {
+  if (leg == Leg::Rest) return take_survey(answers);
   const double width = panel.far - panel.near;
   bool is_tame = true, is_small = true, is_wild_but_small = false;
   wants_cut = false, has_guard = true;

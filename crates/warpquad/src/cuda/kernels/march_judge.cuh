@@ -2,6 +2,8 @@
 #pragma once
 #include "march.cuh"
 
+constexpr double TAME_REMAINDER = 1024;
+
 __forceinline__ void March::judge(const Judged& judged, bool is_rescued) {
   bool is_zero = true, is_accurate = true;
   EACH_PART {
@@ -16,7 +18,8 @@ __forceinline__ void March::judge(const Judged& judged, bool is_rescued) {
     const Sums& sums = judged.sums[k];
     const Noise& noise = judged.noise[k];
     const double share = sums.peak > 0 ? rough_ratio(sums.mass, sums.peak) : 1;
-    const double of_bulk = 0.25 * (noise.random + EPSILON * sums.peak) * rough_root(share * (1.5 / NODES));
+    const double random = is_plain_core() ? larger(noise.at_edge, noise.random) : noise.random;
+    const double of_bulk = 0.25 * (random + EPSILON * sums.peak) * rough_root(share * (1.5 / NODES));
     const double of_edge = 0.5 * noise.at_edge * pair_weights[leg != Leg::Core].mean;
     const double deviation = larger(of_edge, of_bulk), bias = noise.bias * share;
     const double floor = 8 * deviation + 4 * EPSILON * sums.mass + (is_rescued ? bias : 0);
@@ -37,7 +40,7 @@ __forceinline__ void March::judge(const Judged& judged, bool is_rescued) {
         const Tail tail = extrapolate(tables, memory.profiles[k], leg == Leg::Inward, 0);
         const bool is_better = tail.error <= all_noise || (isinf(tail.value) && of_bulk > 0.01 * sums.mass);
         if (is_better && (tail.error <= most || panel.octaves <= 2))
-          return is_shared() ? fail(UNCONVERGED) : void(needs = Need::Extrapolate);
+          return is_shared() ? fail(UNCONVERGED) : survey_rest();
       }
       if (panel.octaves > 2 && (is_lost || (16 * of_edge > most && of_edge > 16 * of_bulk))) {
         return shorten(0.5, Next::SampleAgain);
@@ -93,6 +96,23 @@ __forceinline__ void March::accept(const Judged& judged, const Verdict (&verdict
   const bool keeps_width = panel.octaves == 0 && growth < 1.6 && !is_inward;
   stride = smaller(stride * (keeps_width ? rough_ratio(panel.near, panel.far) : 1) * growth, MOST_OCTAVES);
   propose_later(is_fading ? Next::Leap : Next::Sample);
+}
+
+__forceinline__ void March::survey_rest() {
+  const bool is_inward = leg == Leg::Inward;
+  ask_about(Need::Guard, Leg::Rest, {is_inward ? 0 : t, is_inward ? t : two_to(HORIZON_OCTAVES), 0});
+}
+
+__forceinline__ void March::take_survey(const Answers& answers) {
+  bool goes_on = panel.near > 0 && panel.near < two_to(BRINK_OCTAVES);
+  EACH_PART {
+    const double height = answers.at[4 * k], share = height * (panel.near == 0 ? panel.far : panel.near);
+    const bool is_calm = height <= two_to(-BRINK_OCTAVES);
+    part.totals.bias += is_calm ? larger(TAME_REMAINDER * part.hidden, share) : share;
+    part.hidden = share, goes_on &= !is_calm && part.totals.bias < part.totals.mass;
+  }
+  if (goes_on) return void(panel.near *= 2);
+  leg = panel.near == 0 ? Leg::Inward : Leg::Outward, needs = Need::Extrapolate;
 }
 
 __forceinline__ void March::close_tails() {

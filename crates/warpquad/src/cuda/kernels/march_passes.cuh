@@ -46,12 +46,13 @@ __forceinline__ void March::end_pass() {
     const double size = fabs(totals.value), noise = totals.noise(), error = totals.truncation + noise;
     const double promise = wanted(fmax(size - error, 0.));
     const bool is_attainable = noise <= fmax(wanted(size + totals.truncation), 1e-12 * totals.mass);
+    const double negligible = noise * (noise < promise ? 1. / 64 : 1. / 8);
     if (error <= promise) {
       settle(k, OK, totals.value, smaller(promise, 2 * error));
     } else if (is_shared()) {
       continue;
-    } else if (passes < 4 && work < tolerance.evaluations && is_attainable && totals.truncation > noise / 8) {
-      part.aim = fmax(wanted(size) - noise, noise / 8) * rough_inverse(2 * passes * (MAY_SLICE && is_slice ? WARP : 1));
+    } else if (passes < 4 && work < tolerance.evaluations && is_attainable && totals.truncation > negligible) {
+      part.aim = fmax(wanted(size) - noise, negligible) * rough_inverse(2 * passes * (MAY_SLICE && is_slice ? WARP : 1));
       return start_pass();
     } else if (MAY_SLICE && is_slice && !(error <= 1e-12 * totals.mass)) {
       return fail(UNCONVERGED);

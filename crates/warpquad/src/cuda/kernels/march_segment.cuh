@@ -56,7 +56,7 @@ __forceinline__ void March::take_anchor(const Answers& answers) {
   is_singular = answers.at[0] != 0;
   if (is_singular && half_length() <= 8 * (left.doubt + right.doubt)) return skip_segment();
   memory.removal = is_singular && answers.at[1] != 0 ? INF : 0;
-  answers.at[2] > 0 ? ask_about(Need::Bound, Leg::Sliver, {0, answers.at[2], 0}) : try_whole();
+  answers.at[2] > 0 && !is_singular ? ask_about(Need::Bound, Leg::Sliver, {0, answers.at[2], 0}) : try_whole();
 }
 
 __forceinline__ void March::close_anchor() {

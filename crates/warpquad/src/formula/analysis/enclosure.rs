@@ -3,7 +3,8 @@
 use std::f64::consts::{FRAC_1_PI, PI};
 
 use super::{
-    graph::{Value, apply, falls_slowly, is_truth, may_underflow},
+    features::passes_zero,
+    graph::{Value, apply, falls_slowly, is_truth},
     interval::{Range, certain},
     knots::Knots,
 };
@@ -35,16 +36,14 @@ pub fn of_arguments<'g>(step: Value<'g>, op: Op, [a, b, c]: [Range<'g>; 3]) -> R
             Range::chosen(yes, no, b, c)
         }
         Op::Either => Range::select(certain(op, a)[0], b, c),
-        // What has underflowed is not 0, and its logarithm may still count.
-        Op::Log if may_underflow(step.arguments()[0]) => {
-            let Range { low, high } = a.at_least(0.0);
-            Range { low: low.min(f64::MAX), high: high.max(f64::MIN_POSITIVE) }.rising(op)
-        }
-        Op::Log1p if may_underflow(step.arguments()[0]) => {
-            Range { low: a.low.max(-1.0).min(f64::MAX), high: a.high.max(-1.0) }.rising(op)
-        }
         Op::Sqrt | Op::Log => a.at_least(0.0).rising(op),
         Op::Log1p => a.at_least(-1.0).rising(op),
+        // Its arguments are step functions.
+        Op::Fmod => {
+            let (value, most) = (apply(op, &[a.low, b.low]), b.size().high.least(a.size().high));
+            let any = Range { low: most.number(0.0), high: most }.signed_as(a);
+            Range::select(a.low.is(a.high) & b.low.is(b.high), Range { low: value, high: value }, any)
+        }
         Op::Cosh => a.size().rising(op),
         Op::Erfc => Range { low: a.high.map(op), high: a.low.map(op) },
         _ if falls_slowly(op) => Range { low: a.at_least(0.0).high.map(op), high: a.at_least(0.0).low.map(op) },
@@ -68,7 +67,10 @@ pub fn of_arguments<'g>(step: Value<'g>, op: Op, [a, b, c]: [Range<'g>; 3]) -> R
             let ends = a.at_least(0.5).rising(op);
             Range { low: a.low.max(a.high.min(LEAST_AT)).map(op), high: ends.low.max(ends.high) }
         }
-        _ => a.rising(op),
+        Op::Exp | Op::Cbrt => a.rising(op),
+        _ if passes_zero(op) => a.rising(op),
+        // A table's curvature, for one.
+        _ => Range { low: step.number(f64::NEG_INFINITY), high: step.number(f64::INFINITY) },
     };
     if step.is_nonnegative() { range.at_least(0.0).rising(Op::Abs) } else { range }
 }

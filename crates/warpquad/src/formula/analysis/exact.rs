@@ -5,7 +5,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use super::{
     graph::{Value, apply},
-    slope::{is_choice, partials, rounding},
+    slope::{can_underflow, is_choice, partials, rounding},
 };
 use crate::formula::Op;
 
@@ -62,6 +62,19 @@ impl<'g> Exact<'g> {
     /// 0 if its doubt and `slack` leave room for that.
     pub fn snapped(self, slack: Value<'g>) -> Self {
         Self::select(self.high.abs().le((self.doubt.finite() + slack.finite()) * 4.0), self.number(0.0), self)
+    }
+
+    /// The same, given the `step` that it stands for. A result below the normal numbers has no sure digits.
+    pub fn allowing_for_underflow(self, step: Value<'g>) -> Self {
+        let [a, b, _] = step.arguments();
+        let is_exact = match step.op() {
+            Some(Op::Multiply) => a.is(0.0) | b.is(0.0),
+            Some(Op::Divide | Op::Power) => a.is(0.0),
+            Some(op) if can_underflow(op) => a.abs().is(f64::INFINITY),
+            _ => return self,
+        };
+        let is_lost = self.high.abs().lt(f64::MIN_POSITIVE) & !is_exact;
+        Self { doubt: is_lost.select(f64::MIN_POSITIVE, self.doubt), ..self }
     }
 
     /// A bound on the error of `rounded`, which stands for this number.

@@ -11,6 +11,10 @@ use super::{
 };
 use crate::formula::Op;
 
+/// On a panel that lies wholly outside these distances, a power of t or the range beside it may leave f64.
+const NEAREST: f64 = 1e-10;
+const FARTHEST: f64 = 1e30;
+
 pub struct Growth<'g> {
     panel: Range<'g>,
     known: Table<(f64, Range<'g>)>,
@@ -46,7 +50,10 @@ impl<'g> Growth<'g> {
         };
         let own = self.times_power(scaled, degree);
         let moved = |end: Value<'g>, share: f64| if may_rest { end.abs().fma(end.number(share), end) } else { end };
-        let own = Range { low: moved(own.low, -1e-12), high: moved(own.high, 1e-12) };
+        let [low, high] = [moved(own.low, -1e-12), moved(own.high, 1e-12)];
+        let [low, high] =
+            [low, high].map(|end| (self.panel.high.ge(NEAREST) & self.panel.low.le(FARTHEST)).select(end, f64::NAN));
+        let own = Range { low, high };
         let narrowed = Range { low: plain.low.greatest(own.low), high: plain.high.least(own.high) };
         let narrowed = if step.is_nonnegative() { narrowed.rising(Op::Abs) } else { narrowed };
         self.known.set(step, (degree, if degree == 0.0 { narrowed } else { scaled }));
@@ -85,10 +92,12 @@ impl<'g> Growth<'g> {
 
     fn times_power(&self, range: Range<'g>, power: f64) -> Range<'g> {
         let (near, far) = (self.panel.low.pow(power), self.panel.high.pow(power));
+        let outward =
+            |low: Value<'g>, high: Value<'g>| Range { low: low.min(f64::MAX), high: high.max(f64::MIN_POSITIVE) };
         match power {
             0.0 => range,
-            ..0.0 => range.times(Range { low: far, high: near }),
-            _ => range.times(Range { low: near, high: far }),
+            ..0.0 => range.times(outward(far, near)),
+            _ => range.times(outward(near, far)),
         }
     }
 }

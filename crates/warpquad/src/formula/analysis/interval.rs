@@ -14,6 +14,10 @@ impl<'g> Range<'g> {
         Self { low: a.min(b), high: a.max(b) }
     }
 
+    pub fn point(value: Value<'g>) -> Self {
+        Self { low: value, high: value }
+    }
+
     pub fn select(condition: Value<'g>, yes: Self, no: Self) -> Self {
         Self { low: condition.select(yes.low, no.low), high: condition.select(yes.high, no.high) }
     }

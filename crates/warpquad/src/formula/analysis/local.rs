@@ -9,16 +9,26 @@ use std::f64::consts::PI;
 use super::{
     exact::Exact,
     features::{Features, singular_argument},
-    graph::{Table, Value, apply, falls_slowly, substitute, verbatim},
+    graph::{Table, Value, apply, falls_slowly, may_underflow, substitute, verbatim},
     knots::Knots,
     plateau,
     polynomial::{self, Polynomial},
     slope::{is_choice, partials, slopes},
 };
-use crate::formula::Op;
+use crate::{formula::Op, math::two_words};
 
-/// What f64 leaves out of π.
-const PI_LOW: f64 = 1.224_646_799_147_353_2e-16;
+/// An exponential of less than this is finite.
+const LONGEST_GROWTH: f64 = 700.0;
+
+/// A sum follows its slope while it moves by less than this share of its terms.
+const LINEAR_SHARE: f64 = 1e-3;
+/// A zero that moves by this share of its place, or of 1, has only been rounded. So has a sum that is off by this share
+/// of its terms, which only arithmetic in two words can be.
+const SHIFT_SHARE: f64 = 1e-9;
+const TWO_WORD_SHARE: f64 = 1e-26;
+
+/// A panel's bias is read at its largest term, where a snapped step's relative error is least.
+const SNAP_MARGIN: f64 = 4.0;
 
 /// x = place + direction × t. The place's doubt says how far it may lie from the feature that it stands for.
 #[derive(Clone, Copy)]
@@ -51,6 +61,16 @@ pub struct Local<'g> {
     /// The derivative by x of each step, at the anchor.
     slopes: Table<Value<'g>>,
     is_as_written: Table<bool>,
+    snaps: Vec<Snap<'g>>,
+}
+
+/// A step that is taken to be 0 at the anchor, since rounding leaves room for that.
+struct Snap<'g> {
+    leaf: Value<'g>,
+    /// How far from 0 it may truly be.
+    error: Value<'g>,
+    /// Whether that only moves its zero by a rounding.
+    is_shift: Value<'g>,
 }
 
 impl<'g> Local<'g> {
@@ -76,6 +96,7 @@ impl<'g> Local<'g> {
             polynomials: Table::new(),
             slopes: Table::of(steps, |step, _| at_anchor[derivatives[step]]),
             is_as_written: plateau::as_written(steps),
+            snaps: vec![],
         };
         // The sums that are more than a part of a longer sum.
         let mut whole_sums = Table::new();
@@ -98,7 +119,23 @@ impl<'g> Local<'g> {
             local.polynomials.set(step, polynomial);
             local.note_singularity(step);
         }
+        // A singular point within rounding of the anchor counts as being there. Anywhere else the error stays on record.
+        for Snap { leaf, error, is_shift } in std::mem::take(&mut local.snaps) {
+            let own = local.errors.get(leaf).copied().unwrap_or(zero);
+            local.errors.set(leaf, own + (local.is_singular & is_shift).select(0.0, error * SNAP_MARGIN));
+        }
         local
+    }
+
+    /// `at`, or 0 if the step may vanish at the feature. It is a difference of terms of this `size`.
+    fn snapped(&mut self, step: Value<'g>, at: Exact<'g>, size: Value<'g>) -> Exact<'g> {
+        // Beside a pole the slope is no guide to how far the step moves.
+        let slack = self.slack(step).finite().least(size * LINEAR_SHARE);
+        let snapped = at.snapped(slack);
+        let error = snapped.high.is(0.0).select(at.high.abs() + at.doubt.finite(), 0.0);
+        let is_shift = error.le(self.shift(step).greatest(size * TWO_WORD_SHARE));
+        self.snaps.push(Snap { leaf: snapped.high, error, is_shift });
+        snapped
     }
 
     fn note_singularity(&mut self, step: Value<'g>) {
@@ -122,6 +159,12 @@ impl<'g> Local<'g> {
     /// How much a step may differ at the feature itself from its value at the anchor.
     fn slack(&self, step: Value<'g>) -> Value<'g> {
         self.slopes[step].abs() * self.anchor.place.doubt
+    }
+
+    /// How much a step changes over a distance that is no more than a rounding of the anchor. A larger error, as that of
+    /// `tanh(x)` far out, does not just move a zero.
+    fn shift(&self, step: Value<'g>) -> Value<'g> {
+        self.slopes[step].abs() * (self.anchor.place.high.abs() + 1.0) * SHIFT_SHARE
     }
 
     fn part(&mut self, step: Value<'g>, care: bool, is_whole_sum: bool) -> (Part<'g>, Option<Polynomial<'g>>) {
@@ -172,7 +215,12 @@ impl<'g> Local<'g> {
             at.high = (a.at.high.is_finite() | b.at.high.is_finite()).select(at.high, f64::NAN);
         }
         if care && can_vanish {
-            at = at.snapped(self.slack(step));
+            let size = match op {
+                Op::Add => a.at.high.abs() + b.at.high.abs(),
+                Op::Table => Knots { table: b.value }.steepest() * a.at.high.abs(),
+                _ => step.number(1.0),
+            };
+            at = self.snapped(step, at, size);
         }
         if matches!(op, Op::Sin | Op::Cos) {
             return self.wave(step, at, direct, care);
@@ -190,8 +238,10 @@ impl<'g> Local<'g> {
         let value = match op {
             Op::Floor if !self.is_as_written[step.arguments()[0]] => {
                 let whole = a.at.high.round().finite();
-                let rest = (a.at - whole.into()).snapped(self.slack(step.arguments()[0]));
-                rest.high.is(0.0).select(whole + a.change.floor(), direct)
+                let (rest, argument) = (a.at - whole.into(), step.arguments()[0]);
+                let least_error = if may_underflow(argument) { f64::MIN_POSITIVE } else { 0.0 };
+                let is_shift = (rest.high.abs() + rest.doubt + least_error).le(self.shift(argument).greatest(0.0));
+                (rest.snapped(self.slack(argument)).high.is(0.0) & is_shift).select(whole + a.change.floor(), direct)
             }
             _ if self.is_as_written[step] => direct,
             Op::Add if care && cancels => either(a.change.abs() + b.change.abs(), arguments, start + change, direct),
@@ -211,16 +261,22 @@ impl<'g> Local<'g> {
         let offset = if step.op() == Some(Op::Cos) { 0.5 } else { 0.0 };
         let half_turns = (start.high * (1.0 / PI) + offset).round();
         let sign = 1.0 - (half_turns - (half_turns * 0.5).floor() * 2.0) * 2.0;
-        let pi = Exact { high: step.number(PI), low: step.number(PI_LOW), doubt: step.number(3e-33) };
+        let pi = Exact { high: step.number(PI), low: step.number(two_words::PI.low), doubt: step.number(3e-33) };
         let mut phase = start - pi * (half_turns - offset).into();
-        let mut at = at;
+        let (mut at, mut cosine) = (at, Exact::apply(Op::Cos, [phase; 3]).snapped(self.slack(angle)));
         if care {
-            let off_zero = phase.snapped(self.slack(angle)).high.abs();
-            let is_zero = off_zero.le(start.high.abs().least(1e6) * f64::EPSILON);
-            self.graze = self.graze.greatest(is_zero.select((off_zero / self.slopes[angle].abs()).finite(), 0.0));
-            [phase, at] = [phase, at].map(|number| Exact::select(is_zero, number.number(0.0), number));
+            // A limit within rounding of a zero or of a crest counts as that point.
+            let gaps = [phase.snapped(self.slack(angle)), cosine].map(|gap| gap.high.abs());
+            let [is_zero, is_crest] = {
+                let is_shift = (start.doubt + start.high.abs() * f64::EPSILON).le(self.shift(angle).greatest(0.0));
+                gaps.map(|gap| gap.le(start.high.abs().least(1e6) * f64::EPSILON) & is_shift)
+            };
+            let gap = is_zero.select(gaps[0], is_crest.select(gaps[1], 0.0));
+            self.graze = self.graze.greatest((gap / self.slopes[angle].abs()).finite());
+            phase = Exact::select(is_zero, phase.number(0.0), phase);
+            at = Exact::select(is_zero, at.number(0.0), Exact::select(is_crest, at.high.map(Op::Sign).into(), at));
+            cosine = Exact::select(is_crest, cosine.number(0.0), cosine);
         }
-        let cosine = Exact::apply(Op::Cos, [phase; 3]).snapped(self.slack(angle));
         let (cosine, sine) = (self.leaf(cosine.scaled(sign)), self.leaf(at));
         let shifted = (self.leaf(phase) + turn).sin() * sign;
         let value = match self.polynomials[angle].as_ref().map(Vec::len) {
@@ -243,11 +299,16 @@ impl<'g> Local<'g> {
             Op::Negate => -step,
             Op::Multiply if !a.value.varies() => from * b.change,
             Op::Multiply => is_usable.select(step * b.value + from * b.change, plain),
-            Op::Divide => is_usable.select((step - start * b.change) / b.value, plain),
+            Op::Divide => (is_usable & b.at.high.is_finite()).select((step - start * b.change) / b.value, plain),
             Op::Sqrt => is_scalable.select(step / (direct + start), plain),
             Op::Log => is_usable.select(growth(), plain),
-            Op::Exp => is_scalable.select(start * step.map(Op::Expm1), plain),
-            Op::Expm1 => is_usable.select(from.exp() * step.map(Op::Expm1), plain),
+            // The first factor may have underflowed, and a long step would bring that to light.
+            Op::Exp | Op::Expm1 => {
+                let (factor, is_usable) = if op == Op::Exp { (start, is_scalable) } else { (from.exp(), is_usable) };
+                let reach =
+                    is_usable.select(factor.lt(f64::MIN_POSITIVE).select(1.0, LONGEST_GROWTH), f64::NEG_INFINITY);
+                apply(Op::Either, &[step.lt(reach), factor * step.map(Op::Expm1), plain])
+            }
             Op::Power | Op::Cbrt | Op::Abs => {
                 let near = match op {
                     Op::Abs => step * from.map(Op::Sign),
@@ -257,10 +318,13 @@ impl<'g> Local<'g> {
                 apply(Op::Either, &[step.abs().lt(is_scalable.select(from.abs() * 0.5, 0.0)), near, plain])
             }
             _ if is_choice(op) => {
-                let [yes, no] = [b, c].map(|branch| branch.change + self.leaf(branch.at - start.into()).finite());
+                let [yes, no] = [b, c].map(|branch| {
+                    let offset = self.leaf(branch.at - start.into());
+                    offset.is_finite().select(branch.change + offset, branch.value - start)
+                });
                 is_usable.select(apply(op, &[a.value, yes, no]), plain)
             }
-            Op::Gamma | Op::Lgamma | Op::GammaP | Op::GammaQ | Op::Table => plain,
+            Op::Gamma | Op::Lgamma | Op::GammaP | Op::GammaQ | Op::Table | Op::Fmod => plain,
             _ if falls_slowly(op) => plain,
             // The slope, integrated by Gauss's two-point rule, over a step so short that the rule is exact.
             _ if op.cost() > Op::Sqrt.cost() => {

@@ -3,7 +3,8 @@
 
 use std::f64::consts::{LN_2, LOG2_E, LOG10_E, PI};
 
-use super::graph::{Graph, Value, below, is_truth, may_underflow, verbatim};
+use super::features::passes_zero;
+use super::graph::{Graph, Value, below, is_step_function, is_truth, may_underflow, verbatim};
 use crate::formula::{Formula, Op, expr::Term};
 
 /// Each part of the formula, where `leaf` gives each name.
@@ -38,10 +39,15 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
         }
         _ if !arguments.iter().any(|argument| argument.varies()) => verbatim(op, arguments),
         Op::Less | Op::LessEqual | Op::Equal | Op::NotEqual => verbatim(op, &[of_same_sign(difference(a, b), 8), zero]),
-        Op::Where if a.varies() && !a.op().is_some_and(is_truth) => verbatim(op, &[a.is_not(0.0), b, arguments[2]]),
+        Op::Sign => verbatim(op, &[of_same_sign(a, 8)]),
+        Op::Where if a.varies() && !a.op().is_some_and(is_truth) => {
+            verbatim(op, &[step(Op::NotEqual, &[a, zero]), b, arguments[2]])
+        }
         Op::Min => verbatim(Op::Pick, &[difference(a, b), a, b]),
         Op::Max => verbatim(Op::Pick, &[difference(a, b), b, a]),
         Op::Ceil => -(-a).floor(),
+        // A quotient that moves is whole only at points, where it does not matter which way it is rounded.
+        Op::Fmod if !is_stepped(a) || !is_stepped(b) => a - b * (a / b).map(Op::Sign) * (a / b).abs().floor(),
         Op::Hypot => (a.square() + b.square()).sqrt(),
         Op::Log => logarithm(a, 6),
         Op::Log1p => log1p(a),
@@ -53,8 +59,9 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
         Op::Atanh => (log1p(a) - log1p(-a)) * 0.5,
         Op::Acosh => ((a - 1.0) * 0.5).sqrt().map(Op::Asinh) * 2.0,
         Op::Atan2 => {
-            let angle = a.is(0.0).select(0.0, (a / b.abs()).map(Op::Atan));
-            b.lt(0.0).select(a.lt(0.0).select(-PI, PI) - angle, angle)
+            let is_negative = |side| step(Op::Less, &[side, zero]);
+            let angle = step(Op::Equal, &[a, zero]).select(0.0, (a / b.abs()).map(Op::Atan));
+            is_negative(b).select(is_negative(a).select(-PI, PI) - angle, angle)
         }
         // The poles stand as divisors: Γ(a) = Γ(a + 1) / a = π / (sin(πa) Γ(1 - a)).
         Op::Gamma | Op::Lgamma => {
@@ -70,6 +77,12 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
     }
 }
 
+/// Whether it changes with x only by jumps.
+fn is_stepped(value: Value) -> bool {
+    let is_open = |step: Value| step.varies() && !step.op().is_some_and(is_step_function);
+    below(&[value], is_open).iter().all(|step| !step.varies() || step.op().is_some())
+}
+
 /// The c and g of `c * exp(g)`.
 fn exponential(value: Value) -> Option<(Value, Value)> {
     let [a, b, _] = value.arguments();
@@ -83,16 +96,22 @@ fn exponential(value: Value) -> Option<(Value, Value)> {
 
 /// `a` without its exponential factors, for so many `levels`. They may underflow, but are never 0.
 fn of_same_sign(a: Value, levels: usize) -> Value {
-    let ([first, second, _], op) = (a.arguments(), a.op().filter(|_| levels > 0 && may_underflow(a)));
+    let ([first, second, third], op) = (a.arguments(), a.op().filter(|_| levels > 0 && may_underflow(a)));
     let inner = |value| of_same_sign(value, levels - 1);
     let has_domain = |step: &Value| {
-        step.varies() && matches!(step.op(), Some(Op::Sqrt | Op::Log | Op::Log1p | Op::Power | Op::Table))
+        step.varies() && matches!(step.op(), Some(Op::Sqrt | Op::Log | Op::Log1p | Op::Power | Op::Table | Op::Where))
     };
     match op {
-        Some(Op::Exp | Op::Erfc) if !below(&[first], Value::varies).iter().any(has_domain) => a.number(1.0),
+        Some(Op::Exp | Op::Erfc | Op::Cosh) if !below(&[first], Value::varies).iter().any(has_domain) => a.number(1.0),
         Some(op @ (Op::Negate | Op::Abs | Op::Sqrt)) => verbatim(op, &[inner(first)]),
         Some(op @ (Op::Multiply | Op::Divide)) => verbatim(op, &[inner(first), inner(second)]),
         Some(Op::Add) if first.known() == Some(0.0) => inner(second),
+        Some(Op::Add) if a.is_nonnegative() => verbatim(Op::Add, &[inner(first), inner(second)]),
+        Some(op @ Op::Where) => verbatim(op, &[first, inner(second), inner(third)]),
+        Some(op) if passes_zero(op) && op != Op::Log1p => inner(first),
+        Some(Op::Pick) if second.known() == Some(0.0) || third.known() == Some(0.0) => {
+            verbatim(Op::Pick, &[inner(first), inner(second), inner(third)])
+        }
         Some(Op::Power) => verbatim(Op::Power, &[inner(first), second]),
         _ => a,
     }

@@ -4,7 +4,9 @@
 //! distance from one. On that form `range`, `shape` and `size` bound a panel, `noise` follows rounding, and
 //! `unbounded` gets past overflow. `routine` lists the tapes, and `questions` puts their answers together.
 
+mod domain;
 mod enclosure;
+mod ends;
 mod exact;
 mod features;
 mod graph;
@@ -13,6 +15,7 @@ mod interval;
 mod knots;
 mod local;
 mod lower;
+mod magnitude;
 mod noise;
 mod plateau;
 mod polynomial;
@@ -22,6 +25,8 @@ mod routine;
 mod shape;
 mod size;
 mod slope;
+#[cfg(test)]
+mod soundness;
 mod unbounded;
 
 use exact::Exact;
@@ -146,7 +151,7 @@ fn exact_values<'g>(roots: &[Value<'g>]) -> Table<Exact<'g>> {
     let mut steps = below(roots, |_| true);
     steps.retain(|step| !step.varies());
     Table::of(&steps, |step, exact| match step.op() {
-        Some(op) => Exact::apply(op, step.arguments().map(|argument| exact[argument])),
+        Some(op) => Exact::apply(op, step.arguments().map(|argument| exact[argument])).allowing_for_underflow(step),
         None => step.into(),
     })
 }

@@ -20,8 +20,15 @@ impl<'g> Plateaus<'g> {
         Self(steps.iter().any(|&step| is_jump(step)).then(Table::new))
     }
 
-    /// The range of the next step, given its `open` range and those `known` before it.
-    pub fn widen(&mut self, step: Value<'g>, open: Range<'g>, known: &Table<Range<'g>>) -> Range<'g> {
+    /// The range of the next step, given its `open` range, those `known` before it, and whether its argument
+    /// `may_be_nan`.
+    pub fn widen(
+        &mut self,
+        step: Value<'g>,
+        open: Range<'g>,
+        known: &Table<Range<'g>>,
+        may_be_nan: Value<'g>,
+    ) -> Range<'g> {
         let Some(kinks) = &mut self.0 else { return open };
         let Some(op) = step.op().filter(|_| step.varies()) else {
             kinks.set(step, step.number(0.0));
@@ -29,6 +36,9 @@ impl<'g> Plateaus<'g> {
         };
         let (first, [a, b, c]) = (known[step.arguments()[0]], step.arguments().map(|argument| kinks[argument]));
         let range = if is_jump(step) { Range::select(a, closed(op, first), open) } else { open };
+        // NaN fails every comparison but `!=`.
+        let with_nan = range.hull(Range::point(step.number(f64::from(op == Op::NotEqual))));
+        let range = if compares_with_zero(step) { Range::select(may_be_nan, with_nan, range) } else { range };
         let has_kink = match op {
             _ if is_jump(step) => range.low.is_not(range.high),
             _ if is_choice(op) => {

@@ -16,6 +16,11 @@ use crate::formula::Op;
 
 const HORIZON: f64 = f64::from_bits(((1023 + HORIZON_OCTAVES) as u64) << 52);
 
+/// The part of a panel on which sizes are bounded, which cannot reach t = 0.
+pub fn seen(panel: Range) -> Range {
+    Range { low: panel.low.max((panel.high * 1e-9).min(1.0 / HORIZON)), ..panel }
+}
+
 /// The integrand in the distance from an anchor, with the arguments of a call.
 pub struct Integrand<'a, 'g> {
     pub parts: Vec<Value<'g>>,
@@ -41,7 +46,7 @@ impl<'g> Integrand<'_, 'g> {
         let (steps, panel) = (below(&self.parts, Value::varies), Range { low: near, high: far });
         let ranges = range::ranges(&steps, panel);
         let shapes = shape::shapes(&steps, &ranges, panel);
-        let seen = Range { low: near.max((far * 1e-9).min(1.0 / HORIZON)), high: far };
+        let seen = seen(panel);
         let sizes = size::sizes(&self.steps_and_factors(), (&ranges, &shapes), seen, self.detail);
         let at_far = substitute(&self.parts, near, far);
         let unless_nan = |f: Value<'g>, value: Value<'g>| {
@@ -115,12 +120,14 @@ impl<'g> Integrand<'_, 'g> {
             _ => followed(watch),
         };
         let zero = self.near.number(0.0);
-        let noises =
-            noise::noise(&watches.iter().map(measured).collect::<Vec<_>>(), &self.local.errors, zero + ROUNDING);
+        let noises = noise::between_jumps(
+            &watches.iter().map(measured).collect::<Vec<_>>(),
+            &self.local.errors,
+            zero + ROUNDING,
+        );
 
-        // A floor that steps at the very end would be cut there again and again, and hide the other changes.
-        let has_floor = watches.iter().any(|watch| matches!(watch, Watch::Whole(_)));
-        let far = if has_floor { self.far - (self.far - self.near) * 1e-9 } else { self.far };
+        // A jump or a pole at the very end would be cut there again and again, and hide the other changes.
+        let far = self.far - (self.far - self.near) * 1e-9;
         let (mut changing, mut blur, mut side) = (zero, zero, zero);
         for (index, watch) in watches.iter().enumerate().rev() {
             let (function, number) = (measured(watch), (index + 1) as f64);

@@ -1,11 +1,14 @@
 //! Bounds on each step of the integrand over a panel.
 
 use super::{
+    domain,
     enclosure::of_arguments,
+    ends::{Ends, Limits},
     features::{MANY_STEPS, singular_argument},
-    graph::{Table, Value, below, is_truth, may_underflow, substitute},
+    graph::{Table, Value, below, is_step_function},
     growth::Growth,
-    interval::{Range, certain},
+    interval::Range,
+    magnitude::Magnitudes,
     plateau::{self, Plateaus},
     slope::{is_choice, slopes},
 };
@@ -22,46 +25,66 @@ pub fn ranges<'g>(steps: &[Value<'g>], panel: Range<'g>) -> Table<Range<'g>> {
     let slopes = slopes(&tangled);
     let tangled_slopes: Vec<_> = tangled.iter().map(|&step| slopes[step]).collect();
     let slope_steps = below(&tangled_slopes, Value::varies);
-    let mut plateaus = Plateaus::among(&slope_steps);
-    let slope_ranges = Table::of(&slope_steps, |step, known| {
-        let plain = plateaus.widen(step, range(step, known, panel), known);
-        if step.op() != Some(Op::Where) || !step.varies() {
-            return plain;
-        }
-        // A jump has any slope.
-        let [yes, no] = certain(Op::Where, known[step.arguments()[0]]);
-        Range::select(yes | no, plain, Range { low: step.number(f64::NEG_INFINITY), high: step.number(f64::INFINITY) })
-    });
-    let [first, last] = [panel.low, panel.high].map(|end| substitute(&tangled, panel.low, end));
-    let untangled = |step: Value<'g>, known: &Table<Range<'g>>| {
-        let plain = range(step, known, panel);
-        if tangled.binary_search_by_key(&step.id, |step| step.id).is_err() {
-            return plain;
-        }
-        let slope = slope_ranges[slopes[step]];
-        // On a vast panel the rise all but cancels the value at the far end, so its rounding must be on the safe side.
-        let width = panel.width() * (1.0 + 1e-9);
-        let (rise, fall) = (slope.high.max(0.0) * width, (-slope.low).max(0.0) * width);
-        // The logarithm of what has underflowed is not truly infinite.
-        let is_doubtful =
-            below(&[step], Value::varies).iter().any(|own| own.op() == Some(Op::Log) && may_underflow(*own));
-        let [first, last] =
-            [first[step], last[step]].map(|end| if is_doubtful { end.is_finite().select(end, f64::NAN) } else { end });
-        // Rounding in the values at the ends can make the bounds cross.
-        Range::spanning(
-            plain.low.greatest(first - fall).greatest(last - rise),
-            plain.high.least(first + rise).least(last + fall),
-        )
-    };
-    let mut plateaus = Plateaus::among(steps);
-    let is_as_written = plateau::as_written(steps);
+    let mut of_slopes = Enclosures::among(&slope_steps, &tangled_slopes, panel);
+    let slope_ranges = Table::of(&slope_steps, |step, known| of_slopes.next(step, known));
+    let (mut enclosures, mut ends) = (Enclosures::among(steps, &[], panel), Ends::of(&tangled, panel));
     Table::of(steps, |step, known| {
         // Narrowing by a slope rounds, and so could move a plateau off a jump's threshold.
-        let may_rest = is_as_written[step];
-        let open = if may_rest { plateau::range_as_written(step, known) } else { untangled(step, known) };
-        let plain = plateaus.widen(step, open, known);
-        growth.as_mut().map_or(plain, |growth| growth.narrow(step, plain, known, may_rest))
+        let (mut range, may_rest) = (enclosures.next(step, known), enclosures.is_as_written[step]);
+        let limits = ends.note(step, range, known, enclosures.magnitudes.is_at_risk(step));
+        let is_tangled = tangled.binary_search_by_key(&step.id, |own| own.id).is_ok();
+        if let Some(limits) = limits.filter(|_| is_tangled && !may_rest) {
+            range = by_mean_value(range, limits, slope_ranges[slopes[step]], panel.width());
+        }
+        growth.as_mut().map_or(range, |growth| growth.narrow(step, range, known, may_rest))
     })
+}
+
+fn by_mean_value<'g>(plain: Range<'g>, limits: Limits<'g>, slope: Range<'g>, width: Value<'g>) -> Range<'g> {
+    // On a vast panel the rise all but cancels the value at the far end, so its rounding must be on the safe side.
+    let width = width * (1.0 + 1e-9);
+    let (rise, fall) = (slope.high.max(0.0) * width, (-slope.low).max(0.0) * width);
+    let [first, last] = limits.at.map(|end| limits.may_jump.select(f64::NAN, end));
+    // Rounding in the values at the ends can make the bounds cross.
+    Range::spanning(
+        plain.low.greatest(first - fall).greatest(last - rise),
+        plain.high.least(first + rise).least(last + fall),
+    )
+}
+
+/// Interval arithmetic on each step in turn, with what plateaus, NaN and overflow add to it.
+struct Enclosures<'g> {
+    panel: Range<'g>,
+    plateaus: Plateaus<'g>,
+    magnitudes: Magnitudes<'g>,
+    is_as_written: Table<bool>,
+    may_be_nan: Table<Value<'g>>,
+}
+
+impl<'g> Enclosures<'g> {
+    fn among(steps: &[Value<'g>], roots: &[Value<'g>], panel: Range<'g>) -> Self {
+        let (plateaus, magnitudes) = (Plateaus::among(steps), Magnitudes::among(steps, roots));
+        Self { panel, plateaus, magnitudes, is_as_written: plateau::as_written(steps), may_be_nan: Table::new() }
+    }
+
+    fn next(&mut self, step: Value<'g>, known: &Table<Range<'g>>) -> Range<'g> {
+        let [first, ..] = step.arguments();
+        let open = match step.op() {
+            _ if !step.varies() => Range::point(step),
+            None => self.panel,
+            _ if self.is_as_written[step] => plateau::range_as_written(step, known),
+            Some(op) => of_arguments(step, op, step.arguments().map(|argument| known[argument])),
+        };
+        self.may_be_nan.set(step, domain::may_be_nan(step, known, |argument| self.may_be_nan[argument]));
+        let may_be_nan = self.may_be_nan.get(first).copied().unwrap_or(step.number(0.0));
+        let range = self.plateaus.widen(step, self.magnitudes.mend(step, open, known), known, may_be_nan);
+        if step.op() != Some(Op::Either) || !step.varies() {
+            return range;
+        }
+        // The spelling for long distances may round away what the step comes to at the near end.
+        let is_unsure = known[first].width().gt(0.0) & range.low.le(range.high);
+        Range::select(is_unsure, Range { low: range.low.least(step), high: range.high.greatest(step) }, range)
+    }
 }
 
 /// The continuous arguments of nonlinear steps in which the variable occurs more than once, in order.
@@ -78,7 +101,7 @@ fn tangled<'g>(steps: &[Value<'g>]) -> Vec<Value<'g>> {
         match step.op() {
             _ if !step.varies() => Occurs::Never,
             None => Occurs::Once,
-            Some(op) if is_truth(op) || matches!(op, Op::Floor | Op::Sign) => Occurs::WithJumps,
+            Some(op) if is_step_function(op) => Occurs::WithJumps,
             Some(op) if is_choice(op) => occurs[b].max(occurs[c]).max(Occurs::Once),
             Some(_) if a != b && a.varies() && b.varies() => occurs[a].max(occurs[b]).max(Occurs::Often),
             Some(_) => occurs[a].max(occurs[b]),
@@ -100,12 +123,4 @@ fn tangled<'g>(steps: &[Value<'g>]) -> Vec<Value<'g>> {
     found.retain(|&step| occurs[step] == Occurs::Often && has_two_moving_terms(step));
     found.sort_unstable_by_key(|step| step.id);
     found
-}
-
-fn range<'g>(step: Value<'g>, known: &Table<Range<'g>>, panel: Range<'g>) -> Range<'g> {
-    match step.op() {
-        _ if !step.varies() => Range { low: step, high: step },
-        None => panel,
-        Some(op) => of_arguments(step, op, step.arguments().map(|argument| known[argument])),
-    }
 }

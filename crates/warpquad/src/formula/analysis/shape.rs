@@ -4,8 +4,9 @@
 //! the nodes. A step that is not may hide its whole range there, and that amount is carried up to the integrand.
 
 use super::{
+    domain,
     features::{is_wave, passes_zero},
-    graph::{Table, Value, falls_slowly, is_truth},
+    graph::{Table, Value, falls_slowly},
     interval::{Range, certain},
     knots::Knots,
     slope::is_choice,
@@ -25,7 +26,7 @@ pub struct Shape<'g> {
     pub hidden: Value<'g>,
     /// Whether it keeps off zero, or nears it only as a power of t does: its logarithm is smooth in log t.
     is_steady: Value<'g>,
-    /// Whether an argument may leave its function's domain.
+    /// From `domain`. The rules below only pass it on.
     pub may_be_nan: Value<'g>,
     /// Whether a step other than a wave is wild on an argument that is itself resolved, so that a cut may help.
     pub wants_cut: Value<'g>,
@@ -45,6 +46,7 @@ pub fn shapes<'g>(steps: &[Value<'g>], ranges: &Table<Range<'g>>, panel: Range<'
             let size = range.size().high.max(5e-324).abs();
             (arguments[at].0, if is_computed { Range { low: size, high: size } } else { range })
         };
+        let leaves_domain = domain::leaves_domain(step, ranges);
         let shape = match op {
             _ if is_choice(op) => choice(op, arguments, range),
             Op::Add => sum(arguments[0], arguments[1], size, panel),
@@ -61,7 +63,13 @@ pub fn shapes<'g>(steps: &[Value<'g>], ranges: &Table<Range<'g>>, panel: Range<'
             Op::GammaP | Op::GammaQ => incomplete_gamma(arguments[0], arguments[1], range),
             _ => function(op, arguments[0], step.arguments()[1], range, panel),
         };
-        Shape { is_steady: shape.is_steady | (size.high.is_within(RATIO, size.low) & size.low.gt(0.0)), ..shape }
+        let is_resolved = arguments[0].0.hidden.is_within(0.01, arguments[0].1.width());
+        Shape {
+            is_steady: shape.is_steady | (size.high.is_within(RATIO, size.low) & size.low.gt(0.0)),
+            may_be_nan: domain::may_be_nan(step, ranges, |argument| shapes[argument].may_be_nan),
+            wants_cut: shape.wants_cut | (leaves_domain & is_resolved),
+            ..shape
+        }
     })
 }
 
@@ -71,8 +79,8 @@ fn product<'g>((a, a_range): Known<'g>, (b, b_range): Known<'g>) -> Shape<'g> {
     Shape {
         hidden: a.hidden.times(b_range.size().high) + b.hidden.times(a_range.size().high),
         is_steady: a.is_steady & b.is_steady,
-        may_be_nan: a.may_be_nan | b.may_be_nan,
         wants_cut: a.wants_cut | b.wants_cut,
+        ..a
     }
 }
 
@@ -90,7 +98,8 @@ fn sum<'g>(
         leader.is_steady & other.size().high.is_within(RATIO, size.low.min(own.size().low))
     };
     // One term may take over from the other. In log t that is gradual, but a panel from t = 0 would miss it.
-    let hand_over = a.is_steady & b.is_steady & share_sign(a_range, b_range) & size.high.is_within(1e35, size.low);
+    let is_narrow = size.high.is_within(1e35, size.low.max(f64::MIN_POSITIVE));
+    let hand_over = a.is_steady & b.is_steady & share_sign(a_range, b_range) & is_narrow;
     let is_steady = leads(first, b_range) | leads(second, a_range) | (hand_over & panel.low.gt(0.0));
     Shape { hidden: a.hidden + b.hidden, is_steady, ..product(first, second) }
 }
@@ -101,14 +110,13 @@ fn choice<'g>(op: Op, [(condition, condition_range), (a, _), (b, _)]: [Known<'g>
     let mut shape = Shape {
         hidden: choose(a.hidden, b.hidden, range.width()),
         is_steady: choose(a.is_steady, b.is_steady, range.low.number(0.0)),
-        may_be_nan: choose(a.may_be_nan, b.may_be_nan, a.may_be_nan | b.may_be_nan),
         wants_cut: choose(a.wants_cut, b.wants_cut, condition.wants_cut),
+        ..a
     };
     if op == Op::Pick {
         let kink = function(Op::Abs, (condition, condition_range), range.low, range, range);
         shape.hidden = choose(a.hidden, b.hidden, kink.hidden.least(range.width()));
         shape.wants_cut = choose(a.wants_cut, b.wants_cut, kink.wants_cut);
-        shape.may_be_nan = shape.may_be_nan | condition.may_be_nan;
     } else if op == Op::Where {
         // The range of a comparison can miss a jump that its own shape knows of.
         let jumps = condition.hidden.gt(0.0) & (takes_a | takes_b);
@@ -168,31 +176,25 @@ fn function<'g>(op: Op, (a, from): Known<'g>, exponent: Value<'g>, range: Range<
         _ if passes_zero(op) => a.is_steady & size.high.le(2.0) | is_gradual,
         _ => no,
     };
-    let leaves_domain = match op {
-        Op::Sqrt | Op::Log | Op::K0e | Op::K1e => !from.is_above_zero(),
-        Op::Power => !from.is_above_zero() & !is_whole,
-        Op::Log1p => !from.low.ge(-1.0),
-        _ => no,
-    };
     Shape {
         hidden: is_tame
             .select(a.hidden.times(gain), f64::INFINITY)
             .least(height)
-            .times(width.is_not(0.0) | a.hidden.gt(0.0)),
+            .times(from.low.is_not(from.high) | a.hidden.gt(0.0)),
         is_steady,
-        may_be_nan: a.may_be_nan | leaves_domain,
-        wants_cut: a.wants_cut | if is_wave(op) { no } else { (!is_tame | leaves_domain) & is_resolved },
+        wants_cut: a.wants_cut | if is_wave(op) { no } else { !is_tame & is_resolved },
+        ..a
     }
 }
 
 /// A table may hide a kink at any knot that the panel reaches past.
 fn table<'g>(knots: Knots<'g>, (a, from): Known<'g>, range: Range<'g>) -> Shape<'g> {
-    let (overhang, is_outside) = (knots.within_one_piece(from).1, knots.may_be_outside(from));
+    let overhang = knots.within_one_piece(from).1;
     Shape {
         hidden: (overhang * 2.0 + a.hidden).times(knots.steepest()).least(range.width()),
         is_steady: range.low.number(0.0),
-        may_be_nan: a.may_be_nan | is_outside,
-        wants_cut: a.wants_cut | ((overhang.gt(0.0) | is_outside) & a.hidden.le(from.width() * 0.01)),
+        wants_cut: a.wants_cut | (overhang.gt(0.0) & a.hidden.le(from.width() * 0.01)),
+        ..a
     }
 }
 
@@ -205,13 +207,12 @@ fn incomplete_gamma<'g>((x, xs): Known<'g>, (a, orders): Known<'g>, range: Range
     let is_low_power = xs.low.is(0.0) & gap.le(24.0) & orders.width().is(0.0);
     let is_tame =
         x.is_steady & a.is_steady & ((by_x + by_order).le(GROWTH) | is_low_power) & (x.hidden + a.hidden).is(0.0);
-    let leaves_domain = !xs.is_above_zero() | !orders.is_above_zero() | orders.high.is(0.0);
     let is_resolved = x.hidden.le(xs.width() * 0.01) & a.hidden.le(orders.width() * 0.01);
     Shape {
         hidden: is_tame.select(0.0, range.width().least(1.0) + f64::MIN_POSITIVE),
         is_steady: is_tame,
-        may_be_nan: x.may_be_nan | a.may_be_nan | leaves_domain,
-        wants_cut: x.wants_cut | a.wants_cut | ((!is_tame | leaves_domain) & is_resolved),
+        wants_cut: x.wants_cut | a.wants_cut | (!is_tame & is_resolved),
+        ..x
     }
 }
 
@@ -222,10 +223,5 @@ fn jump<'g>(op: Op, (a, from): Known<'g>, range: Range<'g>, is_resolved: Value<'
     let touches = if op == Op::Floor { from.high.is(from.high.floor()) } else { from.size().low.is(0.0) };
     let unsure = (touches & a.hidden.gt(0.0)) | a.may_be_nan;
     let hidden = range.width().least(a.hidden + 2.0).max(unsure);
-    Shape {
-        hidden,
-        is_steady: no,
-        may_be_nan: if is_truth(op) { no } else { a.may_be_nan },
-        wants_cut: a.wants_cut | (hidden.gt(0.0) & is_resolved),
-    }
+    Shape { hidden, is_steady: no, wants_cut: a.wants_cut | (hidden.gt(0.0) & is_resolved), ..a }
 }

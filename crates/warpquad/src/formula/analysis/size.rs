@@ -19,7 +19,7 @@ pub type Line<'g> = [Value<'g>; 2];
 #[derive(Clone, Copy)]
 pub struct Size<'g> {
     pub above: Line<'g>,
-    below: Line<'g>,
+    pub below: Line<'g>,
 }
 
 fn each<'g>(line: impl Fn(usize) -> Value<'g>) -> Line<'g> {
@@ -90,7 +90,11 @@ pub fn sizes<'g>(
     let range = |step: Value<'g>| ranges.get(step).copied().unwrap_or(Range { low: step, high: step });
     let mut signs = Table::new();
     Table::of(steps, |step, sizes: &Table<Size>| {
-        let (plain, arguments) = (Size::of_range(range(step)), step.arguments());
+        let (mut plain, arguments) = (Size::of_range(range(step)), step.arguments());
+        // An infinite range may come of an overflow on the way.
+        if step.varies() {
+            plain.below = plain.below.map(|end| range(step).size().low.is_finite().select(end, f64::NEG_INFINITY));
+        }
         signs.set(step, sign(step, range(step), (&signs, sizes)));
         let (Some(op), [Some(&a), Some(&b), Some(&c)]) = (step.op(), arguments.map(|argument| sizes.get(argument)))
         else {
@@ -177,8 +181,9 @@ pub fn sizes<'g>(
             _ if is_choice(op) && step.varies() => {
                 let [takes_b, takes_c] = certain(op, from);
                 let both = Size { above: each(|end| b.above[end].max(c.above[end])), ..plain };
-                let chosen =
-                    Size::select(takes_b, b, if op == Op::Either { c } else { Size::select(takes_c, c, both) });
+                let unsure = if op == Op::Either { Size { above: c.above, ..plain } } else { both };
+                let takes_c = if op == Op::Either { from.high.is(0.0) } else { takes_c };
+                let chosen = Size::select(takes_b, b, Size::select(takes_c, c, unsure));
                 let may_jump = if op == Op::Where { shapes[arguments[0]].hidden.gt(0.0) } else { step.number(0.0) };
                 Size::select(may_jump, both, chosen)
             }

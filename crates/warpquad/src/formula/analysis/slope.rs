@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LOG2_E, LOG10_E};
 
-use super::graph::{Table, Value, apply, below, falls_slowly, verbatim};
+use super::graph::{Table, Value, apply, below, falls_slowly};
 use crate::formula::Op;
 
 /// The most by which rounding to nearest changes a number, over the number.
@@ -11,8 +11,12 @@ pub const ROUNDING: f64 = f64::EPSILON / 2.0;
 /// The derivative of `op` by its first and its second argument. A jump counts as flat.
 pub fn partials<'g>(op: Op, a: Value<'g>, b: Value<'g>) -> [Value<'g>; 2] {
     let (value, zero, one) = (apply(op, &[a, b, a][..op.arity()]), a.number(0.0), a.number(1.0));
-    // ψ(a) = ψ(a + 2) - 1/a - 1/(a + 1), to four digits.
-    let digamma = || (a + 1.5 + (1.0 / 24.0) / (a + 1.5)).abs().log() - 1.0 / a - 1.0 / (a + 1.0);
+    // ψ(a) = ψ(a + 6) - 1/a - ... - 1/(a + 5), with the asymptotic series in a + 5.5. It is within 3e-9 from a = 0.5 on.
+    let digamma = || {
+        let small = 1.0 / (a + 5.5).square();
+        let series = (a + 5.5).abs().log() + small * (1.0 / 24.0 - small * (7.0 / 960.0 - small * (31.0 / 8064.0)));
+        (0..6).fold(series, |sum, k| sum - 1.0 / (a + f64::from(k)))
+    };
     let by_first = match op {
         Op::Add => return [one, one],
         Op::Multiply => return [b, a],
@@ -90,19 +94,24 @@ pub fn rounding<'g>(op: Op, [a, b]: [Value<'g>; 2], value: Value<'g>) -> Value<'
             // Beside a zero these are good only to the size of the values round about.
             Op::Lgamma => (size + 1.0) * 4.0,
             Op::J0 | Op::J1 => (size + a.abs().least(1.0 / a.abs().sqrt())) * 4.0,
-            _ if op.cost() > Op::Sqrt.cost() => size * 2.0,
+            _ if op.rounds() => size * 2.0,
             _ => a.number(0.0),
         }
 }
 
-/// The same for a step that may rest on the edge of a comparison, as in `floor(x) == 2`. A sum or a product gets its
-/// true error.
+/// The same for a step that may rest on the edge of a comparison, as in `floor(x) == 2`. Arithmetic gets its true
+/// error.
 pub fn plateau_rounding<'g>(op: Op, [a, b]: [Value<'g>; 2], value: Value<'g>) -> Value<'g> {
     match op {
         Op::Add => apply(Op::SumError, &[a, b]).abs(),
         Op::Multiply => a.fma(b, -value).abs(),
+        Op::Divide => (value.fma(b, -a) / b).abs(),
         _ => rounding(op, [a, b], value),
     }
+}
+
+pub fn can_underflow(op: Op) -> bool {
+    matches!(op, Op::Multiply | Op::Divide | Op::Power | Op::Exp | Op::Erfc | Op::GammaP | Op::GammaQ)
 }
 
 /// Whether the operation passes on its second or its third argument, as the first says.
@@ -117,8 +126,6 @@ pub fn slopes<'g>(roots: &[Value<'g>]) -> Table<Value<'g>> {
         match value.op() {
             _ if !value.varies() => value.number(0.0),
             None => value.number(1.0),
-            // The choice stays even between equal slopes, since it marks a jump.
-            Some(Op::Where) => verbatim(Op::Where, &[a, slopes[b], slopes[c]]),
             Some(op) if is_choice(op) => apply(op, &[a, slopes[b], slopes[c]]),
             Some(Op::Negate) => -slopes[a],
             Some(Op::Multiply) if a == b => a * slopes[a] * 2.0,

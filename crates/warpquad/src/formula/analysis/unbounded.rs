@@ -46,6 +46,15 @@ impl<'g> Unbounded<'g> {
         self.error.scaled_by(self.exponent)
     }
 
+    /// The least and the greatest that the logarithm of its size can be.
+    #[cfg(test)]
+    pub fn log_sizes(self) -> [Value<'g>; 2] {
+        let is_sure = self.exponent.abs().lt(1e15) & self.digits.is_finite() & self.error.lt(self.digits.abs() * 0.01);
+        [-16.0, 16.0].map(|errors| {
+            is_sure.select((self.digits.abs() + self.error * errors).log() + self.exponent * LN_2, f64::NAN)
+        })
+    }
+
     fn relative_error(self) -> Value<'g> {
         self.error.times(1.0 / self.digits.abs())
     }
@@ -121,7 +130,8 @@ pub fn unbounded<'g>(steps: &[Value<'g>], errors: &Table<Value<'g>>, jitter: Val
             (Some(op), [Some(&a), Some(&b), Some(&c)]) => {
                 let own = combine(op, [a, b, c]);
                 let is_ordinary = own.exponent.abs().lt(900.0) & (own.value() - step).abs().le(step.abs() * 1e-13);
-                Unbounded::select(is_ordinary, as_it_is, own)
+                let has_digits = as_it_is.error().le((step.abs() * 1e-10).max(own.error()));
+                Unbounded::select((is_ordinary & has_digits) | own.digits.is_not(own.digits), as_it_is, own)
             }
             _ if step.varies() => Unbounded::plain(step, step * jitter),
             _ => as_it_is,
@@ -138,7 +148,12 @@ fn plainly<'g>(
     let arguments = [a.value(), b.value()];
     let (value, [by_a, by_b]) = (apply(op, &arguments[..op.arity()]), partials(op, a.value(), b.value()));
     let inherited = (by_a.abs().times(a.error()) + by_b.abs().times(b.error())).finite();
-    Unbounded::plain(value, inherited + rounding(op, arguments, value))
+    // No slope speaks for an argument that is lost, as it is beside a jump.
+    let is_lost = (a.error() * 2.0).ge(a.value().abs().max(1.0)) & a.value().is_finite();
+    Unbounded::plain(
+        value,
+        inherited + is_lost.select(value.abs().finite() + 1.0, 0.0) + rounding(op, arguments, value),
+    )
 }
 
 fn combine<'g>(op: Op, [a, b, c]: [Unbounded<'g>; 3]) -> Unbounded<'g> {
@@ -155,19 +170,25 @@ fn combine<'g>(op: Op, [a, b, c]: [Unbounded<'g>; 3]) -> Unbounded<'g> {
         Op::Multiply => a.times(b),
         Op::Divide => a.times(b.reciprocal()),
         Op::Negate | Op::Abs => Unbounded { digits: a.digits.map(op), ..a },
-        Op::Pick => Unbounded::select(a.digits.lt(0.0), b, c),
+        Op::Pick => {
+            let chosen = Unbounded::select(a.digits.lt(0.0), b, Unbounded::select(a.digits.ge(0.0), c, a));
+            let doubt = (a.error - a.digits.abs()).max(0.0).scaled_by(a.exponent - chosen.exponent).least(HUGE);
+            Unbounded { error: chosen.error + doubt, ..chosen }
+        }
         Op::Where if a.error.varies() => {
             let chosen = Unbounded::select(a.digits, b, c);
             let jump = (b.value() - c.value()).abs().finite().scaled_by(-chosen.exponent).least(HUGE);
             Unbounded { error: chosen.error + a.error.times(jump), ..chosen }
         }
         _ if is_choice(op) => Unbounded::select(a.digits, b, c),
-        Op::Sqrt => a.power(x.number(0.5), zero),
+        Op::Sqrt => Unbounded { digits: a.digits.lt(0.0).select(f64::NAN, a.digits), ..a }.power(x.number(0.5), zero),
         Op::Cbrt => Unbounded { digits: a.digits.abs(), ..a }
             .power(x.number(1.0 / 3.0), x.number(2e-17))
             .scaled(a.digits.map(Op::Sign)),
         Op::Power => a.power(b.value(), b.error()),
-        Op::Exp => Unbounded::exp(x, error),
+        Op::Exp => {
+            Unbounded::select(a.digits.is(f64::NEG_INFINITY), Unbounded::plain(zero, zero), Unbounded::exp(x, error))
+        }
         Op::Expm1 => unless(x.gt(700.0), Unbounded::exp(x, error)),
         Op::Cosh => unless(x.abs().gt(700.0), Unbounded::exp(x.abs(), error).scaled(x.number(0.5))),
         Op::Sinh => unless(x.abs().gt(700.0), Unbounded::exp(x.abs(), error).scaled(x.map(Op::Sign) * 0.5)),
@@ -194,6 +215,12 @@ fn combine<'g>(op: Op, [a, b, c]: [Unbounded<'g>; 3]) -> Unbounded<'g> {
         Op::Less | Op::LessEqual | Op::Equal | Op::NotEqual if b.digits.known() == Some(0.0) => {
             Unbounded::plain(apply(op, &[a.digits, zero]), a.digits.abs().lt(a.error))
         }
+        Op::Sign => Unbounded::plain(a.digits.map(op), a.digits.abs().lt(a.error) * 2.0),
+        // What has underflowed below 0 has the floor -1.
+        Op::Floor => Unbounded::plain(
+            x.floor() - (x.is(0.0) & a.digits.lt(0.0)),
+            (x - x.round()).abs().lt(error).times(error.max(1.0)),
+        ),
         _ => ordinary(),
     };
     let slope = match op {
