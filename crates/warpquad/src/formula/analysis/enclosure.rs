@@ -16,12 +16,18 @@ pub fn of_arguments<'g>(step: Value<'g>, op: Op, [a, b, c]: [Range<'g>; 3]) -> R
     // A panel is open: a step that is 0 only at an end is not 0 on it.
     let is_zero = a.low.is(0.0) & a.high.is(0.0);
     let (is_positive, is_negative) = (a.is_above_zero() & a.high.gt(0.0), a.is_below_zero() & a.low.lt(0.0));
-    let is_nonzero = a.low.lt(a.high) | is_positive | is_negative;
+    // A range that holds 0 inside may be that of terms which cancel all along.
+    let is_nonzero = is_positive | is_negative;
     let range = match op {
         Op::Add => Range { low: a.low + b.low, high: a.high + b.high },
         Op::Negate => a.negated(),
         Op::Multiply if step.arguments()[0] == step.arguments()[1] => a.size().times(a.size()),
         Op::Multiply => a.times(b),
+        // The reciprocal of what has overflowed is not 0 beside a numerator that has too.
+        Op::Divide if step.arguments().iter().all(|argument| argument.varies()) => {
+            let is_unknown = b.size().low.is(f64::INFINITY) & a.size().high.is(f64::INFINITY);
+            Range::select(is_unknown, Range::everything(step), a.times(b.reciprocal()))
+        }
         Op::Divide => a.times(b.reciprocal()),
         Op::Power => power(a, b.low),
         Op::Abs => a.size(),
@@ -36,7 +42,9 @@ pub fn of_arguments<'g>(step: Value<'g>, op: Op, [a, b, c]: [Range<'g>; 3]) -> R
             Range::chosen(yes, no, b, c)
         }
         Op::Either => Range::select(certain(op, a)[0], b, c),
-        Op::Sqrt | Op::Log => a.at_least(0.0).rising(op),
+        // The root of what has overflowed is an ordinary number.
+        Op::Sqrt => Range { low: a.at_least(0.0).low.min(f64::MAX), high: a.at_least(0.0).high }.rising(op),
+        Op::Log => a.at_least(0.0).rising(op),
         Op::Log1p => a.at_least(-1.0).rising(op),
         // Its arguments are step functions.
         Op::Fmod => {
@@ -70,7 +78,7 @@ pub fn of_arguments<'g>(step: Value<'g>, op: Op, [a, b, c]: [Range<'g>; 3]) -> R
         Op::Exp | Op::Cbrt => a.rising(op),
         _ if passes_zero(op) => a.rising(op),
         // A table's curvature, for one.
-        _ => Range { low: step.number(f64::NEG_INFINITY), high: step.number(f64::INFINITY) },
+        _ => Range::everything(step),
     };
     if step.is_nonnegative() { range.at_least(0.0).rising(Op::Abs) } else { range }
 }

@@ -11,9 +11,8 @@ use super::{
 };
 use crate::formula::Op;
 
-/// On a panel that lies wholly outside these distances, a power of t or the range beside it may leave f64.
+/// Nearer to the anchor than this, a power of t may underflow, and nothing grows.
 const NEAREST: f64 = 1e-10;
-const FARTHEST: f64 = 1e30;
 
 pub struct Growth<'g> {
     panel: Range<'g>,
@@ -52,7 +51,7 @@ impl<'g> Growth<'g> {
         let moved = |end: Value<'g>, share: f64| if may_rest { end.abs().fma(end.number(share), end) } else { end };
         let [low, high] = [moved(own.low, -1e-12), moved(own.high, 1e-12)];
         let [low, high] =
-            [low, high].map(|end| (self.panel.high.ge(NEAREST) & self.panel.low.le(FARTHEST)).select(end, f64::NAN));
+            [low, high].map(|end| (self.panel.high.ge(NEAREST) & !self.panel.is_far_out()).select(end, f64::NAN));
         let own = Range { low, high };
         let narrowed = Range { low: plain.low.greatest(own.low), high: plain.high.least(own.high) };
         let narrowed = if step.is_nonnegative() { narrowed.rising(Op::Abs) } else { narrowed };

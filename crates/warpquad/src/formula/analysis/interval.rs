@@ -3,6 +3,9 @@
 use super::graph::{Value, apply};
 use crate::formula::Op;
 
+/// The tenth power of this is near the end of f64.
+const FAR_OUT: f64 = 1e30;
+
 #[derive(Clone, Copy)]
 pub struct Range<'g> {
     pub low: Value<'g>,
@@ -16,6 +19,10 @@ impl<'g> Range<'g> {
 
     pub fn point(value: Value<'g>) -> Self {
         Self { low: value, high: value }
+    }
+
+    pub fn everything(any: Value<'g>) -> Self {
+        Self { low: any.number(f64::NEG_INFINITY), high: any.number(f64::INFINITY) }
     }
 
     pub fn select(condition: Value<'g>, yes: Self, no: Self) -> Self {
@@ -44,6 +51,11 @@ impl<'g> Range<'g> {
 
     pub fn is_above_zero(self) -> Value<'g> {
         if self.low.is_nonnegative() { self.low.number(1.0) } else { self.low.ge(0.0) }
+    }
+
+    /// Whether all of a panel lies where a power of t, and so a slope, may leave f64.
+    pub fn is_far_out(self) -> Value<'g> {
+        self.low.gt(FAR_OUT)
     }
 
     pub fn is_below_zero(self) -> Value<'g> {

@@ -9,7 +9,7 @@ use std::f64::consts::PI;
 use super::{
     exact::Exact,
     features::{Features, singular_argument},
-    graph::{Table, Value, apply, falls_slowly, may_underflow, substitute, verbatim},
+    graph::{Table, Value, apply, below, falls_slowly, may_underflow, substitute, verbatim},
     knots::Knots,
     plateau,
     polynomial::{self, Polynomial},
@@ -239,8 +239,9 @@ impl<'g> Local<'g> {
             Op::Floor if !self.is_as_written[step.arguments()[0]] => {
                 let whole = a.at.high.round().finite();
                 let (rest, argument) = (a.at - whole.into(), step.arguments()[0]);
+                let most = self.shift(argument).greatest(0.0).least((whole.abs() + 1.0) * SHIFT_SHARE);
                 let least_error = if may_underflow(argument) { f64::MIN_POSITIVE } else { 0.0 };
-                let is_shift = (rest.high.abs() + rest.doubt + least_error).le(self.shift(argument).greatest(0.0));
+                let is_shift = (rest.high.abs() + rest.doubt + least_error).le(most);
                 (rest.snapped(self.slack(argument)).high.is(0.0) & is_shift).select(whole + a.change.floor(), direct)
             }
             _ if self.is_as_written[step] => direct,
@@ -263,13 +264,14 @@ impl<'g> Local<'g> {
         let sign = 1.0 - (half_turns - (half_turns * 0.5).floor() * 2.0) * 2.0;
         let pi = Exact { high: step.number(PI), low: step.number(two_words::PI.low), doubt: step.number(3e-33) };
         let mut phase = start - pi * (half_turns - offset).into();
+        let has_phase = start.high.is_finite() & (phase.doubt + self.slack(angle).finite()).lt(LINEAR_SHARE);
         let (mut at, mut cosine) = (at, Exact::apply(Op::Cos, [phase; 3]).snapped(self.slack(angle)));
         if care {
             // A limit within rounding of a zero or of a crest counts as that point.
             let gaps = [phase.snapped(self.slack(angle)), cosine].map(|gap| gap.high.abs());
             let [is_zero, is_crest] = {
                 let is_shift = (start.doubt + start.high.abs() * f64::EPSILON).le(self.shift(angle).greatest(0.0));
-                gaps.map(|gap| gap.le(start.high.abs().least(1e6) * f64::EPSILON) & is_shift)
+                gaps.map(|gap| gap.le(start.high.abs().least(1e6) * f64::EPSILON) & is_shift & has_phase)
             };
             let gap = is_zero.select(gaps[0], is_crest.select(gaps[1], 0.0));
             self.graze = self.graze.greatest((gap / self.slopes[angle].abs()).finite());
@@ -281,11 +283,11 @@ impl<'g> Local<'g> {
         let shifted = (self.leaf(phase) + turn).sin() * sign;
         let value = match self.polynomials[angle].as_ref().map(Vec::len) {
             Some(2) => shifted,
-            _ if care => (half_turns.is_not(offset) & phase.high.abs().lt(0.25)).select(shifted, direct),
+            _ if care => (half_turns.is_not(offset) & phase.high.abs().lt(0.25) & has_phase).select(shifted, direct),
             _ => direct,
         };
         let change = cosine * turn.sin() - sine * 2.0 * (turn * 0.5).sin().square();
-        Part { at, value, change: start.high.is_finite().select(change, value - sine) }
+        Part { at, value, change: has_phase.select(change, value - sine) }
     }
 
     /// op(at + change) - op(at), spelled so that it does not cancel. `start` is op(at).
@@ -299,6 +301,7 @@ impl<'g> Local<'g> {
             Op::Negate => -step,
             Op::Multiply if !a.value.varies() => from * b.change,
             Op::Multiply => is_usable.select(step * b.value + from * b.change, plain),
+            Op::Divide if may_rest_at_infinity(b.value) => plain,
             Op::Divide => (is_usable & b.at.high.is_finite()).select((step - start * b.change) / b.value, plain),
             Op::Sqrt => is_scalable.select(step / (direct + start), plain),
             Op::Log => is_usable.select(growth(), plain),
@@ -342,4 +345,12 @@ impl<'g> Local<'g> {
 fn either<'g>(moved: Value<'g>, [a, b, _]: [Part<'g>; 3], near: Value<'g>, far: Value<'g>) -> Value<'g> {
     let size = (a.at.high.abs() + b.at.high.abs()).finite();
     apply(Op::Either, &[moved.lt(size * 0.25), near, far])
+}
+
+/// Whether it has a `where` with a branch such as `-inf`.
+fn may_rest_at_infinity(value: Value) -> bool {
+    let is_infinite = |branch: &Value| branch.known().is_some_and(f64::is_infinite);
+    below(&[value], Value::varies)
+        .iter()
+        .any(|step| step.op() == Some(Op::Where) && step.arguments()[1..].iter().any(is_infinite))
 }

@@ -60,7 +60,8 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
         Op::Acosh => ((a - 1.0) * 0.5).sqrt().map(Op::Asinh) * 2.0,
         Op::Atan2 => {
             let is_negative = |side| step(Op::Less, &[side, zero]);
-            let angle = step(Op::Equal, &[a, zero]).select(0.0, (a / b.abs()).map(Op::Atan));
+            let angle =
+                step(Op::Equal, &[b, zero]).select(step(Op::Sign, &[a]) * (0.5 * PI), (a / b.abs()).map(Op::Atan));
             is_negative(b).select(is_negative(a).select(-PI, PI) - angle, angle)
         }
         // The poles stand as divisors: Γ(a) = Γ(a + 1) / a = π / (sin(πa) Γ(1 - a)).

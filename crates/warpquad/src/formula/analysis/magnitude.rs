@@ -7,7 +7,7 @@
 use std::f64::consts::LN_2;
 
 use super::{
-    graph::{Table, Value, below, is_steep},
+    graph::{Table, Value, below, compares_with_zero, is_steep},
     interval::{Range, certain},
     shape::share_sign,
     slope::is_choice,
@@ -49,14 +49,23 @@ impl<'g> Magnitudes<'g> {
             };
             arguments.iter().map(|&argument| risks[argument]).fold(own, Risk::max)
         });
-        let is_arithmetic =
-            |op| matches!(op, Op::Add | Op::Negate | Op::Multiply | Op::Divide | Op::Abs) || is_choice(op);
-        let functions = steps
-            .iter()
-            .filter(|step| step.varies() && step.op().is_some_and(|op| !is_arithmetic(op) || op == Op::Pick));
-        let arguments: Vec<_> = functions.map(|step| step.arguments()[0]).chain(roots.iter().copied()).collect();
-        let mut inner = below(&arguments, Value::varies);
-        inner.retain(|&step| risks[step] > Risk::Never);
+        let arguments = |is_meant: fn(Op) -> bool| -> Vec<_> {
+            steps
+                .iter()
+                .filter(|step| step.varies() && step.op().is_some_and(is_meant))
+                .map(|step| step.arguments()[0])
+                .collect()
+        };
+        let is_function =
+            |op| !matches!(op, Op::Add | Op::Negate | Op::Multiply | Op::Divide | Op::Abs | Op::Where | Op::Either);
+        let mut inner = below(&[&arguments(is_function), roots].concat(), Value::varies);
+        inner.retain(|&step| risks[step] == Risk::Soon);
+        // Only a sign or a logarithm brings a value back from so far out.
+        let is_keen = |op| matches!(op, Op::Log | Op::Log1p | Op::Asinh | Op::Sign | Op::Floor | Op::Pick);
+        let compared =
+            steps.iter().filter(|&&step| step.varies() && compares_with_zero(step)).map(|step| step.arguments()[0]);
+        let keen: Vec<_> = arguments(is_keen).into_iter().chain(compared).collect();
+        inner.extend(below(&keen, Value::varies).into_iter().filter(|&step| risks.get(step) == Some(&Risk::FarOut)));
         Self { risks: Table::of(&inner, |step, _| risks[step]), logs: Table::new() }
     }
 

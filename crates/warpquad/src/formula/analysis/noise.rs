@@ -77,10 +77,11 @@ fn propagated<'g>(
                 }
             }
         };
+        let is_exactly_zero = |factor: Value<'g>| factor.is(0.0) & noise[factor].random.is(0.0);
         let own = if is_as_written[value] { plateau_rounding(op, [a, b], value) } else { rounding(op, [a, b], value) };
         let own = if can_underflow(op) { size.lt(f64::MIN_POSITIVE).select(f64::MIN_POSITIVE, own) } else { own };
         let own = if is_as_written[value] && matches!(op, Op::Multiply | Op::Divide) {
-            (a.is(0.0) | b.is(0.0)).select(0.0, own)
+            (is_exactly_zero(a) | is_exactly_zero(b)).select(0.0, own)
         } else {
             own
         };

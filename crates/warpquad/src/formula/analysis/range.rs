@@ -34,17 +34,17 @@ pub fn ranges<'g>(steps: &[Value<'g>], panel: Range<'g>) -> Table<Range<'g>> {
         let limits = ends.note(step, range, known, enclosures.magnitudes.is_at_risk(step));
         let is_tangled = tangled.binary_search_by_key(&step.id, |own| own.id).is_ok();
         if let Some(limits) = limits.filter(|_| is_tangled && !may_rest) {
-            range = by_mean_value(range, limits, slope_ranges[slopes[step]], panel.width());
+            range = by_mean_value(range, limits, slope_ranges[slopes[step]], panel);
         }
         growth.as_mut().map_or(range, |growth| growth.narrow(step, range, known, may_rest))
     })
 }
 
-fn by_mean_value<'g>(plain: Range<'g>, limits: Limits<'g>, slope: Range<'g>, width: Value<'g>) -> Range<'g> {
+fn by_mean_value<'g>(plain: Range<'g>, limits: Limits<'g>, slope: Range<'g>, panel: Range<'g>) -> Range<'g> {
     // On a vast panel the rise all but cancels the value at the far end, so its rounding must be on the safe side.
-    let width = width * (1.0 + 1e-9);
+    let width = panel.width() * (1.0 + 1e-9);
     let (rise, fall) = (slope.high.max(0.0) * width, (-slope.low).max(0.0) * width);
-    let [first, last] = limits.at.map(|end| limits.may_jump.select(f64::NAN, end));
+    let [first, last] = limits.at.map(|end| (limits.may_jump | panel.is_far_out()).select(f64::NAN, end));
     // Rounding in the values at the ends can make the bounds cross.
     Range::spanning(
         plain.low.greatest(first - fall).greatest(last - rise),

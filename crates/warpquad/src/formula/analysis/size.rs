@@ -181,7 +181,13 @@ pub fn sizes<'g>(
             _ if is_choice(op) && step.varies() => {
                 let [takes_b, takes_c] = certain(op, from);
                 let both = Size { above: each(|end| b.above[end].max(c.above[end])), ..plain };
-                let unsure = if op == Op::Either { Size { above: c.above, ..plain } } else { both };
+                let unsure = if op == Op::Either {
+                    // The spelling for long distances may be all rounding at the near end.
+                    let is_rough = range(step).size().low.lt(range(arguments[2]).size().low * 0.5);
+                    Size { below: select(is_rough, plain.below, c.below), ..c }
+                } else {
+                    both
+                };
                 let takes_c = if op == Op::Either { from.high.is(0.0) } else { takes_c };
                 let chosen = Size::select(takes_b, b, Size::select(takes_c, c, unsure));
                 let may_jump = if op == Op::Where { shapes[arguments[0]].hidden.gt(0.0) } else { step.number(0.0) };

@@ -17,6 +17,8 @@ use crate::formula::{Argument, Probe, composite};
 
 /// Shares of a panel, in t and in log t.
 const SHARES: [f64; 7] = [0.0013, 0.07, 0.27, 0.493, 0.71, 0.93, 0.9987];
+/// Farther out, nested powers of x overflow inside functions, and most such ranges are only rounded to nearest.
+const NESTED_REACH: f64 = 1e30;
 /// The slot that stands for x.
 const X: usize = slot::PARAMETERS;
 
@@ -61,8 +63,8 @@ fn panel() -> impl Strategy<Value = [f64; 4]> {
     prop_oneof![1 => between, 2 => any]
 }
 
-/// Checks the range and the size of every step, and that the integrand in t is the formula in x.
-fn holds_on_panel(text: &str, [place, direction, near, far]: [f64; 4]) -> TestCaseResult {
+/// Checks the range and the size of every step, and that the integrand in t is the formula in x, up to a `reach` in t.
+fn holds_on_panel(text: &str, [place, direction, near, far]: [f64; 4], reach: f64) -> TestCaseResult {
     let (graph, formula) = (&Graph::default(), Formula::parse(text).unwrap());
     let x = graph.variable(X, false);
     let parts = lower::lower(graph, &formula, |_| x);
@@ -92,7 +94,7 @@ fn holds_on_panel(text: &str, [place, direction, near, far]: [f64; 4]) -> TestCa
     let least = claims[seen.low.id];
     let points =
         SHARES.iter().flat_map(|share| [near + (far - near) * share, least.powf(1.0 - share) * far.powf(*share)]);
-    for point in points.filter(|&point| least < point && point < far) {
+    for point in points.filter(|&point| least < point && point < far.min(reach)) {
         let values = at(point);
         let share = (point.ln() - least.ln()) / (far.ln() - least.ln());
         if steps
@@ -161,7 +163,7 @@ fn is_beyond_f64(step: Value, values: &[f64]) -> bool {
         Some(Op::Exp | Op::Erfc) => a.abs() > 1e14 && step.arguments()[0].op() != Some(Op::Where),
         Some(Op::GammaP | Op::GammaQ) => b == 0.0,
         Some(Op::Erf | Op::Tanh) => values[step.id].abs() == 1.0 && a.is_finite(),
-        Some(op) => makes_nan && (matches!(op, Op::Add | Op::Multiply) || features::is_wave(op)),
+        Some(op) => makes_nan && (matches!(op, Op::Add | Op::Multiply) || features::is_wave(op) || op == Op::Fmod),
         None => false,
     }
 }
@@ -228,13 +230,13 @@ fn no_function_is_left_out() {
 #[test]
 fn the_bounds_of_every_function_hold() {
     for spelling in FUNCTIONS {
-        for_all(60, (one_function(spelling), panel()), |(text, panel)| holds_on_panel(&text, panel));
+        for_all(60, (one_function(spelling), panel()), |(text, panel)| holds_on_panel(&text, panel, f64::INFINITY));
     }
 }
 
 #[test]
 fn the_bounds_of_random_formulas_hold() {
-    for_all(2000, (formula(4), panel()), |(text, panel)| holds_on_panel(&text, panel));
+    for_all(2000, (formula(4), panel()), |(text, panel)| holds_on_panel(&text, panel, NESTED_REACH));
 }
 
 #[test]

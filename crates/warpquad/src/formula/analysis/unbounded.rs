@@ -81,9 +81,13 @@ impl<'g> Unbounded<'g> {
     }
 
     fn plus(self, other: Self) -> Self {
-        let level = |term: Self| term.digits.is(0.0).select(-HUGE, term.exponent);
-        let exponent =
-            (self.digits.is(0.0) & other.digits.is(0.0)).select(self.exponent, level(self).max(level(other)));
+        // A term that has cancelled to 0 still has the level of its error.
+        let level = |term: Self| {
+            let of_error = term.error.is(0.0).select(-HUGE, term.exponent + term.error.map(Op::Exponent));
+            term.digits.is(0.0).select(of_error, term.exponent)
+        };
+        let exponent = level(self).max(level(other));
+        let exponent = exponent.is(-HUGE).select(self.exponent, exponent);
         let sum = |part: fn(Self) -> Value<'g>| {
             part(self).scaled_by(self.exponent - exponent) + part(other).scaled_by(other.exponent - exponent)
         };
