@@ -107,6 +107,10 @@ fn of_same_sign(a: Value, levels: usize) -> Value {
         Some(op @ (Op::Negate | Op::Abs | Op::Sqrt)) => verbatim(op, &[inner(first)]),
         Some(op @ (Op::Multiply | Op::Divide)) => verbatim(op, &[inner(first), inner(second)]),
         Some(Op::Add) if first.known() == Some(0.0) => inner(second),
+        // These keep the NaN of an argument below 0.
+        Some(op @ (Op::GammaP | Op::GammaQ)) if !second.varies() => {
+            (first.sqrt() + f64::from(op == Op::GammaQ)) * verbatim(Op::GammaQ, &[a.number(1.0), second])
+        }
         Some(Op::Add) if a.is_nonnegative() => verbatim(Op::Add, &[inner(first), inner(second)]),
         Some(op @ Op::Where) => verbatim(op, &[first, inner(second), inner(third)]),
         Some(op) if passes_zero(op) && op != Op::Log1p => inner(first),

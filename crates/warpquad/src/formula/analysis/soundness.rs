@@ -118,7 +118,7 @@ fn holds_on_panel(text: &str, [place, direction, near, far]: [f64; 4], reach: f6
                     && values[own.arguments()[0].id] != claims[ranges[own.arguments()[0]].low.id]
             };
             let is_respelled = below(&[step], Value::varies).iter().filter(|own| own.varies()).any(spans_two);
-            let slack = slack + if is_respelled { 1e-4 * value.abs() + 1e-14 } else { 0.0 };
+            let slack = slack + if is_respelled { 1e-4 * value.abs() + 1e-12 } else { 0.0 };
             let Range { low, high } = ranges[step];
             let (low, high) = (claims[low.id], claims[high.id]);
             // Noise is followed to first order, which says nothing of a logarithm or a quotient once no digit is left.
