@@ -19,6 +19,7 @@ use crate::{
 ///
 /// The function can only be sampled, so unlike [`Quad`](crate::Quad) this may miss a narrow peak and still report
 /// success. Give a break point at each peak and each singular point. A row whose samples are all 0 fails.
+/// The function may be called at a limit or a break point, and need not be finite there.
 ///
 /// ```
 /// use warpquad::{Rows, SampledQuad};

@@ -108,7 +108,7 @@ impl fmt::Display for Status {
 pub struct Integral {
     /// NaN for a divergent or an invalid row.
     pub value: f64,
-    /// On a success, a bound on the distance from the true value.
+    /// An estimate of the distance from the true value. It is meant to be too large, and is not proved.
     pub error: f64,
     /// The work that it took, counted in evaluations of the integrand.
     pub evaluations: u32,

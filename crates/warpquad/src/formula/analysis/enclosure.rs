@@ -42,8 +42,8 @@ pub fn of_arguments<'g>(step: Value<'g>, op: Op, [a, b, c]: [Range<'g>; 3]) -> R
             Range::chosen(yes, no, b, c)
         }
         Op::Either => Range::select(certain(op, a)[0], b, c),
-        // The root of what has overflowed is an ordinary number.
-        Op::Sqrt => Range { low: a.at_least(0.0).low.min(f64::MAX), high: a.at_least(0.0).high }.rising(op),
+        Op::Sqrt => a.at_least(0.0).short_of_infinity().rising(op),
+        Op::Cbrt => a.short_of_infinity().rising(op),
         Op::Log => a.at_least(0.0).rising(op),
         Op::Log1p => a.at_least(-1.0).rising(op),
         // Its arguments are step functions.
@@ -75,7 +75,7 @@ pub fn of_arguments<'g>(step: Value<'g>, op: Op, [a, b, c]: [Range<'g>; 3]) -> R
             let ends = a.at_least(0.5).rising(op);
             Range { low: a.low.max(a.high.min(LEAST_AT)).map(op), high: ends.low.max(ends.high) }
         }
-        Op::Exp | Op::Cbrt => a.rising(op),
+        Op::Exp => a.rising(op),
         _ if passes_zero(op) => a.rising(op),
         // A table's curvature, for one.
         _ => Range::everything(step),
@@ -85,7 +85,7 @@ pub fn of_arguments<'g>(step: Value<'g>, op: Op, [a, b, c]: [Range<'g>; 3]) -> R
 
 fn power<'g>(base: Range<'g>, exponent: Value<'g>) -> Range<'g> {
     let is_whole = exponent.is(exponent.floor());
-    let size = Range::select(is_whole, base, base.at_least(0.0)).size();
+    let size = Range::select(is_whole, base, base.at_least(0.0)).size().short_of_infinity();
     let sizes = Range::spanning(size.low.pow(exponent), size.high.pow(exponent));
     let is_odd = is_whole & (exponent * 0.5).is_not((exponent * 0.5).floor());
     Range::select(is_odd, sizes.signed_as(base), sizes)

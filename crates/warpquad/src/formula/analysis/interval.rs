@@ -45,6 +45,12 @@ impl<'g> Range<'g> {
         if self.low.is_nonnegative() { self } else { Self { low: self.low.max(floor), high: self.high.max(floor) } }
     }
 
+    /// For the argument of a root, which makes an ordinary number of what has overflowed.
+    pub fn short_of_infinity(self) -> Self {
+        let high = if self.high.is_nonnegative() { self.high } else { self.high.max(-f64::MAX) };
+        Self { low: self.low.min(f64::MAX), high }
+    }
+
     pub fn width(self) -> Value<'g> {
         self.high - self.low
     }

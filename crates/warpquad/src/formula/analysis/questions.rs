@@ -3,7 +3,7 @@
 use super::{
     HORIZON_OCTAVES,
     features::Watch,
-    graph::{Value, below, substitute},
+    graph::{Table, Value, below, substitute},
     interval::Range,
     knots::Knots,
     local::Local,
@@ -15,6 +15,8 @@ use super::{
 use crate::formula::Op;
 
 const HORIZON: f64 = f64::from_bits(((1023 + HORIZON_OCTAVES) as u64) << 52);
+/// A term that is this share of another is under a thousand of its roundings.
+const DROWNED: f64 = 1e-13;
 
 /// The part of a panel on which sizes are bounded, which cannot reach t = 0.
 pub fn seen(panel: Range) -> Range {
@@ -53,10 +55,30 @@ impl<'g> Integrand<'_, 'g> {
             shapes[f].may_be_nan.select(f64::INFINITY, value.ge(0.0).select(value, f64::INFINITY))
         };
         let guard = |&f: &Value<'g>| {
-            [unless_nan(f, shapes[f].hidden), at_far[f].abs().finite(), shapes[f].wants_cut, self.level(f)]
+            [
+                unless_nan(f, shapes[f].hidden + self.drowned_terms(f, &ranges)),
+                at_far[f].abs().finite(),
+                shapes[f].wants_cut,
+                self.level(f),
+            ]
         };
         let bound = |&f: &Value<'g>| unless_nan(f, self.bound(sizes[f], seen));
         (self.parts.iter().flat_map(guard).collect(), self.parts.iter().map(bound).collect())
+    }
+
+    /// On all the rest of an infinite range, the size of the terms of f that lie under the rounding of others. They may
+    /// fall more slowly than a tail that is extrapolated.
+    fn drowned_terms(&self, f: Value<'g>, ranges: &Table<Range<'g>>) -> Value<'g> {
+        let is_sum = |step: Value| step.varies() && matches!(step.op(), Some(Op::Add | Op::Negate));
+        let (mut terms, zero) = (below(&[f], is_sum), f.number(0.0));
+        terms.retain(|&term| !is_sum(term));
+        if terms.len() < 3 || !self.local.may_cancel {
+            return zero;
+        }
+        let sizes = terms.iter().map(|&term| ranges[term].size().high);
+        let largest = sizes.clone().fold(zero, Value::max).finite();
+        let drowned = sizes.fold(zero, |sum, size| sum + size.is_within(DROWNED, largest).select(size, 0.0));
+        self.far.ge(HORIZON).select(drowned, 0.0)
     }
 
     /// The larger of two samples of log f, times the panel's width.
