@@ -33,6 +33,13 @@ def suppressing(x):
     return 5.0
 
 
+def raising_another(x):
+    try:
+        return 1 / (1 + x**2)
+    except ArithmeticError as error:
+        raise RuntimeError from error
+
+
 def many_quotients(x):
     total = 0
     with np.errstate(all="ignore"):
@@ -55,6 +62,10 @@ def many_quotients(x):
         (catching(lambda x: 1 / (1 + math.exp(x)), KeyError, 1.0), 0, np.inf, math.log(2)),
         (catching(lambda x: math.sin(x) / x, ZeroDivisionError, 1.0), 0, 1, 0.946083070367183),
         (catching(lambda x: np.exp(np.asarray(x)), ValueError, 0.0), 0, 1, math.e - 1),
+        (catching(lambda x: x**2, Exception, math.nan), 0, 1, 1 / 3),
+        (catching(lambda x: x**2 * math.exp(-x), OverflowError, math.inf), 0, np.inf, 2),
+        (raising_another, -np.inf, np.inf, math.pi),
+        (catching(lambda x: sum(math.exp(-k * x) for k in range(1, 300)), OverflowError, 0), 1, 50, 0.4586751453870819),
         (suppressing, 0, 1.001, 1.005),
         (many_quotients, 0, 1, sum(k * math.log1p(1 / k) for k in range(1, 40))),
     ],
@@ -68,6 +79,7 @@ def test_a_caught_exception_is_a_branch(function, a, b, truth, device):
     [
         catching(scipy.interpolate.interp1d([0, 1], [1, 2]), ValueError, 0.0),
         catching(lambda x: scipy.stats.norm.pdf(x, 0.7, 1e-5), Exception, 0.0),
+        catching(lambda x: math.atan(1 / math.exp(-780 * x)), ZeroDivisionError, 0.0),
         lambda x: x if type(x) is float else 2 * x,
         lambda x: 2 * x if hasattr(x, "shape") else x,
         lambda x: x if isinstance(x + 1j, complex) else 2 * x,
@@ -118,6 +130,8 @@ def test_every_way_in_checks_its_trace():
         lambda x, w: np.sum([x * w]),
         wq.opaque(lambda x, w: np.sum(w * x)),
         wq.opaque(lambda x, w: np.max(w) * x),
+        wq.opaque(lambda x, w: np.sum(w * x ** np.arange(3))),
+        wq.opaque(lambda x, w: np.sum(w * x) if 0.55 < x < 0.65 else 0.0),
     ],
 )
 def test_an_array_that_is_consumed_whole_is_not_a_batch(function):
@@ -143,7 +157,13 @@ class LastValue:
 
 
 @pytest.mark.parametrize(
-    "is_same", [lambda a, b: a == b, lambda a, b: not operator.ne(b, a), lambda a, b: abs(a - b) < 1e-14]
+    "is_same",
+    [
+        lambda a, b: a == b,
+        lambda a, b: not operator.ne(b, a),
+        lambda a, b: abs(a - b) < 1e-14,
+        lambda a, b: not abs(a - b) > 1e-14 * abs(b),
+    ],
 )
 def test_a_cache_of_the_last_value_is_neither_believed_nor_spoilt(is_same):
     function = LastValue(is_same)
@@ -163,3 +183,28 @@ def test_a_result_from_an_earlier_call_is_refused():
 
     with pytest.raises(wq.TraceError, match="kept from an earlier call"):
         wq.quad(function, 0, 1)
+
+
+def test_a_list_holds_numbers_that_raise():
+    def function(x, s):
+        try:
+            return math.exp(-x / s)
+        except ZeroDivisionError:
+            return 1.0
+
+    for traced in (function, wq.compile(function)):
+        assert_allclose(wq.quad(traced, 0, 1, ([0.0, 1.0],)).value, [1, 1 - 1 / math.e])
+
+
+def test_vectorize_asks_for_one_integral_of_each_element():
+    function = np.vectorize(lambda x, a: np.sum([a * x, a * x * x]))
+    for marked in (function, wq.opaque(function)):
+        assert_allclose(wq.quad(marked, 0, 1, (EDGES,)).value, EDGES * 5 / 6)
+
+
+def test_a_reduction_is_not_hidden_by_zeros_or_by_a_selection():
+    data = np.array([2000.0, 2001.0])
+    with pytest.raises(wq.TraceError, match="0 wherever it was tried"):
+        wq.quad(lambda x: np.exp(-np.array((data - x) ** 2).sum()), 0, np.inf)
+    with pytest.raises(wq.TraceError, match="but its trace gives"):
+        wq.select(lambda x: x > np.asarray(x).mean(), EDGES)

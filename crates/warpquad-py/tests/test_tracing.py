@@ -265,6 +265,7 @@ def test_a_captured_data_array_may_stand_on_either_side():
         lambda x: np.exp(-x * rates),
     ):
         xarray.testing.assert_allclose(wq.quad(function, 0, np.inf).value, 1 / rates)
+    assert_allclose(wq.quad(lambda x: np.array([x * rates, 2 * x * rates]), 0, 1).value, [[0.5, 1], [1, 2]])
     with pytest.raises(wq.TraceError, match="pass that array in `args`"):
         wq.quad(lambda x: 0 if np.any(x > rates) else 1, 0, 3)
 

@@ -51,7 +51,7 @@ def compile(func: str | Callable[..., Any]) -> Integrand:
     if "x" in names:
         raise ValueError("only the first argument, the variable of integration, may be called `x`")
     refuse_constants(names)
-    trace = Trace()
+    trace = Trace(is_for_any_type=True)
     call = Call(func, (None,) * (1 + len(names)), {}, dict(enumerate(("x", *names))))
     text = trace.formula(call, dict.fromkeys(names, np.float64(TYPICAL[0])), x_type=np.float64)
     return Integrand(text, tuple(names), trace.captured)
@@ -112,13 +112,12 @@ def bind(func: Function, args: Any, limits: Sequence[object] = WHOLE_LINE, x_typ
         positional = [None if at in slots else value for at, value in enumerate(positional)]
         keywords = {key: value for key, value in keywords.items() if key not in slots}
     if isinstance(func, Opaque):
-        sampler = Sampler(Call(func.function, tuple(positional), keywords, slots))
-        sampler.refuse_whole_arrays(operands, (limits[0], limits[1]))
-        return (sampler, operands, labels)
+        return (Sampler(Call(func.function, tuple(positional), keywords, slots)), operands, labels)
+    is_vectorized = isinstance(func, np.vectorize)
     if isinstance(func, np.vectorize):
         func, x_type = func.pyfunc, float if x_type is float else np.float64
-    trace = Trace()
-    text = trace.formula(Call(func, tuple(positional), keywords, slots), operands, (limits[0], limits[1]), x_type)
+    trace, call = Trace(), Call(func, tuple(positional), keywords, slots)
+    text = trace.formula(call, operands, (limits[0], limits[1]), x_type, is_vectorized)
     return (text, operands | trace.captured, labels | dict.fromkeys(trace.captured, "a captured array"))
 
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
 from ._tracing import check
 from ._tracing.call import Call
 from ._tracing.trace import consumed_whole
@@ -36,20 +35,21 @@ class Sampler(NamedTuple):
                 )
         if values.size != x.size or values.dtype.kind not in "biufO":
             raise TypeError(f"an opaque function must give one real number for each point, not {values.dtype}")
-        return np.array([float(value) for value in values]) if values.dtype == object else values.astype(float).ravel()
+        values = (
+            np.array([float(value) for value in values]) if values.dtype == object else values.astype(float).ravel()
+        )
+        self._refuse_whole_arrays(operands, x, values)
+        return values
 
-    def refuse_whole_arrays(self, operands: Mapping[str, Any], limits: tuple[Any, Any]) -> None:
+    def _refuse_whole_arrays(self, operands: Mapping[str, Any], x: NDArray[Any], values: NDArray[Any]) -> None:
         """SciPy gives one integral of a function that makes one number of an array, where we would give many others."""
-        wholes = check.small_arrays(operands)
-        points = _core.Probe("x").samples({}, check.ends_of_two_rows(limits)[0]) if wholes else []
-        with np.errstate(all="ignore"):
-            for x, _ in points:
-                whole = check.real_call(self.call, {name: own.copy() for name, own in wholes.items()} | {"x": x})
-                if whole is None or np.ndim(whole):
-                    return
-                for end in (0, -1):
-                    alone = check.real_call(self.call, {name: own[end] for name, own in wholes.items()} | {"x": x})
-                    if alone is None or not np.allclose(alone, whole, rtol=check.AGREEMENT, atol=0, equal_nan=True):
+        if wholes := check.whole_arrays({name: operands[name] for name in self.parameters}):
+            point = {"x": float(x[np.argmax(np.nan_to_num(abs(values), posinf=0))])}
+            with np.errstate(all="ignore"):
+                whole = check.real_call(self.call, {name: own.copy() for name, own in wholes.items()} | point)
+                for end in (0, -1) if check.is_one_number(whole) else ():
+                    alone = check.real_call(self.call, {name: own.item(end) for name, own in wholes.items()} | point)
+                    if alone is not None and abs(whole - alone) > check.AGREEMENT * abs(whole):
                         raise consumed_whole()
 
     def _call(self, *values: Any) -> Any:

@@ -1,5 +1,6 @@
 """A trace is a claim about a function. Here the function is called on plain numbers, and must agree with the formula."""
 
+import contextlib
 import functools
 import math
 import sys
@@ -10,7 +11,7 @@ import numpy as np
 
 from .. import _core
 from .._arrays.libraries import package_of
-from .._outputs import Outputs, outputs_of, with_real_operands
+from .._outputs import outputs_of, with_real_operands
 from .call import Call
 
 # The function and the formula may differ by this share, which SciPy's own special functions keep within,
@@ -21,6 +22,8 @@ SCATTER = 64
 TYPICAL = (0.83, 2.0)
 # A real call works on all of a captured array, so past this size there is only one.
 MANY = 4096
+# A probe gives so many samples of a formula without branches.
+PLAIN_SAMPLES = 3
 WHOLE_LINE = (-math.inf, math.inf)
 
 _probe = functools.lru_cache(maxsize=256)(_core.Probe)
@@ -29,6 +32,7 @@ _probe = functools.lru_cache(maxsize=256)(_core.Probe)
 class Mismatch(NamedTuple):
     # The arguments, by their names in the formula.
     values: dict[str, Any]
+    # `None` if the function was 0 wherever it was tried, which shows nothing.
     real: Any
     traced: Any
     # The function was given whole arrays.
@@ -49,6 +53,8 @@ class Claim(NamedTuple):
     limits: tuple[Any, Any]
     # How SciPy passes x: `float` or `np.ndarray`. For anything else the function takes NumPy's scalars one by one.
     x_type: type | None
+    # The function has shown an interest in arrays, and so may treat a whole one unlike its elements.
+    may_take_whole: bool
 
 
 def is_checkable(captured: Mapping[str, Any]) -> bool:
@@ -58,7 +64,7 @@ def is_checkable(captured: Mapping[str, Any]) -> bool:
 
 def mismatch(claim: Claim) -> Mismatch | None:
     """The first that is found."""
-    call, text, captured, _, arrays, (a, b), x_type = claim
+    call, text, captured, _, arrays, (a, b), x_type, _ = claim
     with np.errstate(all="ignore"):
         # Most single integrals need only this, and cannot spare the time for more.
         if x_type is float and not arrays and isinstance(a, float | int) and isinstance(b, float | int):
@@ -75,36 +81,40 @@ def mismatch(claim: Claim) -> Mismatch | None:
         return next(_mismatches(claim), None)
 
 
-def two_elements(array: Any, otherwise: tuple[float, float] = TYPICAL) -> list[Any]:
-    """Its first and its last, as NumPy's scalars. What is wrong with a bad array is for others to say."""
-    found = []
-    for end in (0, -1):
-        value = array
-        try:
-            while isinstance(value, list | tuple | range):
-                value = value[end]
-            if not isinstance(value, float | int):
-                value = np.asarray(value).flat[end] if package_of(value) == "numpy" else otherwise[end]
-            found.append(np.complex128(value) if isinstance(value, complex | np.complex64) else np.float64(value))
-        except (TypeError, ValueError, IndexError, OverflowError):
-            found.append(np.float64(otherwise[end]))
-    return found
+def gives_one_number(claim: Claim) -> bool:
+    """Whether a real call fails to give an array."""
+    with np.errstate(all="ignore"):
+        real = real_call(claim.call, dict.fromkeys(claim.call.slots.values(), TYPICAL[0]))
+    return real is None or is_one_number(real)
 
 
-def ends_of_two_rows(limits: tuple[Any, Any]) -> list[tuple[float, float]]:
-    lower, upper = (two_elements(limit, (end, end)) for limit, end in zip(limits, WHOLE_LINE, strict=True))
-    return [(float(a.real), float(b.real)) for a, b in zip(lower, upper, strict=True)]
+def is_one_number(value: Any) -> bool:
+    return isinstance(value, float | int | complex) or getattr(value, "shape", None) == ()
 
 
-def small_arrays(arrays: Mapping[str, Any]) -> dict[str, Any]:
-    """Two different elements for each array, or none if no array has several."""
-    sizes = (
+def _element(array: Any, end: int, otherwise: float) -> Any:
+    """Its first or its last, as a Python number. What is wrong with a bad array is for others to say."""
+    try:
+        while isinstance(array, list | tuple | range):
+            array = array[end]
+        if not isinstance(array, float | int):
+            array = np.asarray(array).item(end) if package_of(array) == "numpy" else otherwise
+        return array if isinstance(array, complex) else float(array)
+    except (TypeError, ValueError, IndexError, OverflowError):
+        return otherwise
+
+
+def whole_arrays(arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """Copies, or none if no array has several elements. Two elements stand for one that is large, lazy or on a GPU."""
+    sizes = [
         len(own) if isinstance(own, list | range) else math.prod(getattr(own, "shape", (2,))) for own in arrays.values()
-    )
-    if all(size <= 1 for size in sizes):
+    ]
+    if max(sizes, default=0) <= 1:
         return {}
-    pairs = {name: two_elements(array) for name, array in arrays.items()}
-    return {name: np.array([first, last if last != first else first + 1]) for name, (first, last) in pairs.items()}
+    if max(sizes) <= MANY and all(package_of(own) == "numpy" for own in arrays.values()):
+        with contextlib.suppress(TypeError, ValueError):
+            return {name: np.array(own) for name, own in arrays.items()}
+    return {name: np.array([_element(own, end, TYPICAL[end]) for end in (0, -1)]) for name, own in arrays.items()}
 
 
 def real_call(call: Call, values: Mapping[str, Any]) -> Any:
@@ -116,51 +126,77 @@ def real_call(call: Call, values: Mapping[str, Any]) -> Any:
 
 
 def _mismatches(claim: Claim) -> Iterator[Mismatch]:
-    call, _, captured, _, arrays, limits, x_type = claim
-    wholes = small_arrays(arrays)
-    pairs = wholes or {name: two_elements(array) for name, array in arrays.items()}
-    held = {name: np.asarray(value) for name, value in captured.items() if not isinstance(value, float | _core.Table)}
-    shape = _core.broadcast_shape([("a captured array", array.shape) for array in held.values()])
-    size, ends = math.prod(shape), ends_of_two_rows(limits)
-    for end in () if size == 0 else (0,) if size > MANY or not (pairs or shape or ends[0] != ends[1]) else (0, -1):
-        values = {name: pair[end] for name, pair in pairs.items()}
-        row = _Row(claim, values | captured | {name: own.flat[end].item() for name, own in held.items()})
-        samples = row.probe.samples(row.numbers, ends[end])[: 1 if size > MANY else None]
-        samples = [(x, parts) for x, parts in samples if any(map(math.isfinite, parts))]
-        if x_type is np.ndarray and not shape and samples:
-            given = values | {"x": np.array([x for x, _ in samples])}
-            if (real := real_call(call, given)) is not None:
-                for at, sample in enumerate(samples):
-                    if differing := row.differing(real, (len(samples),), at, *sample):
-                        yield Mismatch(given, *differing)
-                samples = samples if wholes else []
-        for x, parts in samples:
-            given = {"x": x if x_type is float else np.float64(x)} | values
-            if differing := row.differing(real_call(call, given), shape, end, x, parts):
-                yield Mismatch(given, *differing)
-            if wholes and x_type:
-                given |= {name: whole.copy() for name, whole in wholes.items()}
-                real = real_call(call, given)
-                if not np.isscalar(real) and getattr(real, "shape", None) != ():
-                    wholes = {}
-                elif differing := row.differing(real, (), 0, x, parts):
-                    yield Mismatch(given, *differing)._replace(is_of_arrays=True)
+    """In the first row, and in the last if that can differ."""
+    held = {name: np.asarray(own) for name, own in claim.captured.items() if not isinstance(own, float | _core.Table)}
+    shape = _core.broadcast_shape([("a captured array", array.shape) for array in held.values()]) if held else ()
+    size, (a, b) = math.prod(shape), claim.limits
+    has_rows = claim.arrays or shape or not (isinstance(a, float | int) and isinstance(b, float | int))
+    wholes, has_digits = whole_arrays(claim.arrays) if claim.may_take_whole else {}, False
+    for end in () if size == 0 else (0, -1) if has_rows and size <= MANY else (0,):
+        row = _Row(claim, held, shape, end)
+        if claim.x_type:
+            ends = (_element(a, end, -math.inf).real, _element(b, end, math.inf).real) if has_rows else (a, b)
+            samples = row.probe.samples(row.numbers, ends)
+        else:
+            samples = [(math.nan, row.probe.at(row.numbers, math.nan))]
+        has_digits = has_digits or not claim.may_take_whole or any(any(parts) for _, parts in samples)
+        # One point does in the last row of a formula without branches.
+        if size > MANY or (end and len(samples) <= PLAIN_SAMPLES):
+            samples = samples[:1]
+        yield from row.mismatches([sample for sample in samples if any(map(math.isfinite, sample[1]))], wholes)
+    if claim.may_take_whole and claim.x_type and (wholes or size > 1) and not has_digits:
+        yield Mismatch(row.values | {"x": samples[0][0]}, None, None)
 
 
 class _Row:
-    """The formula with a value for each of its parameters."""
+    """The formula with a value for each of its parameters: the element at the `end` of each array."""
 
-    def __init__(self, claim: Claim, numbers: dict[str, Any]) -> None:
-        is_complex = any(isinstance(value, complex) for value in numbers.values())
-        text = with_real_operands(claim.text, numbers) if is_complex else claim.text
-        self.numbers, self.probe, self.rounding = numbers, _probe(text), claim.rounding
-        self.outputs: Outputs = outputs_of(text)
+    def __init__(self, claim: Claim, held: dict[str, Any], shape: tuple[int, ...], end: int) -> None:
+        self.claim, self.shape, self.end, self.values = claim, shape, end, {}
+        self.numbers = numbers = {**claim.captured}
+        for name, array in claim.arrays.items():
+            numbers[name] = number = _element(array, end, TYPICAL[end])
+            # A loop over a list gives Python's numbers, and one over an array NumPy's.
+            self.values[name] = number if type(array) is list or type(number) is complex else np.float64(number)
+        for name, array in held.items():
+            numbers[name] = array.item(end)
+        text = with_real_operands(claim.text, numbers) if complex in map(type, numbers.values()) else claim.text
+        self.probe, self.outputs = _probe(text), outputs_of(text)
 
-    def differing(self, result: Any, shape: tuple[int, ...], at: int, x: float, parts: list[float]) -> Any:
+    def mismatches(self, samples: list[tuple[float, list[float]]], wholes: dict[str, Any]) -> Iterator[Mismatch]:
+        call, x_type, singly = self.claim.call, self.claim.x_type, samples
+        if x_type is np.ndarray and not self.shape and len(samples) > 1:
+            given = self.values | {"x": np.array([x for x, _ in samples])}
+            if (real := real_call(call, given)) is not None:
+                singly = []
+                for at, sample in enumerate(samples):
+                    if differing := self._differing(real, (len(samples),), at, *sample):
+                        yield Mismatch(given, *differing)
+        for x, parts in singly:
+            given = {"x": x if x_type is float else np.float64(x), **self.values}
+            if differing := self._differing(real_call(call, given), self.shape, self.end, x, parts):
+                yield Mismatch(given, *differing)
+        for x, parts in samples if wholes else ():
+            given = {"x": x, **{name: whole.copy() for name, whole in wholes.items()}}
+            real = real_call(call, given)
+            # SciPy takes only one number. A selection is meant to give what NumPy would.
+            if not is_one_number(real) and (x_type or not isinstance(real, np.ndarray) or not real.size):
+                return
+            if differing := self._differing(real, np.shape(real), self.end, x, parts, is_strict=not x_type):
+                yield Mismatch(given, *differing)._replace(is_of_arrays=bool(x_type))
+
+    def _differing(
+        self, result: Any, shape: tuple[int, ...], at: int, x: float, parts: list[float], is_strict: bool = False
+    ) -> Any:
         """The function's value and the formula's, if they differ. `result` is read at the flat index `at` of `shape`."""
         if result is None:
             return None
-        count, traced = self.outputs.number, self._joined(parts)
+        if len(parts) == 1:
+            value = result.item(at) if type(result) is np.ndarray and result.shape == shape else result
+            if isinstance(value, float | int | np.bool_) and abs(float(value) - parts[0]) <= AGREEMENT * abs(parts[0]):
+                return None
+        count, traced, rounding = self.outputs.number, self._joined(parts), self.claim.rounding
+        least = np.finfo(np.float32 if rounding > sys.float_info.epsilon else np.float64).tiny.item()
         is_listed = isinstance(result, tuple | list) or (count > 1 and np.shape(result)[:1] == (count,))
         outputs = list(result) if is_listed else [result]
         for own, (output, expected) in enumerate(zip(outputs * (count // len(outputs or [0])), traced, strict=False)):
@@ -172,9 +208,9 @@ class _Row:
             except (TypeError, ValueError, OverflowError):
                 return output, expected
             # What is not finite is flagged, here or by SciPy.
-            if sys.float_info.min < gap < math.inf:
-                scatter = self._joined(self.probe.scatter(self.numbers, x, self.rounding))[own]
-                if gap > SCATTER * abs(scatter):
+            if least < gap < math.inf:
+                scatter = self._joined(self.probe.scatter(self.numbers, x, rounding))[own]
+                if is_strict or gap > SCATTER * abs(scatter):
                     return output, expected
         return None
 

@@ -36,6 +36,7 @@ OF_MATH: dict[str, tuple[Fault, ...]] = {
     "lgamma": (_POLE_OF_GAMMA,),
     "pow": ((ValueError, "({0} < 0 and floor({1}) != {1}) or ({0} == 0 and {1} < 0)"), _HUGE_POWER),
 }
+OF_CMATH: dict[str, tuple[Fault, ...]] = {"exp": ((OverflowError, f"real({{0}}) > {_LOG_OF_LARGEST}"),)}
 
 
 @functools.lru_cache(maxsize=1024)

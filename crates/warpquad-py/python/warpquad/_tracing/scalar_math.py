@@ -43,8 +43,8 @@ class _Traceable:
             return functools.reduce(self, args)
         if name not in spellings or len(args) != 1 + ("{1}" in spellings[name]):
             tracer.trace.refuse(f"{self._function.__module__}.{name}")
-        if spellings is MATH and name in handlers.OF_MATH:
-            tracer.trace.raise_as_python(handlers.OF_MATH[name], args)
+        if faults := (handlers.OF_MATH if spellings is MATH else handlers.OF_CMATH).get(name):
+            tracer.trace.raise_as_python(faults, args)
         step = tracer.trace.step(spellings[name], args)
         if type(step) is Tracer:
             step.traits &= ~OF_NUMPY

@@ -1,55 +1,75 @@
 """What a stand-in becomes when its call is over. The user's objects may still hold it, as a cache of the last value does."""
 
-import math
-from typing import TYPE_CHECKING, Any, Self
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 if TYPE_CHECKING:
     from .trace import Trace
 
+# No argument comes within any tolerance of this, and its square is still finite.
+FAR = 1e100
+
 
 class StandIn:
     """The memory of a tracer, which stays when its class changes."""
 
-    __slots__ = ("is_array", "is_truth", "trace", "traits", "word")
+    __slots__ = ("is_array", "is_truth", "number", "trace", "traits", "word")
     trace: "Trace"
     word: str
     traits: int
     is_truth: bool
     is_array: bool
+    number: Any
+
+
+def _number(value: Any) -> Any:
+    """A living tracer counts as an ordinary number."""
+    return getattr(value, "number", FAR) if type(value) is Spent else 1.0 if issubclass(type(value), StandIn) else value
+
+
+def _arithmetic(function: Callable[..., Any], is_reflected: bool = False) -> Callable[..., "Spent"]:
+    def method(*operands: Any) -> "Spent":
+        result = Spent()
+        result.number = function(*map(_number, operands[::-1] if is_reflected else operands))
+        return result
+
+    return method
+
+
+def _comparison(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    return lambda self, other: function(_number(self), _number(other))
 
 
 class Spent(StandIn):
-    """Like NaN it equals nothing, so a cache that holds it computes afresh."""
+    """It equals nothing and is far from everything, so a cache that holds it computes afresh."""
 
     __slots__ = ()
     __hash__ = object.__hash__
 
-    def _no(self, _: object = None) -> bool:
+    def __eq__(self, _: object) -> bool:
         return False
 
-    def _same(self, *_: object) -> Self:
-        return self
-
-    def __ne__(self, _: object) -> bool:
-        return True
-
-    __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = _no
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = _same
-    __pow__ = __rpow__ = __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __neg__ = __pos__ = __abs__ = _same
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, (operator.lt, operator.le, operator.gt, operator.ge))
+    __add__, __sub__, __mul__ = map(_arithmetic, (operator.add, operator.sub, operator.mul))
+    __truediv__, __pow__ = _arithmetic(operator.truediv), _arithmetic(operator.pow)
+    __neg__, __abs__ = _arithmetic(operator.neg), _arithmetic(abs)
+    __radd__, __rmul__ = __add__, __mul__
+    __rsub__, __rtruediv__ = _arithmetic(operator.sub, True), _arithmetic(operator.truediv, True)
 
     def __float__(self) -> float:
-        return math.nan
+        return float(_number(self))
 
     def __array__(self, dtype: Any = None, copy: object = None) -> Any:
-        return np.array(math.nan, dtype)
+        return np.array(_number(self), dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return float, ("nan",)
+        return float, (float(self),)
 
     def __repr__(self) -> str:
-        return "nan"
+        return "<left over from a trace>"
 
 
 # A tracer hides its true `__class__`.

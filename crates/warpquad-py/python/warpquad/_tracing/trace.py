@@ -35,13 +35,18 @@ class TraceError(TypeError):
     """A function does something that a formula cannot."""
 
 
+class _TooManyWays(TraceError):
+    """There are too many ways through the function, or one is too long."""
+
+
 class _SpentOperand(Exception):
     """A stand-in from an earlier call has come up."""
 
 
 class Trace:
-    def __init__(self, advice: str = _ADVICE) -> None:
-        self._advice = advice
+    def __init__(self, advice: str = _ADVICE, is_for_any_type: bool = False) -> None:
+        """A trace `is_for_any_type` if it is not known whether the function will get Python's numbers or NumPy's."""
+        self._advice, self._is_for_any_type = advice, is_for_any_type
         self.captured: dict[str, Any] = {}
         self._words: dict[object, str] = {}
         # The word for the text of each step.
@@ -54,8 +59,10 @@ class Trace:
         self._wants_float: tuple[CodeType, dict[str, Any]] | None = None
         # Kinds of exception with the handlers that were seen to let them pass.
         self._uncaught: set[object] = set()
-        # Whether the function has treated a stand-in as an array.
-        self._has_arrays = False
+        # Whether a caught overflow is a branch, and whether one has been met.
+        self._follows_overflow, self._has_overflow = True, False
+        # Whether the function has asked if a stand-in is an array or treated it as one, and whether with any or all.
+        self.has_arrays = self.has_any_or_all = False
 
         # The rest is about the present call: its outcomes so far, how many numbers it has used, and its stand-ins.
         self._route, self._numbers_met = "", 0
@@ -74,7 +81,7 @@ class Trace:
             if spelling == NUMPY["add"] and traits & OF_NUMPY:
                 self.refuse("a sum of two conditions, which is `or` in NumPy (write a | b, or 1*a + b to count them)")
             is_truth = spelling != NUMPY["add"]
-        if spelling in handlers.OF_OPERATORS and not traits & OF_NUMPY:
+        if spelling in handlers.OF_OPERATORS and is_python and self.may_raise(bool(traits & OF_NUMPY)):
             self.raise_as_python(handlers.OF_OPERATORS[spelling], operands)
         if traits & SLOPE and (is_truth or spelling in KINKED):
             traits = traits & ~SLOPE | PLATEAU if is_truth or spelling in FLAT else traits | PLATEAU
@@ -87,6 +94,10 @@ class Trace:
     def _named(self, text: str) -> str:
         return self._steps.get(text) or self._steps.setdefault(text, f"_t{len(self._steps)}")
 
+    def may_raise(self, is_of_numpy: bool) -> bool:
+        """NumPy's operators only warn."""
+        return self._is_for_any_type or not is_of_numpy
+
     def raise_as_python(self, faults: Sequence[handlers.Fault], operands: Sequence[Any]) -> None:
         """Where the function may catch what a float would raise, that is one more way through it."""
         if not (blocks := handlers.around_caller(self._frame)):
@@ -94,15 +105,19 @@ class Trace:
         for fault in faults:
             kind, condition = fault
             entry = (kind, *((frame.f_code, handler) for frame, handler in blocks))
-            if entry in self._uncaught or (kind is ZeroDivisionError and _is_seldom_zero(operands, fault)):
+            if entry in self._uncaught or (kind is ZeroDivisionError and _is_plain_nonzero(operands, fault)):
                 continue
-            if self.step(condition, operands, is_truth=True):
+            # A condition that is not followed still stands in the formula, so the check looks where it holds.
+            holds = self.step(condition, operands, is_truth=True)
+            self._has_overflow |= kind is OverflowError
+            is_followed = self._follows_overflow if kind is OverflowError else not _is_seldom_zero(operands, fault)
+            if is_followed and holds:
                 self._raised = (kind("math domain or range error, or division by zero"), entry)
                 raise self._raised[0]
 
     def note_array(self) -> None:
         """Code that makes an array of a stand-in may fail where it would not on a float, and that must not pass unseen."""
-        self._has_arrays = True
+        self.has_arrays = True
         if blocks := handlers.around_caller(self._frame):
             self._cleanups.append(handlers.listen([frame for frame, _ in blocks], self._note_exception))
 
@@ -126,7 +141,7 @@ class Trace:
         if isinstance(value, complex) and is_literal(value):
             return f"({value.real!r} + {value.imag!r}j)" if value.real else f"({value.imag!r}j)"
         if isinstance(value, NUMBERS):
-            if is_literal(value) or value in CONSTANTS or len(self.captured) > MOST_NUMBERS:
+            if is_literal(value) or value in CONSTANTS or math.isnan(value) or len(self.captured) > MOST_NUMBERS:
                 return "(0/0)" if math.isnan(value) else f"({float(value)!r})"
             # Two numbers that happen to be equal today must not share a parameter, or tomorrow's formula would differ.
             self._numbers_met += 1
@@ -142,18 +157,18 @@ class Trace:
         self.captured[word] = value
         return word
 
-    def refuse(self, operation: str, may_be_math: bool = False) -> NoReturn:
+    def refuse(self, operation: str, may_be_math: bool = False, kind: type[TraceError] = TraceError) -> NoReturn:
         frame = caller()
         is_ours = str(frame.f_globals.get("__name__")).startswith("warpquad.")
         place = "" if is_ours else _place(frame.f_code.co_filename, frame.f_lineno)
-        error = TraceError(f"cannot trace {operation}{place}; {self._advice}")
+        error = kind(f"cannot trace {operation}{place}; {self._advice}")
         if self._refusal is None:
             self._refusal, self._wants_float = error, (frame.f_code, frame.f_globals) if may_be_math else None
         raise error
 
     def decide(self, condition: str) -> bool:
         if condition not in self._path and len(self._path) >= MOST_PATHS // 2:
-            self.refuse("a loop whose end depends on a traced number")
+            self.refuse("a loop whose end depends on a traced number", kind=_TooManyWays)
         self._route += "ny"[outcome := self._path.setdefault(condition, True)]
         return outcome
 
@@ -163,29 +178,42 @@ class Trace:
         arrays: Mapping[str, Any],
         limits: tuple[Any, Any] = check.WHOLE_LINE,
         x_type: type | None = None,
+        is_vectorized: bool = False,
     ) -> str:
         """The text of `call`, once real calls have borne it out. `check.Claim` explains the other arguments."""
-        is_variable = "x" not in arrays and x_type is not None
-        x_traits = (SLOPE if is_variable else 0) | (0 if x_type is float else OF_NUMPY)
-        text = self._text(call, x_traits)
+        traits = {name: 0 if type(array) is list else OF_NUMPY for name, array in arrays.items()}
+        if x_type:
+            traits["x"] = SLOPE | (0 if x_type is float else OF_NUMPY)
+        try:
+            text = self._text(call, traits)
+        except _TooManyWays:
+            if not self._has_overflow:
+                raise
+            self._follows_overflow = False
+            text = self._text(call, traits)
+        may_take_whole = self.has_arrays and not is_vectorized
+        claim = check.Claim(call, text, self.captured, self._rounding, arrays, limits, x_type, may_take_whole)
         if not check.is_checkable(self.captured):
-            if self._has_arrays:
-                reason = "a function that captures an array which is not NumPy's, and reduces or stacks traced numbers"
-                raise TraceError(f"cannot check the trace of {reason}; pass that array in `args`")
-            return text
-        if found := check.mismatch(check.Claim(call, text, self.captured, self._rounding, arrays, limits, x_type)):
-            raise self._contradiction(call, x_traits, found)
+            if self.has_any_or_all or (self.has_arrays and check.gives_one_number(claim)):
+                reason = "a function that captures an array which is not NumPy's, and combines its elements"
+                raise TraceError(f"cannot trace {reason}; pass that array in `args`")
+        elif found := check.mismatch(claim):
+            raise self._contradiction(call, traits, found)
         return text
 
-    def _contradiction(self, call: Call, x_traits: int, found: check.Mismatch) -> TraceError:
+    def _contradiction(self, call: Call, traits: Mapping[str, int], found: check.Mismatch) -> TraceError:
         """It names the line at which the real call left the ways that the trace took, or else the last that it ran."""
         real = check.lines_run(lambda: check.real_call(call, found.values))
-        traced = set(check.lines_run(lambda: Trace()._text(call, x_traits)))
+        traced = set(check.lines_run(lambda: self._text(call, traits)))
         real = [line for line in real if line[0] == real[0][0]]
         parting = next((at for at, line in enumerate(real) if line not in traced), len(real))
         place = _place(*real[max(parting - 1, 0)]) if real else ""
         if found.is_of_arrays:
             return consumed_whole(place)
+        if found.real is None:
+            return TraceError(
+                f"cannot check the trace of the function{place}, which is 0 wherever it was tried; {self._advice}"
+            )
         at = f" at x = {found.values['x']}" if "x" in found.values else ""
         return TraceError(
             f"cannot trace the function{place}: it gives {found.real}{at}, but its trace gives {found.traced}. It must "
@@ -193,14 +221,12 @@ class Trace:
             f"combine the elements of an array; {self._advice}"
         )
 
-    def _text(self, call: Call, x_traits: int) -> str:
+    def _text(self, call: Call, traits: Mapping[str, int]) -> str:
         function = call.function
         call = Call(scalar_math.stand_in(function), tuple(map(scalar_math.stand_in, call.args)), call.named, call.slots)
 
         def on_stand_ins() -> Any:
-            return call(
-                {name: Tracer(self, name, x_traits if name == "x" else OF_NUMPY) for name in call.slots.values()}
-            )
+            return call({name: Tracer(self, name, traits[name]) for name in call.slots.values()})
 
         def attempt() -> str | None:
             self._refusal, self._wants_float, self._path = None, None, {}
@@ -239,7 +265,9 @@ class Trace:
                 if len(complaints) == paths:
                     raise complaints[0]
                 return outputs
-        raise TraceError(f"cannot trace more than {MOST_PATHS} ways through `if`; use np.where, or else {self._advice}")
+        raise _TooManyWays(
+            f"cannot trace more than {MOST_PATHS} ways through `if`; use np.where, or else {self._advice}"
+        )
 
     def _joined(self, condition: str, yes: list[str], no: list[str]) -> list[str]:
         """One output, such as a plain 0, stands for each of the other branch's."""
@@ -253,11 +281,13 @@ class Trace:
     def _one_path(self, call: Callable[[], Any], complaints: list[Exception]) -> list[str]:
         """A branch that raises, or returns nothing, is NaN. So only a row that reaches it fails.
 
-        An overflow or the like that the function does not catch is no branch, and has no outputs.
+        An overflow or the like that the function does not turn into a number is no branch, and has no outputs.
         """
         self._route, self._numbers_met, self._frame, self._raised = "", 0, sys._getframe(), None
         try:
             result = call()
+            if self._raised and isinstance(result, float) and type(result) is not Tracer and not math.isfinite(result):
+                raise self._raised[0]
             if result is None:
                 raise ValueError("the function returns nothing")
             is_array = type(result) is np.ndarray and result.dtype == object and result.ndim == 1
@@ -267,7 +297,7 @@ class Trace:
         except _SpentOperand:
             raise TraceError(f"cannot trace a result that is kept from an earlier call; {self._advice}") from None
         except Exception as error:
-            if self._raised and error is self._raised[0]:
+            if self._raised and self._refusal is None and self._raised[0] in (error, error.__context__):
                 self._uncaught.add(self._raised[1])
                 return []
             if self._refusal is None and isinstance(error, TypeError | AttributeError):
@@ -292,14 +322,20 @@ class Trace:
 def consumed_whole(place: str = "") -> TraceError:
     return TraceError(
         f"the function makes one number of a whole array{place}, but an array in `args` gives a number to each "
-        "integral; pass data as a tuple, or let the function capture it and use wq.opaque"
+        "integral; pass data as a tuple, or wrap the function in np.vectorize for one integral of each element"
     )
 
 
-def _is_seldom_zero(operands: Sequence[Any], fault: handlers.Fault) -> bool:
-    """Whether the divisor, or the base of a power, is 0 at single points at most."""
+def _is_plain_nonzero(operands: Sequence[Any], fault: handlers.Fault) -> bool:
+    """Whether the divisor, or the base of a power, is a number that is not 0."""
     value = operands[fault is handlers.ZERO_DIVISOR]
-    return bool(value.traits & (SLOPE | PLATEAU) == SLOPE if type(value) is Tracer else value != 0)
+    return type(value) is not Tracer and bool(np.all(value != 0))
+
+
+def _is_seldom_zero(operands: Sequence[Any], fault: handlers.Fault) -> bool:
+    """Whether the fault is a division by what is 0 at single points at most."""
+    value = operands[fault is handlers.ZERO_DIVISOR]
+    return fault[0] is ZeroDivisionError and type(value) is Tracer and value.traits & (SLOPE | PLATEAU) == SLOPE
 
 
 def _place(file: str, number: int) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from .._knots import Knots
 from . import handlers
 from .spellings import BITWISE, EXACT_DIVISION, NUMPY, SPECIAL, TRUTHS, WHERE
-from .spent import StandIn
+from .spent import Spent, StandIn
 
 if TYPE_CHECKING:
     from .trace import Trace
@@ -27,7 +27,11 @@ def _operator(name: str, is_reflected: bool = False) -> Callable[..., Any]:
         return lambda self, other: divided(self.trace, name, (other, self) if is_reflected else (self, other), True)
     if is_reflected:
         return lambda self, other: self.trace.step(spelling, (other, self), False, True)
-    return lambda self, *other: self.trace.step(spelling, (self, *other), is_truth, True)
+    if "{1}" not in spelling:
+        return lambda self: self.trace.step(spelling, (self,), False, True)
+    return lambda self, other: (
+        NotImplemented if type(other) is Spent else self.trace.step(spelling, (self, other), is_truth, True)
+    )
 
 
 def divided(trace: "Trace", name: str, operands: Sequence[Any], is_python: bool = False) -> Any:
@@ -36,7 +40,7 @@ def divided(trace: "Trace", name: str, operands: Sequence[Any], is_python: bool 
     That counts unless the quotient moves with the variable, and so is whole only at single points.
     """
     has_slope = any(type(value) is Tracer and value.traits & SLOPE for value in operands)
-    if is_python and not any(value.traits & OF_NUMPY for value in operands if type(value) is Tracer):
+    if is_python and trace.may_raise(any(value.traits & OF_NUMPY for value in operands if type(value) is Tracer)):
         trace.raise_as_python((handlers.ZERO_DIVISOR,), operands)
     is_plain = has_slope or type(operands[1]) is int
     return trace.step((NUMPY if is_plain else EXACT_DIVISION)[name], operands, False, is_python)
@@ -106,6 +110,8 @@ class Tracer(StandIn):
     def __class__(self) -> type:
         """A function that asks ``isinstance`` must take the branch that it would take for SciPy."""
         asker = sys._getframe(1)
+        if not str(asker.f_globals.get("__name__")).startswith("warpquad."):
+            self.trace.has_arrays = True
         if asker.f_code.co_name == "__instancecheck__":
             asker = sys._getframe(2)
         if not str(asker.f_globals.get("__name__")).startswith("xarray."):
@@ -211,8 +217,13 @@ def _filled(trace: "Trace", value: Any) -> Tracer:
 
 
 def _any_or_all(trace: "Trace", value: Any) -> Any:
-    trace.note_array()
+    trace.has_arrays = trace.has_any_or_all = True
     return trace.step("{0} != 0", (value,), is_truth=True)
+
+
+def _shape(trace: "Trace", _: Any) -> tuple[()]:
+    trace.has_arrays = True
+    return ()
 
 
 def _spelled(spelling: str) -> Callable[..., Any]:
@@ -232,6 +243,6 @@ ARRAY_FUNCTIONS: dict[object, Callable[..., Any]] = {
     np.polyval: lambda _, p, x: functools.reduce(lambda total, coefficient: total * x + coefficient, p),
     np.zeros_like: lambda trace, *_, **__: _filled(trace, 0.0),
     np.ones_like: lambda trace, *_, **__: _filled(trace, 1.0),
-    np.ndim: lambda *_: 0,
-    np.shape: lambda *_: (),
+    np.ndim: lambda trace, value: len(_shape(trace, value)),
+    np.shape: _shape,
 }
