@@ -10,7 +10,7 @@ const GRID: usize = 32;
 /// Each search for the border between two branches takes at most 64 halvings, and all of them together this many.
 const MOST_HALVINGS: usize = 1024;
 /// How often the formula is evaluated with its steps disturbed.
-const TRIALS: u32 = 8;
+const TRIALS: u32 = 24;
 
 /// The value of one of a formula's names.
 #[derive(Debug, Clone, Copy)]

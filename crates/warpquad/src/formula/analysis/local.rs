@@ -226,7 +226,7 @@ impl<'g> Local<'g> {
             return self.wave(step, at, direct, care);
         }
         let start = self.leaf(at);
-        let change = self.change(op, arguments, start, direct);
+        let change = self.change(op, arguments, at, direct);
         if op == Op::Table && care {
             // Beside a zero the rounding of the argument would swamp the value, so there the tangent stands for it.
             let (knots, from) = (Knots { table: b.value }, a.at.high);
@@ -241,7 +241,8 @@ impl<'g> Local<'g> {
                 let (rest, argument) = (a.at - whole.into(), step.arguments()[0]);
                 let most = self.shift(argument).greatest(0.0).least((whole.abs() + 1.0) * SHIFT_SHARE);
                 let least_error = if may_underflow(argument) { f64::MIN_POSITIVE } else { 0.0 };
-                let is_shift = (rest.high.abs() + rest.doubt + least_error).le(most);
+                let is_shift =
+                    (rest.high.abs() + rest.doubt + least_error).le(most) & whole.abs().lt(1.0 / SHIFT_SHARE);
                 (rest.snapped(self.slack(argument)).high.is(0.0) & is_shift).select(whole + a.change.floor(), direct)
             }
             _ if self.is_as_written[step] => direct,
@@ -290,8 +291,9 @@ impl<'g> Local<'g> {
         Part { at, value, change: has_phase.select(change, value - sine) }
     }
 
-    /// op(at + change) - op(at), spelled so that it does not cancel. `start` is op(at).
-    fn change(&mut self, op: Op, [a, b, c]: [Part<'g>; 3], start: Value<'g>, direct: Value<'g>) -> Value<'g> {
+    /// How far the step has moved from its value `at` the anchor, spelled so that it does not cancel.
+    fn change(&mut self, op: Op, [a, b, c]: [Part<'g>; 3], at: Exact<'g>, direct: Value<'g>) -> Value<'g> {
+        let start = at.high;
         let (from, step, plain) = (self.leaf(a.at), a.change, direct - start);
         let growth = || (step / from).map(Op::Log1p);
         let is_usable = from.is_finite() & start.is_finite();
@@ -322,8 +324,12 @@ impl<'g> Local<'g> {
             }
             _ if is_choice(op) => {
                 let [yes, no] = [b, c].map(|branch| {
-                    let offset = self.leaf(branch.at - start.into());
-                    offset.is_finite().select(branch.change + offset, branch.value - start)
+                    let offset = self.leaf(branch.at - at);
+                    let change = offset.is_finite().select(branch.change + offset, branch.value - start);
+                    if !change.varies() && self.errors.get(change).is_none() {
+                        self.errors.set(change, self.errors[offset].finite());
+                    }
+                    change
                 });
                 is_usable.select(apply(op, &[a.value, yes, no]), plain)
             }

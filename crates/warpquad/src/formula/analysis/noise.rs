@@ -89,8 +89,8 @@ fn propagated<'g>(
     })
 }
 
-/// The noise of a jump at a zero of `value`. It is infinite if `noise`, which is NaN after an overflow, could change the
-/// sign: a jump is no small change, so no slope further on may shrink it.
+/// The noise of a jump at a zero of `value`. It is infinite if `noise` could change the sign, or if either is NaN
+/// after an overflow: a jump is no small change, so no slope further on may shrink it.
 fn of_jump<'g>(value: Value<'g>, noise: Value<'g>) -> Value<'g> {
-    (!value.abs().gt(noise) & noise.is_not(0.0) & value.is(value)).select(f64::INFINITY, 0.0)
+    (!value.abs().gt(noise) & noise.is_not(0.0)).select(f64::INFINITY, 0.0)
 }

@@ -39,6 +39,12 @@ impl<'g> Plateaus<'g> {
         // NaN fails every comparison but `!=`.
         let with_nan = range.hull(Range::point(step.number(f64::from(op == Op::NotEqual))));
         let range = if compares_with_zero(step) { Range::select(may_be_nan, with_nan, range) } else { range };
+        // A divisor that rests on 0 has no side from which it comes.
+        let range = if op == Op::Divide && !step.is_nonnegative() {
+            Range::select(b & known[step.arguments()[1]].size().low.is(0.0), Range::everything(step), range)
+        } else {
+            range
+        };
         let has_kink = match op {
             _ if is_jump(step) => range.low.is_not(range.high),
             _ if is_choice(op) => {

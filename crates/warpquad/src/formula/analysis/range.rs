@@ -5,7 +5,7 @@ use super::{
     enclosure::of_arguments,
     ends::{Ends, Limits},
     features::{MANY_STEPS, singular_argument},
-    graph::{Table, Value, below, is_step_function},
+    graph::{Table, Value, below, is_step_function, substitute},
     growth::Growth,
     interval::Range,
     magnitude::Magnitudes,
@@ -13,6 +13,11 @@ use super::{
     slope::{is_choice, slopes},
 };
 use crate::formula::Op;
+
+/// A panel that starts within this share of its length, or of 1, all but touches the anchor.
+const BESIDE_ANCHOR: f64 = 1e-9;
+/// Nearer to the anchor than this, a slope times a width may underflow.
+const FAR_IN: f64 = 1e-100;
 
 /// The range of each of `steps` while the variable stays in `panel`.
 ///
@@ -44,7 +49,9 @@ fn by_mean_value<'g>(plain: Range<'g>, limits: Limits<'g>, slope: Range<'g>, pan
     // On a vast panel the rise all but cancels the value at the far end, so its rounding must be on the safe side.
     let width = panel.width() * (1.0 + 1e-9);
     let (rise, fall) = (slope.high.max(0.0) * width, (-slope.low).max(0.0) * width);
-    let [first, last] = limits.at.map(|end| (limits.may_jump | panel.is_far_out()).select(f64::NAN, end));
+    let is_known = !(limits.may_jump | panel.is_far_out() | panel.high.lt(FAR_IN));
+    // An infinity may be an overflow, and is of no use anyway.
+    let [first, last] = limits.at.map(|end| (is_known & end.is_finite()).select(end, f64::NAN));
     // Rounding in the values at the ends can make the bounds cross.
     Range::spanning(
         plain.low.greatest(first - fall).greatest(last - rise),
@@ -81,9 +88,12 @@ impl<'g> Enclosures<'g> {
         if step.op() != Some(Op::Either) || !step.varies() {
             return range;
         }
-        // The spelling for long distances may round away what the step comes to at the near end.
-        let is_unsure = known[first].width().gt(0.0) & range.low.le(range.high);
-        Range::select(is_unsure, Range { low: range.low.least(step), high: range.high.greatest(step) }, range)
+        // The spelling for long distances may round away what the step comes to at the anchor.
+        let (Range { low: near, high: far }, at_anchor) =
+            (self.panel, substitute(&[step], self.panel.low, step.number(0.0))[step]);
+        let is_unsure =
+            known[first].width().gt(0.0) & range.low.le(range.high) & near.is_within(BESIDE_ANCHOR, far.min(1.0));
+        Range::select(is_unsure, Range { low: range.low.least(at_anchor), high: range.high.greatest(at_anchor) }, range)
     }
 }
 

@@ -13,6 +13,9 @@ use super::{
 };
 use crate::formula::Op;
 
+/// A range beyond this, or its reciprocal, may be that of a root of something that has left f64.
+const ROOT_OF_RANGE: f64 = 1e100;
+
 /// A line, by its values at the two ends of the panel.
 pub type Line<'g> = [Value<'g>; 2];
 
@@ -115,7 +118,7 @@ pub fn sizes<'g>(
             Op::Cbrt => a.power(step.number(1.0 / 3.0)),
             // A large exponent would magnify the roughness of the lines.
             Op::Power => {
-                let logs = [reach.low.min(f64::MAX), reach.high.max(f64::MIN_POSITIVE)].map(Value::log);
+                let logs = [reach.low.min(ROOT_OF_RANGE), reach.high.max(1.0 / ROOT_OF_RANGE)].map(Value::log);
                 let (sloping, level) = (a.power(arguments[1]), Size::level(logs[0], logs[1]).power(arguments[1]));
                 Size { above: lower(level.above, sloping.above), below: higher(level.below, sloping.below) }
             }

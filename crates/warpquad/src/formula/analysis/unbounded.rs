@@ -112,7 +112,7 @@ impl<'g> Unbounded<'g> {
         let far = Self::new(digits, digits.abs() * (own + power_error * (self.exponent.abs() + 1.0)), exponent);
         Self::select(
             self.digits.is(0.0) | !self.digits.is_finite(),
-            Self::plain(self.digits.pow(power), power.number(0.0)),
+            Self::plain(self.digits.pow(power), self.digits.is(0.0).select(self.error().pow(power).finite(), 0.0)),
             far,
         )
     }
