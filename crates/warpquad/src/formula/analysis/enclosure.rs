@@ -28,6 +28,11 @@ pub fn of_arguments<'g>(step: Value<'g>, op: Op, [a, b, c]: [Range<'g>; 3]) -> R
             let is_unknown = b.size().low.is(f64::INFINITY) & a.size().high.is(f64::INFINITY);
             Range::select(is_unknown, Range::everything(step), a.times(b.reciprocal()))
         }
+        // The reciprocal of a subnormal number overflows.
+        Op::Divide if !step.arguments()[1].varies() => {
+            let reciprocal = b.reciprocal();
+            a.times(Range::select(b.low.is(0.0), reciprocal, reciprocal.short_of_infinity()))
+        }
         Op::Divide => a.times(b.reciprocal()),
         Op::Power => power(a, b.low),
         Op::Abs => a.size(),

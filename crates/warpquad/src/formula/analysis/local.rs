@@ -62,6 +62,8 @@ pub struct Local<'g> {
     slopes: Table<Value<'g>>,
     is_as_written: Table<bool>,
     snaps: Vec<Snap<'g>>,
+    /// How far snapping has moved each polynomial.
+    moved: Table<Value<'g>>,
 }
 
 /// A step that is taken to be 0 at the anchor, since rounding leaves room for that.
@@ -97,6 +99,7 @@ impl<'g> Local<'g> {
             slopes: Table::of(steps, |step, _| at_anchor[derivatives[step]]),
             is_as_written: plateau::as_written(steps),
             snaps: vec![],
+            moved: Table::new(),
         };
         // The sums that are more than a part of a longer sum.
         let mut whole_sums = Table::new();
@@ -179,12 +182,24 @@ impl<'g> Local<'g> {
         let Some(mut polynomial) = polynomial::combine(step, &self.polynomials) else {
             return (self.function(step, op, direct, care), None);
         };
+        // A term that was snapped to 0 still brings its error to a longer sum.
+        let mut moved = step.number(0.0);
+        if matches!(op, Op::Add | Op::Negate) {
+            moved = step.arguments()[..op.arity()]
+                .iter()
+                .filter_map(|&term| self.moved.get(term))
+                .fold(moved, |sum, &own| sum + own);
+        }
         if cancels && care {
+            let before = polynomial[0].high;
+            polynomial[0].doubt = polynomial[0].doubt + moved;
             for power in 0..polynomial.len() - 1 {
                 let slack = polynomial[power + 1].high.abs() * place.doubt * (power + 1) as f64;
                 polynomial[power] = polynomial[power].snapped(slack);
             }
+            moved = (before - polynomial[0].high).abs().finite();
         }
+        self.moved.set(step, moved);
         let expanded = self.expanded(&polynomial);
         let value = match polynomial.len() {
             ..=3 if cancels => expanded.value,

@@ -96,7 +96,7 @@ pub fn sizes<'g>(
         let (mut plain, arguments) = (Size::of_range(range(step)), step.arguments());
         // An infinite range may come of an overflow on the way.
         if step.varies() {
-            plain.below = plain.below.map(|end| range(step).size().low.is_finite().select(end, f64::NEG_INFINITY));
+            plain.below = [range(step).size().low.finite().log_below(); 2];
         }
         signs.set(step, sign(step, range(step), (&signs, sizes)));
         let (Some(op), [Some(&a), Some(&b), Some(&c)]) = (step.op(), arguments.map(|argument| sizes.get(argument)))

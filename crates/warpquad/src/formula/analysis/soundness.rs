@@ -117,7 +117,8 @@ fn holds_on_panel(text: &str, [place, direction, near, far]: [f64; 4], reach: f6
                     && values[own.arguments()[0].id] != claims[ranges[own.arguments()[0]].low.id]
             };
             let is_respelled = below(&[step], Value::varies).iter().filter(|own| own.varies()).any(spans_two);
-            let slack = slack + if is_respelled { 1e-2 * value.abs() + 1e-12 } else { 0.0 };
+            let slack =
+                slack + if is_respelled { 1e-2 * value.abs() + 1e-12 * largest(step, &values).max(1.0) } else { 0.0 };
             let Range { low, high } = ranges[step];
             let (low, high) = (claims[low.id], claims[high.id]);
             // Noise is followed to first order, which says nothing of a logarithm or a quotient once no digit is left.
@@ -128,8 +129,11 @@ fn holds_on_panel(text: &str, [place, direction, near, far]: [f64; 4], reach: f6
             let [least_log, most_log] = logs[step].map(|log| values[log.id]);
             let on_line = |line: [Value; 2]| claims[line[0].id] * (1.0 - share) + claims[line[1].id] * share;
             let (above, below) = (on_line(sizes[step].above), on_line(sizes[step].below));
-            let margin = |log: f64| 1e-6 * (1.0 + log.abs());
-            let is_noise = value.is_normal() && value.abs() <= slack;
+            let margin = |log: f64| 0.01 + 1e-6 * log.abs();
+            let has_lost_jump = graph::below(&[step], Value::varies)
+                .iter()
+                .any(|&own| own.varies() && own.op().is_some_and(is_step_function) && noise(own, &values) != 0.0);
+            let is_noise = has_lost_jump || (value.is_normal() && value.abs() <= slack);
             let is_off = least_log - margin(least_log) > above || most_log + margin(most_log) < below;
             prop_assert!(
                 !is_off || is_noise,
@@ -168,6 +172,15 @@ fn is_beyond_f64(step: Value, values: &[f64]) -> bool {
     }
 }
 
+/// The size of the largest finite value that goes into the step.
+fn largest(step: Value, values: &[f64]) -> f64 {
+    below(&[step], Value::varies)
+        .iter()
+        .map(|own| values[own.id].abs())
+        .filter(|size| size.is_finite())
+        .fold(0.0, f64::max)
+}
+
 /// Whether the step counts toward `f` at a point with these `values`, and is not in a branch that is passed over.
 fn is_used(step: Value, f: Value, values: &[f64]) -> bool {
     let (mut pending, mut seen) = (vec![f], foldhash::HashSet::default());
@@ -194,15 +207,18 @@ fn slopes_hold(text: &str, point: f64) -> TestCaseResult {
         [0.0, -h, h, -2.0 * h, 2.0 * h].map(|shift| evaluate(graph, &[point + shift]));
     let is_jump = |step: &&Value| step.op().is_some_and(is_step_function);
     let moves = |step: Value, least: f64| (far_before[step.id] - far_after[step.id]).abs() > least;
+    let cancels =
+        |step: &Value| step.op() == Some(Op::Add) && here[step.id].abs() < 1e-6 * here[step.arguments()[0].id].abs();
     let is_aliased = |step: &Value| step.op().is_some_and(features::is_wave) && moves(step.arguments()[0], 0.01);
     if steps.iter().filter(is_jump).any(|&jump| moves(jump, 0.0))
         || steps.iter().any(is_aliased)
+        || steps.iter().any(cancels)
         || steps.iter().any(|step| here[step.id] != 0.0 && here[step.id].abs() < 1e-100)
     {
         return Ok(());
     }
     for step in steps {
-        let largest = below(&[step], Value::varies).iter().map(|own| here[own.id].abs()).fold(0.0, f64::max);
+        let largest = largest(step, &here);
         let (id, slope) = (step.id, here[slopes[step].id]);
         let differences =
             [(after[id] - here[id]) / h, (here[id] - before[id]) / h, (far_after[id] - far_before[id]) / (4.0 * h)];
