@@ -12,9 +12,9 @@ import math
 import os
 import pkgutil
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, Self
 
 from . import handlers
 from .spellings import CMATH, MATH
@@ -90,14 +90,29 @@ def stand_in(value: Any) -> Any:
     return _STAND_INS.get(value, value) if type(value) is BuiltinFunctionType else value
 
 
-class Swaps(contextlib.ExitStack):
-    """Swaps that are undone at the end of a ``with``."""
+class Swaps:
+    """Swaps that last for a ``with``."""
+
+    def __init__(self) -> None:
+        self._undoings: list[Callable[[], object]] = []
+
+    def __enter__(self) -> Self:
+        self._lock = _lock
+        self._lock.acquire()
+        self._undoings.append(functools.partial(_set_modules, type(math), _Swapped.thread))
+        _set_modules(_Swapped, threading.get_ident())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._undoings:
+            self._undoings.pop()()
+        self._lock.release()
 
     def in_globals(self, code: CodeType, namespace: dict[str, Any]) -> bool:
         """Swaps what ``code`` may have from ``from math import ...``, and says whether there was any."""
         real = {name: value for name in code.co_names if stand_in(value := namespace.get(name)) is not value}
         namespace.update({name: stand_in(value) for name, value in real.items()})
-        self.callback(namespace.update, real)
+        self._undoings.append(functools.partial(namespace.update, real))
         return bool(real)
 
     def in_function(self, function: object, seen: set[int]) -> None:
@@ -118,19 +133,10 @@ class Swaps(contextlib.ExitStack):
 
     def _set(self, owner: object, attribute: str, value: object) -> None:
         if value is not getattr(owner, attribute):
-            self.callback(setattr, owner, attribute, getattr(owner, attribute))
+            self._undoings.append(functools.partial(setattr, owner, attribute, getattr(owner, attribute)))
             setattr(owner, attribute, value)
 
 
 def _set_modules(kind: type[ModuleType], thread: int | None) -> None:
     math.__class__ = cmath.__class__ = kind
     _Swapped.thread = thread
-
-
-@contextlib.contextmanager
-def swapped(function: object) -> Iterator[Swaps]:
-    with _lock, Swaps() as swaps:
-        swaps.callback(_set_modules, type(math), _Swapped.thread)
-        _set_modules(_Swapped, threading.get_ident())
-        swaps.in_function(getattr(function, "__func__", function), set())
-        yield swaps

@@ -237,7 +237,8 @@ class Trace:
 
         text = attempt()
         if self._wants_float:
-            with scalar_math.swapped(function) as swaps:
+            with scalar_math.Swaps() as swaps:
+                swaps.in_function(getattr(function, "__func__", function), set())
                 swaps.in_globals(*self._wants_float)
                 while (text := attempt()) is None and self._wants_float and swaps.in_globals(*self._wants_float):
                     pass
