@@ -11,6 +11,11 @@ from ._tracing.call import Call
 from ._tracing.trace import consumed_whole
 
 
+def _largest_at(values: NDArray[Any]) -> int:
+    """The index of the finite value of the greatest size."""
+    return int(np.argmax(np.nan_to_num(abs(values), posinf=0)))
+
+
 class Sampler(NamedTuple):
     call: Call
 
@@ -44,7 +49,7 @@ class Sampler(NamedTuple):
     def _refuse_whole_arrays(self, operands: Mapping[str, Any], x: NDArray[Any], values: NDArray[Any]) -> None:
         """SciPy gives one integral of a function that makes one number of an array, where we would give many others."""
         if wholes := check.whole_arrays({name: operands[name] for name in self.parameters}):
-            point = {"x": float(x[np.argmax(np.nan_to_num(abs(values), posinf=0))])}
+            point = {"x": float(x[_largest_at(values)])}
             with np.errstate(all="ignore"):
                 whole = check.real_call(self.call, {name: own.copy() for name, own in wholes.items()} | point)
                 for end in (0, -1) if check.is_one_number(whole) else ():
@@ -73,7 +78,7 @@ class Sampler(NamedTuple):
             values = np.asarray(self._call(*(column.copy() for column in columns)))
             if values.shape != (count,):
                 return None
-            for at in {0, count // 3, count - 1, int(np.argmax(np.nan_to_num(abs(values), posinf=0)))}:
+            for at in {0, count // 3, count - 1, _largest_at(values)}:
                 alone = self._call(*(column[at : at + 1].copy() for column in columns))
                 if not np.allclose(alone, values[at], rtol=1e-12, atol=0, equal_nan=True):
                     return None

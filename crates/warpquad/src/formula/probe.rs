@@ -7,7 +7,7 @@ use crate::math::table::Table;
 const FIRST_SHARES: [f64; 3] = [0.4142, 0.0731, 0.8736];
 /// A formula that compares, or that is 0 or NaN at those, is also searched on so many even steps.
 const GRID: usize = 32;
-/// Each search for the border between two branches takes at most 64 halvings, and all of them together this many.
+/// The searches for narrow branches between those steps stop after so many halvings in all.
 const MOST_HALVINGS: usize = 1024;
 /// How often the formula is evaluated with its steps disturbed.
 const TRIALS: u32 = 24;

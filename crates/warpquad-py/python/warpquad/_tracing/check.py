@@ -105,7 +105,7 @@ def _element(array: Any, end: int, otherwise: float) -> Any:
 
 
 def whole_arrays(arrays: Mapping[str, Any]) -> dict[str, Any]:
-    """Copies, or none if no array has several elements. Two elements stand for one that is large, lazy or on a GPU."""
+    """The arrays, or none if no array has several elements. Two elements stand for one that is large, lazy or on a GPU."""
     sizes = [
         len(own) if isinstance(own, list | range) else math.prod(getattr(own, "shape", (2,))) for own in arrays.values()
     ]
@@ -113,7 +113,7 @@ def whole_arrays(arrays: Mapping[str, Any]) -> dict[str, Any]:
         return {}
     if max(sizes) <= MANY and all(package_of(own) == "numpy" for own in arrays.values()):
         with contextlib.suppress(TypeError, ValueError):
-            return {name: np.array(own) for name, own in arrays.items()}
+            return {name: np.asarray(own) for name, own in arrays.items()}
     return {name: np.array([_element(own, end, TYPICAL[end]) for end in (0, -1)]) for name, own in arrays.items()}
 
 
