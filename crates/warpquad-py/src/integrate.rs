@@ -10,6 +10,8 @@ use crate::{arrays::View, device::Device, errors::OrRaise, owned::HostArray, row
 
 /// rtol, atol and the most evaluations.
 type Wanted = (f64, f64, usize);
+/// The value, the error, the evaluations, the status, and whether it is proved.
+type One = (f64, f64, u32, u8, bool);
 
 fn tolerance((rtol, atol, evaluations): Wanted) -> PyResult<Tolerance> {
     Tolerance::new(rtol, atol).and_then(|tolerance| tolerance.with_evaluations(evaluations)).or_raise()
@@ -36,7 +38,7 @@ impl Quad {
         device.run(py, |device| quad.run_and_count_failures(device, &rows.rows()?, out.output()))
     }
 
-    /// The value, the error, the evaluations and the status of one row on the CPU, or `None` unless the limits, which
+    /// One row on the CPU, or `None` unless the limits, which
     /// are called `_lower` and `_upper`, and the `operands` are all plain numbers. It spares one integral all set-up.
     fn run_one(
         &self,
@@ -44,7 +46,7 @@ impl Quad {
         upper: &Bound<PyAny>,
         operands: &Bound<PyDict>,
         wanted: Wanted,
-    ) -> PyResult<Option<(f64, f64, u32, u8)>> {
+    ) -> PyResult<Option<One>> {
         let number = |value: &Bound<PyAny>| {
             (value.is_instance_of::<PyFloat>() || value.is_instance_of::<PyInt>())
                 .then(|| value.extract::<f64>().ok())?
@@ -64,7 +66,7 @@ impl Quad {
         let Some(rows) = rows().filter(|_| is_small) else { return Ok(None) };
         let (quad, mut out) = (self.0.with_tolerance(tolerance(wanted)?), [Integral::default()]);
         lower.py().detach(|| quad.run_into(&warpquad::Device::cpu(), &rows, out.as_mut_slice())).or_raise()?;
-        Ok(Some((out[0].value, out[0].error, out[0].evaluations, out[0].status() as u8)))
+        Ok(Some((out[0].value, out[0].error, out[0].evaluations, out[0].status() as u8, out[0].is_proved())))
     }
 }
 

@@ -50,7 +50,10 @@ mod cpu;
 mod cuda;
 mod error;
 mod formula;
+mod functions;
 mod math;
+mod quadrature;
+mod symbolic;
 
 pub use api::{
     adaptive::Quad,

@@ -30,6 +30,7 @@ class Outputs(NamedTuple):
         if self.is_complex:
             real, imaginary = parts[..., 0::2], parts[..., 1::2]
             join = {"error": module.hypot, "code": module.maximum, "evaluations": module.maximum}.get(name)
+            join = module.minimum if name == "proved" else join
             parts = join(real, imaginary) if join else real + 1j * imaginary
         return module.moveaxis(parts, -1, 0) if self.number > 1 else parts[..., 0]
 

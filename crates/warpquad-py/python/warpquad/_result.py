@@ -15,10 +15,10 @@ from ._outputs import Outputs
 STATUSES = np.array(["ok", "rounding", "unconverged", "divergent", "invalid"])
 FIRST_FAILURE = 2
 # The layout of the library's `Integral`.
-RECORD = np.dtype([("estimate", "f8"), ("error", "f8"), ("evaluations", "i4"), ("code", "i4")])
-# A record in an array of f64, and the places of its last two fields when those are viewed as int32.
-WORDS, EVALUATIONS, CODE = 3, 4, 5
-PARTS = ("value", "error", "status", "ok", "estimate", "evaluations")
+RECORD = np.dtype([("estimate", "f8"), ("error", "f8"), ("evaluations", "i4"), ("code", "i2"), ("proved", "i2")])
+# A record in an array of f64; the place of its evaluations among int32; and those of its last two fields among int16.
+WORDS, EVALUATIONS, CODE, PROVED = 3, 4, 10, 11
+PARTS = ("value", "error", "status", "ok", "estimate", "evaluations", "proved")
 
 
 class IntegrationWarning(UserWarning):
@@ -43,7 +43,7 @@ class Result:
 
     @functools.cached_property
     def error(self) -> Any:
-        """An estimate of the distance from the true value. It is meant to be too large, and is not proved."""
+        """How far the true value may be: where ``proved``, a bound on truncation plus an estimate of rounding."""
         return self._part("error")
 
     @functools.cached_property
@@ -66,6 +66,15 @@ class Result:
         """The work that each integral took, counted in evaluations of the integrand."""
         return self._part("evaluations")
 
+    @functools.cached_property
+    def proved(self) -> Any:
+        """Whether each integral is a success whose truncation error is bounded by a theorem."""
+        try:
+            return self._part("proved")
+        except KeyError:
+            # A result that was pickled in format version 1 proves nothing.
+            return self.ok & False
+
     def __iter__(self) -> Iterator[Any]:
         return iter((self._part("value"), self._part("error")))
 
@@ -82,8 +91,8 @@ class Result:
         return f"Result(value={self.value!r}, error={self.error!r}, status={self.status!r})"
 
 
-def part_of_one(integral: tuple[float, float, int, int], name: str) -> Any:
-    estimate, error, evaluations, code = integral
+def part_of_one(integral: tuple[float, float, int, int, bool], name: str) -> Any:
+    estimate, error, evaluations, code, is_proved = integral
     match name:
         case "value":
             return np.float64(estimate if code < FIRST_FAILURE else np.nan)
@@ -93,6 +102,8 @@ def part_of_one(integral: tuple[float, float, int, int], name: str) -> Any:
             return STATUSES[code]
         case "ok":
             return np.bool_(code < FIRST_FAILURE)
+        case "proved":
+            return np.bool_(is_proved)
     return np.float64(estimate) if name == "estimate" else np.int32(evaluations)
 
 
@@ -103,9 +114,11 @@ def part_of_records(records: Any, outputs: Outputs, has_failures: bool, name: st
         column = records[..., int(name == "error")]
         return outputs.arranged(column if library else column.copy(), name)
     module = library.module if library else np
-    words = records.view(module.int32)
     if name == "evaluations":
-        return outputs.arranged(words[..., EVALUATIONS] + 0, name)
+        return outputs.arranged(records.view(module.int32)[..., EVALUATIONS] + 0, name)
+    words = records.view(module.int16)
+    if name == "proved":
+        return outputs.arranged(words[..., PROVED], name) > 0
     codes = outputs.arranged(words[..., CODE], "code")
     if name == "status":
         return STATUSES[library.to_host(codes) if library else codes]
@@ -122,7 +135,7 @@ def part_of_lazy_records(records: Any, outputs: Outputs, name: str) -> Any:
     if name in ("ok", "value"):
         is_ok = field("code") < FIRST_FAILURE
         return is_ok if name == "ok" else np.where(is_ok, field("estimate"), np.nan)
-    return field(name)
+    return field(name) > 0 if name == "proved" else field(name)
 
 
 def part_for_caller(space: Space, records: Any, outputs: Outputs, has_failures: bool, name: str) -> Any:
@@ -142,7 +155,7 @@ def warn(message: str) -> None:
 
 
 def warn_of_records(records: Any, outputs: Outputs) -> None:
-    warn_of_failures(outputs.arranged(records.view(np.int32)[..., CODE], "code"))
+    warn_of_failures(outputs.arranged(records.view(np.int16)[..., CODE], "code"))
 
 
 def warn_of_failures(codes: Any) -> None:

@@ -8,16 +8,20 @@ use super::{
     results::{check_output, zeros},
 };
 use crate::{
-    cpu::{self, Cpu, adaptive::Programs},
+    cpu::{
+        self, Cpu,
+        adaptive::{Job, USUAL_EVALUATIONS},
+    },
     cuda::{self, adaptive::Fingerprint},
     error::{Error, Result},
-    formula::{Formula, Outputs, analysis::Analysis},
+    formula::{Formula, Outputs},
     math::{
         adaptive::{Integral, Tolerance, Trace},
         array::Output,
         integrate::{INTEGRAND, LOWER, UPPER},
         rows::{Column, Rows},
     },
+    quadrature::Problem,
 };
 
 /// The integral of a formula over `x`, with each row adapting on its own: compiled once, run on any rows and device.
@@ -37,7 +41,7 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct Quad {
     compiled: Arc<Compiled>,
-    programs: Arc<Programs>,
+    job: Arc<Job>,
     fingerprint: Arc<Fingerprint>,
     tolerance: Tolerance,
 }
@@ -74,10 +78,10 @@ impl Quad {
         if is_log && integrand.outputs().is_complex {
             return Err(integrand.error("in log space the formula must be real").into());
         }
-        let analysis = Analysis::new(compiled.formulas(), VARIABLE, &compiled.tape.parameters, is_log);
+        let problem = Problem::new(compiled.formulas(), VARIABLE, &compiled.tape.parameters, is_log);
         Ok(Self {
             compiled: compiled.into(),
-            programs: Programs::new(analysis).into(),
+            job: Job::new(problem).into(),
             fingerprint: Arc::default(),
             tolerance: Tolerance::default(),
         })
@@ -87,7 +91,7 @@ impl Quad {
     pub fn with_tolerance(&self, tolerance: Tolerance) -> Self {
         // A relative error of the integral is an absolute error of its logarithm.
         let of_integral = Tolerance { relative: tolerance.at(1.0), absolute: 0.0, ..tolerance };
-        Self { tolerance: if self.programs.analysis.traits.is_log { of_integral } else { tolerance }, ..self.clone() }
+        Self { tolerance: if self.job.problem.is_log { of_integral } else { tolerance }, ..self.clone() }
     }
 
     /// What the integrand gives. Its parts share their samples, and each is held to the tolerance by itself.
@@ -107,28 +111,26 @@ impl Quad {
 
     /// The share of a job's time to give [`Device::for_work`], which is less for a kernel that is slow to compile.
     pub fn share_of_work(&self) -> f64 {
-        const USUAL_STEPS: f64 = 1500.0;
-        let analysis = &self.programs.analysis;
-        (USUAL_STEPS / (analysis.steps() * analysis.traits.parts) as f64).min(1.0)
+        const USUAL_STEPS: f64 = 3000.0;
+        let problem = &self.job.problem;
+        (USUAL_STEPS / problem.ordinary().unwrap_or_else(|| problem.general()).machine.steps() as f64).min(1.0)
     }
 
     /// Roughly how long one core takes over one of these rows. Among many rows on the host,
     /// a few are integrated to find out.
     pub fn core_seconds_each(&self, rows: &Rows) -> Result<f64> {
-        const USUAL_EVALUATIONS: u32 = 200;
         const TRIED_ROWS: usize = 8;
         let columns = self.compiled.columns(rows)?;
-        let mut tried = [Integral { evaluations: USUAL_EVALUATIONS, ..Integral::default() }; TRIED_ROWS];
+        let mut tried = [Integral { evaluations: USUAL_EVALUATIONS as u32, ..Integral::default() }; TRIED_ROWS];
         if rows.len() >= 128 * TRIED_ROWS && columns.iter().all(|column| column.gpu().is_none()) {
             for (index, integral) in tried.iter_mut().enumerate() {
                 // Steps of the golden ratio fall in step with no axis of a grid.
                 let row = ((0.618_033_988_75 * (index + 1) as f64).fract() * rows.len() as f64) as usize;
-                *integral =
-                    cpu::adaptive::trace(&Cpu::default(), &self.programs, self.tolerance, &columns, row).integral;
+                *integral = cpu::adaptive::trace(&Cpu::default(), &self.job, self.tolerance, &columns, row).integral;
             }
         }
         let evaluations = tried.iter().map(|integral| f64::from(integral.evaluations)).sum::<f64>() / TRIED_ROWS as f64;
-        Ok(1e-9 * evaluations * self.programs.evaluation_cost())
+        Ok(1e-9 * evaluations * self.job.evaluation_cost())
     }
 
     /// The integral of each part of the integrand, row after row.
@@ -143,7 +145,7 @@ impl Quad {
         self.launch(device, rows, out.into(), false).map(drop)
     }
 
-    /// The same, but it waits for a GPU, and gives how many results are not a success.
+    /// The same, and gives how many results are not a success.
     pub fn run_and_count_failures<'a>(
         &self,
         device: &Device,
@@ -162,16 +164,12 @@ impl Quad {
             _ if rows.is_empty() => Ok(0),
             (Backend::Cpu(cpu), out) => {
                 let out = out.on_host();
-                cpu::adaptive::integrate(cpu, &self.programs, self.tolerance, &columns, out);
+                cpu::adaptive::integrate(cpu, &self.job, self.tolerance, &columns, out);
                 Ok(if counts { Integral::failures(out) } else { 0 })
             }
-            (Backend::Gpu(gpu), out) => cuda::adaptive::integrate(
-                &gpu,
-                (&self.programs.analysis, &self.fingerprint),
-                self.tolerance,
-                &columns,
-                (out, counts),
-            ),
+            (Backend::Gpu(gpu), out) => {
+                cuda::adaptive::integrate(&gpu, (&self.job.problem, &self.fingerprint), self.tolerance, &columns, out)
+            }
         }
     }
 
@@ -180,8 +178,9 @@ impl Quad {
         let (cpu, columns) = (Cpu::default(), self.host_columns(rows, row)?);
         let [lower, upper] = [LOWER, UPPER]
             .map(|end| cpu::integrate::tabulate(&cpu, &self.compiled.program, (&columns, row), end, &[0.0])[0]);
-        let trace = cpu::adaptive::trace(&cpu, &self.programs, self.tolerance, &columns, row);
-        Ok(Trace { limits: [lower.min(upper), lower.max(upper)], ..trace })
+        let trace = cpu::adaptive::trace(&cpu, &self.job, self.tolerance, &columns, row);
+        let limits = [lower.min(upper), lower.max(upper)];
+        Ok(Trace { limits, cuts: if trace.cuts.is_empty() { limits.into() } else { trace.cuts }, ..trace })
     }
 
     /// One row's integrand at some points, as it is written. The columns must be on the host.

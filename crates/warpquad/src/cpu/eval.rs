@@ -23,13 +23,17 @@ struct Instruction {
     op: Op,
     arguments: [usize; 3],
     result: usize,
+    /// It takes or gives f32.
+    is_single: bool,
 }
 
-/// A tape with its values assigned to slots. A slot is used again once its value is dead.
+/// A tape with its values assigned to slots. An f32 takes one, and an f64 two in a row. They are used again once their
+/// value is dead.
 #[derive(Debug, Clone, Default)]
 pub struct Program {
     slots: usize,
     constants: Vec<(usize, f64)>,
+    short_constants: Vec<(usize, f64)>,
     /// Slots with the index of their column.
     parameters: Vec<(usize, usize)>,
     variable: Option<usize>,
@@ -43,35 +47,62 @@ pub struct Program {
 
 impl Program {
     pub fn new(tape: &Tape) -> Self {
+        // A constant in f32 is two of them in the bits of an f64.
+        let short = |node: &Node| match node {
+            Node::Apply(Op::Narrow, ids) => {
+                tape.nodes[ids[0]].constant().map(|value| bytemuck::cast([value as f32; 2]))
+            }
+            _ => None,
+        };
         // Outputs, and values that a later stage reads again and again, never die.
         let mut last_use = vec![0; tape.nodes.len()];
         for (id, node) in tape.nodes.iter().enumerate() {
-            for &argument in node.arguments() {
+            for &argument in node.arguments().iter().filter(|_| short(node).is_none()) {
                 let until = if tape.stages[argument] == tape.stages[id] { id } else { usize::MAX };
                 last_use[argument] = last_use[argument].max(until);
             }
         }
         tape.outputs.iter().for_each(|&id| last_use[id] = usize::MAX);
 
-        let mut program = Self::default();
+        tape.nodes
+            .iter()
+            .zip(&mut last_use)
+            .filter(|(node, _)| short(node).is_some())
+            .for_each(|(_, last)| *last = usize::MAX);
+
+        let (mut program, singles) = (Self::default(), tape.singles());
         let mut slot_of = vec![0; tape.nodes.len()];
-        let mut free = Vec::new();
+        let mut free = [vec![], vec![]];
         for (id, node) in [Stage::Constant, Stage::Row, Stage::Point].into_iter().flat_map(|stage| tape.steps(stage)) {
+            if last_use[id] == 0 {
+                continue;
+            }
             // Leaves are written before their stage starts, so they cannot take over a slot from it.
-            let reused = if matches!(node, Node::Apply(..)) { free.pop() } else { None };
+            let reused = if matches!(node, Node::Apply(..)) && short(node).is_none() {
+                free[usize::from(singles[id])].pop()
+            } else {
+                None
+            };
             let slot = reused.unwrap_or(program.slots);
-            program.slots = program.slots.max(slot + 1);
+            program.slots = program.slots.max(slot + if singles[id] { 1 } else { 2 });
             slot_of[id] = slot;
             match node {
                 Node::Constant(bits) => program.constants.push((slot, f64::from_bits(*bits))),
+                _ if let Some(pair) = short(node) => program.short_constants.push((slot, pair)),
                 Node::Parameter(index) => program.parameters.push((slot, *index)),
                 Node::Variable => program.variable = Some(slot),
                 Node::Apply(op, ids) => {
                     let arguments = [0, 1, 2].map(|at| slot_of[*ids.get(at).unwrap_or(&ids[0])]);
                     let is_row = tape.stages[id] == Stage::Row;
                     let steps = if is_row { &mut program.row_steps } else { &mut program.point_steps };
-                    steps.push(Instruction { op: *op, arguments, result: slot });
+                    steps.push(Instruction {
+                        op: *op,
+                        arguments,
+                        result: slot,
+                        is_single: singles[id] || singles[ids[0]],
+                    });
                     for &argument in ids {
+                        let free = &mut free[usize::from(singles[argument])];
                         if last_use[argument] == id && !free.contains(&slot_of[argument]) {
                             free.push(slot_of[argument]);
                         }
@@ -92,7 +123,7 @@ pub struct Evaluator<'a> {
     program: &'a Program,
     level: Level,
     columns: &'a [Column<'a>],
-    /// Each slot in turn, `width` lines long, and a spare one.
+    /// Each slot in turn, `width` lines long, and two spare ones.
     lines: Vec<Line>,
     width: usize,
 }
@@ -103,10 +134,13 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn with_lanes(program: &'a Program, level: Level, columns: &'a [Column], lanes: usize) -> Self {
-        let width = lanes.div_ceil(WIDTH);
+        let width = lanes.div_ceil(2 * WIDTH);
         let mut evaluator =
-            Self { program, level, columns, lines: vec![Line::zeroed(); width * (program.slots + 1)], width };
+            Self { program, level, columns, lines: vec![Line::zeroed(); width * (program.slots + 2)], width };
         program.constants.iter().for_each(|&(slot, value)| evaluator.slot_mut(slot).fill(value));
+        for &(slot, pair) in &program.short_constants {
+            evaluator.slot_mut(slot)[..width * WIDTH].fill(pair);
+        }
         evaluator
     }
 
@@ -119,8 +153,18 @@ impl<'a> Evaluator<'a> {
     /// Lets `fill` write each parameter in `lanes` lanes, and runs all that ignores the variable.
     #[inline(always)]
     pub fn load_parameters(&mut self, lanes: usize, mut fill: impl FnMut(usize, &mut [f64])) {
+        self.load_padded(
+            lanes,
+            #[inline(always)]
+            |parameter, values| fill(parameter, &mut values[..lanes]),
+        );
+    }
+
+    /// The same, where `fill` may also write past the `lanes` that are run.
+    #[inline(always)]
+    pub fn load_padded(&mut self, lanes: usize, mut fill: impl FnMut(usize, &mut [f64])) {
         for &(slot, parameter) in &self.program.parameters {
-            fill(parameter, &mut self.slot_mut(slot)[..lanes]);
+            fill(parameter, self.slot_mut(slot));
         }
         self.run(&self.program.row_steps, lanes);
     }
@@ -128,7 +172,7 @@ impl<'a> Evaluator<'a> {
     /// Puts one row in every lane.
     pub fn load_one_row(&mut self, row: usize) {
         self.load_rows(row, 1);
-        for slot in self.lines.chunks_mut(self.width) {
+        for slot in self.lines.chunks_mut(2 * self.width) {
             let value = slot[0].0[0];
             slot.fill(Line([value; WIDTH]));
         }
@@ -146,21 +190,12 @@ impl<'a> Evaluator<'a> {
     /// All the lanes of one of the tape's outputs.
     #[inline(always)]
     pub fn output(&self, index: usize) -> &[f64] {
-        bytemuck::cast_slice(&self.lines[self.program.outputs[index] * self.width..][..self.width])
-    }
-
-    /// Reads an output in a lane. It holds what it needs, so that a loop over the lanes need not load that again.
-    #[inline(always)]
-    pub fn reader(&self) -> impl Fn(usize, usize) -> f64 {
-        let values: &[f64] = bytemuck::must_cast_slice(&self.lines);
-        let (outputs, lanes) = (&self.program.outputs[..], self.width * WIDTH);
-        #[inline(always)]
-        move |index, lane| values[outputs[index] * lanes + lane]
+        bytemuck::cast_slice(&self.lines[self.program.outputs[index] * self.width..][..2 * self.width])
     }
 
     #[inline(always)]
     fn slot_mut(&mut self, slot: usize) -> &mut [f64] {
-        bytemuck::cast_slice_mut(&mut self.lines[slot * self.width..][..self.width])
+        bytemuck::cast_slice_mut(&mut self.lines[slot * self.width..][..2 * self.width])
     }
 
     /// Spare lanes in the last line compute on stale values, which no other lane sees.
@@ -177,9 +212,14 @@ fn run_steps<S: Simd>(
     lines: usize,
 ) {
     let slots = Cell::from_mut(bytemuck::must_cast_slice_mut(slots)).as_slice_of_cells();
-    let spare = &slots[slots.len() - width..][..lines];
-    for &Instruction { op, arguments: [a, b, c], result } in steps {
-        let block = |slot: usize| &slots[slot * width..][..lines];
-        ops::apply(simd, op, [block(a), block(b), block(c)], columns, [block(result), spare]);
+    let spare = &slots[slots.len() - 2 * width..][..lines];
+    for &Instruction { op, arguments: [a, b, c], result, is_single } in steps {
+        if is_single {
+            let block = |slot: usize| &slots[slot * width..];
+            ops::apply_single(simd, op, [block(a), block(b), block(c)], block(result), lines.div_ceil(2));
+        } else {
+            let block = |slot: usize| &slots[slot * width..][..lines];
+            ops::apply(simd, op, [block(a), block(b), block(c)], columns, [block(result), spare]);
+        }
     }
 }

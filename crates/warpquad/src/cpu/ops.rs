@@ -1,10 +1,11 @@
 //! One operation over a block of lanes.
 
-use fearless_simd::prelude::*;
+use bytemuck::must_cast;
+use fearless_simd::{f32x16, prelude::*};
 
 use super::simd::{Block, Vector, WIDTH, exp, hyperbolic, load, log, pow, store, trig};
 use crate::{
-    formula::Op,
+    formula::{Op, single},
     math::{
         rows::{Column, Values},
         table::Words,
@@ -64,7 +65,13 @@ pub fn apply<S: Simd>(simd: S, op: Op, [a, b, c]: [Block; 3], columns: &[Column]
         Op::Nearest => each_vector!(|low, high| (low.simd_eq(low) & high.simd_eq(high))
             .select(larger(larger(low, -high), zero), Vector::splat(simd, f64::NAN))),
         Op::Farthest => each_vector!(|low, high| low.simd_eq(low).select(larger(-low, high).abs(), low)),
-        Op::Within => each_lane!(Op::Within),
+        Op::AddDown => each_lane!(Op::AddDown),
+        Op::AddUp => each_lane!(Op::AddUp),
+        Op::TimesDown => each_lane!(Op::TimesDown),
+        Op::TimesUp => each_lane!(Op::TimesUp),
+        Op::Down => each_lane!(Op::Down),
+        Op::Up => each_lane!(Op::Up),
+        Op::ExpAbove => each_lane!(Op::ExpAbove),
         Op::Finite => each_lane!(Op::Finite),
         Op::Fma => each_lane!(Op::Fma),
         Op::SumError => each_lane!(Op::SumError),
@@ -89,6 +96,66 @@ pub fn apply<S: Simd>(simd: S, op: Op, [a, b, c]: [Block; 3], columns: &[Column]
             read_table(op, a, &columns[b[0].get()[0] as usize], out);
         }
         _ => lane_by_lane(op, [a, b, c], out),
+    }
+}
+
+/// The same for an operation that takes or gives f32, over so many `lines` of f32. The blocks may be longer.
+#[inline(always)]
+pub fn apply_single<S: Simd>(simd: S, op: Op, arguments: [Block; 3], out: Block, lines: usize) {
+    type Singles = [f32; 2 * WIDTH];
+    struct Lanes<'a, S>(S, [Block<'a>; 3], Block<'a>);
+    impl<S: Simd> single::EachLane for Lanes<'_, S> {
+        #[inline(always)]
+        fn run(self, operation: impl Fn([f32; 3]) -> f32) {
+            let Self(simd, [a, b, c], out) = self;
+            for (((out, a), b), c) in out.iter().zip(a).zip(b).zip(c) {
+                let (a, b, c): (Singles, Singles, Singles) =
+                    (must_cast(a.get()), must_cast(b.get()), must_cast(c.get()));
+                let mut line = [0.0; 2 * WIDTH];
+                for lane in 0..2 * WIDTH {
+                    line[lane] = operation([a[lane], b[lane], c[lane]]);
+                }
+                out.set(must_cast::<Singles, _>(*f32x16::load_array(simd, line)));
+            }
+        }
+    }
+    macro_rules! narrowed {
+        (|$wide:ident| $value:expr) => {
+            for (out, pair) in out[..lines].iter().zip(arguments[0].as_chunks::<2>().0) {
+                let mut line = [[0.0; WIDTH]; 2];
+                for (half, wide) in line.iter_mut().zip(pair) {
+                    let $wide = load(simd, wide);
+                    let wide = *$value;
+                    for lane in 0..WIDTH {
+                        half[lane] = wide[lane] as f32;
+                    }
+                }
+                out.set(must_cast(line));
+            }
+        };
+    }
+    match op {
+        Op::Narrow => narrowed!(|x| x),
+        Op::Shorten => narrowed!(|x| {
+            let is_normal = x.abs().simd_ge(f64::from(f32::MIN_POSITIVE)) & x.abs().simd_le(f64::from(f32::MAX));
+            (is_normal | x.simd_eq(0.0) | x.abs().simd_eq(f64::INFINITY)).select(x, Vector::splat(simd, f64::NAN))
+        }),
+        Op::Widen => {
+            for ([low, high], line) in out.as_chunks().0.iter().zip(&arguments[0][..lines]) {
+                let halves: [[f32; WIDTH]; 2] = must_cast(line.get());
+                for (out, half) in [low, high].into_iter().zip(halves) {
+                    let mut line = [0.0; WIDTH];
+                    for lane in 0..WIDTH {
+                        line[lane] = f64::from(half[lane]);
+                    }
+                    store(out, Vector::load_array(simd, line));
+                }
+            }
+        }
+        _ => single::with(
+            op,
+            Lanes(simd, [&arguments[0][..lines], &arguments[1][..lines], &arguments[2][..lines]], &out[..lines]),
+        ),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Adaptive integration on the GPU. Each thread has a row, and takes the next when it is done.
+//! Adaptive integration on the GPU: a kernel for the ordinary machine, and one for the general machine if a row needs it.
 
 use std::sync::{LazyLock, OnceLock};
 
@@ -10,118 +10,114 @@ use super::{
     context::{Workspace, fingerprint},
     driver::Kernel,
     emit, rows,
-    transfer::{self, Part},
+    transfer::{self, Chunk, Part},
     tuning::{self, ADAPTIVE_THREADS as THREADS, WARP},
 };
 use crate::{
     error::Result,
-    formula::analysis::{Analysis, HORIZON_OCTAVES, Traits, slot},
     math::{
         adaptive::{Integral, Tolerance},
         array::Output,
-        panel::{MOST_OCTAVES, NODES, TABLES},
+        nodes::{MOST_NODES, MOST_OCTAVES, rules},
         rows::{Column, ranges},
     },
+    quadrature::{Method, Problem},
 };
 
-/// `Job` in `kernels/adaptive.cu`.
+/// `Job` in `kernels/quadrature.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Job {
-    tables: u64,
+    rules: u64,
     out: u64,
     counts: u64,
-    failures: u64,
-    resumes: u64,
+    report: u64,
     brake: u64,
     rows: u64,
-    takers: u64,
-    tolerance: Tolerance,
+    group: u32,
+    resumes: u32,
+    wanted: [f64; 3],
 }
 
-/// Stands for an analysis, which takes longer to compare than a small job does.
+/// Stands for each of a problem's machines, which take longer to compare than a small job does.
 #[derive(Debug, Default)]
-pub struct Fingerprint(OnceLock<u64>);
+pub struct Fingerprint([OnceLock<u64>; 2]);
 
-/// With `counts` it waits, and gives how many results are failures.
+fn table_of_rules() -> Vec<[f64; 2]> {
+    let of_node = |octaves, node: usize| rules(octaves).iter().map(move |rule| [rule.places[node], rule.weights[node]]);
+    (0..=MOST_OCTAVES).flat_map(|octaves| (0..MOST_NODES).flat_map(move |node| of_node(octaves, node))).collect()
+}
+
+/// Waits for the results, and gives how many are failures.
 pub fn integrate(
     gpu: &Gpu,
-    (analysis, known): (&Analysis, &Fingerprint),
+    (problem, known): (&Problem, &Fingerprint),
     tolerance: Tolerance,
     columns: &[Column],
-    (out, counts): (Output<Integral>, bool),
+    out: Output<Integral>,
 ) -> Result<usize> {
     static UPLOADED: LazyLock<Uploaded> = LazyLock::new(Uploaded::default);
     // After a fork this fails, before a lock that may never be released.
     let _bound = gpu.context.bind()?;
-    let tables = UPLOADED.on(gpu, 0, || cast_slice(bytes_of(&*TABLES)).to_vec())?;
-    // Compiling takes seconds, in which other threads may want the workspace.
-    let kernel = kernel(gpu, (analysis, known), columns)?;
+    let rules = UPLOADED.on(gpu, 0, || table_of_rules().into_flattened())?;
+    let general = || kernel(gpu, (problem.general(), true), known, columns);
+    // Compiling takes a while, in which other threads may want the workspace.
+    let is_ordinary = problem.ordinary().is_some();
+    let first = problem.ordinary().map_or_else(general, |method| kernel(gpu, (method, false), known, columns))?;
     let mut held = gpu.context.workspace()?;
-    let Workspace { staging, counts: on_card, .. } = held.parts();
-    let Traits { parts, has_waves, .. } = analysis.traits;
-    let most_rows =
-        transfer::chunk_rows(gpu, columns, if out.place.gpu().is_some() { 0 } else { parts * size_of::<Integral>() });
-    let pieces =
-        ranges(out.len / parts, most_rows).map(|rows| Part { out: rows.start * parts..rows.end * parts, rows });
-    let (brake, failures) = (staging.brake.address, if counts { staging.count_address() } else { 0 });
-    staging.run(gpu, (columns, out), pieces, |chunk| {
-        // A warp shares out a row with many oscillations, so such rows are spread over all the warps that fit.
-        let blocks = chunk.rows.div_ceil(if has_waves { THREADS / WARP } else { THREADS });
-        let blocks = blocks.min(kernel.resident_blocks * gpu.info().multiprocessors);
+    let Workspace { staging, counts, .. } = held.parts();
+
+    let (parts, waiter) = (problem.parts(), staging.waiter.clone());
+    let out_bytes = if out.place.gpu().is_some() { 0 } else { parts * size_of::<Integral>() };
+    let pieces = ranges(out.len / parts, transfer::chunk_rows(gpu, columns, out_bytes));
+    let pieces = pieces.map(|rows| Part { out: rows.start * parts..rows.end * parts, rows });
+    let launch = |kernel: Kernel, chunk: &Chunk, resumes: bool| {
+        // Few rows are spread over all the warps that fit, so that they wait for each other less.
+        let blocks = chunk.rows.div_ceil(THREADS / WARP).min(kernel.resident_blocks * gpu.info().multiprocessors);
         let job = Job {
-            tables: tables.address,
+            rules: rules.address,
             out: chunk.out,
-            counts: on_card.address,
-            failures,
-            resumes: u64::from(chunk.first > 0),
-            brake,
+            counts: counts.address,
+            report: waiter.count_address(),
+            brake: waiter.brake.address,
             rows: chunk.rows as u64,
-            takers: chunk.rows.div_ceil(blocks * THREADS / WARP) as u64,
-            tolerance,
+            group: chunk.rows.div_ceil(blocks * THREADS / WARP).min(WARP) as u32,
+            resumes: resumes.into(),
+            wanted: [tolerance.relative, tolerance.absolute, tolerance.evaluations as f64],
         };
         let arguments = rows::arguments(&chunk.columns);
         // SAFETY: the arguments follow the kernel's signature, and the chunk covers `job.rows` rows.
-        unsafe { kernel.launch(blocks, &[cast_slice(&arguments), bytes_of(&job)]) }
+        unsafe { kernel.launch(blocks, &[cast_slice(&arguments), bytes_of(&job)]) }?;
+        waiter.wait_for_count()
+    };
+    let mut failures = 0;
+    staging.run(gpu, (columns, out), pieces, |chunk| {
+        failures += match launch(first, chunk, false)? {
+            deferred if is_ordinary && deferred > 0 => launch(general()?, chunk, true)?,
+            failures => failures,
+        };
+        Ok(())
     })?;
-    if counts { staging.wait_for_count() } else { Ok(0) }
+    Ok(failures)
 }
 
-fn kernel(gpu: &Gpu, (analysis, Fingerprint(known)): (&Analysis, &Fingerprint), columns: &[Column]) -> Result<Kernel> {
+fn kernel(gpu: &Gpu, (method, is_general): (&Method, bool), known: &Fingerprint, columns: &[Column]) -> Result<Kernel> {
     rows::check_entries(columns)?;
     let columns: Vec<_> = columns.iter().map(transfer::as_staged).collect();
     // This kernel reads a row at a time, however many there are.
-    let key = (known.get_or_init(|| fingerprint((&analysis.tapes, analysis.traits))), rows::signature(&columns, 1));
-    let words = shared_words(analysis, gpu.info().shared_bytes);
-    let block = (THREADS, THREADS * words * size_of::<u64>());
-    gpu.context.kernel(c"march_rows", block, key, || source(analysis, &columns, words))
+    let key = (known.0[usize::from(is_general)].get_or_init(|| fingerprint(method)), rows::signature(&columns, 1));
+    gpu.context.kernel(c"integrate_rows", (THREADS, 0), key, || source(method, is_general, &columns))
 }
 
-/// The words from one row's `Memory` in `kernels/march.cuh` to the next, or 0 if shared memory is too small for them.
-fn shared_words(analysis: &Analysis, card_bytes: usize) -> usize {
-    let Traits { parts, has_watches, .. } = analysis.traits;
-    let words = (analysis.slots - slot::PLACE + 9 + parts * if has_watches { 12 } else { 6 }) | 1;
-    let bytes = THREADS * words * size_of::<u64>() + size_of_val(&*TABLES) + (1 << 10);
-    if bytes * tuning::adaptive_blocks(analysis) <= card_bytes { words } else { 0 }
-}
-
-fn source(analysis: &Analysis, columns: &[Column], shared_words: usize) -> Source {
-    emit::routines("adaptive.cu", analysis, columns)
+fn source(method: &Method, is_general: bool, columns: &[Column]) -> Source {
+    emit::method("adaptive.cu", method, columns)
         .with("THREADS", THREADS)
-        .with("RESIDENT_BLOCKS", tuning::adaptive_blocks(analysis))
-        .with("SHARED_WORDS", shared_words)
-        .with("QUORUM", tuning::quorum(analysis.traits.has_waves))
-        .with("SAMPLING_QUORUM", tuning::SAMPLING_QUORUM)
-        .with("GUARD_QUORUM", tuning::GUARD_QUORUM)
-        .with("NODES", NODES)
-        .with("MOST_OCTAVES", MOST_OCTAVES)
-        .with("HORIZON_OCTAVES", HORIZON_OCTAVES)
-        .with("HAS_WATCHES", analysis.traits.has_watches)
-        .with("HAS_WAVES", analysis.traits.has_waves)
-        .with("IS_LOG", analysis.traits.is_log)
-        .with("IS_COMPLEX", analysis.traits.is_complex)
-        .with("PARTS", analysis.traits.parts)
-        .with("SLICED_PANELS", tuning::SLICED_PANELS)
+        .with("RESIDENT_BLOCKS", tuning::adaptive_blocks(method.results.len()))
+        .with("QUORUM", tuning::PLANNING_QUORUM)
+        .with("IS_GENERAL", is_general)
+        .with("MOST_NODES", MOST_NODES)
+        .with("NODES_AT_ONCE", if is_general { 1 } else { 2 })
+        .with("ROUNDS_BETWEEN_CHECKS", tuning::ROUNDS_BETWEEN_CHECKS)
 }
 
 #[cfg(test)]
@@ -132,17 +128,19 @@ pub mod tests {
         math::rows::Values,
     };
 
-    /// A plain integrand, one with every function, and one with two parts in log space.
+    /// Both machines of a plain integrand; the ordinary one with every function; and two parts in log space.
     pub fn sources() -> Vec<Source> {
         let column = Column { values: Values::Constant(1.0), first: 0, repeat: 1 };
         let call = |op: Op| format!("{}({})", op.name(), ["x", "a", "x"][..op.arity()].join(","));
         let every_function = Op::functions().map(call).collect::<Vec<_>>().join("+") + "+x**a/(x<a)";
-        let sources = [("exp(a*x)", false), (&every_function, false), ("interp(R, x), gammainc(a, x)*i1e(x)", true)]
-            .map(|(integrand, is_log)| {
-                let formulas = [integrand, "0", "a"].map(|text| Formula::parse(text).unwrap());
-                let analysis = Analysis::new(&formulas, "x", &["a".into(), "R".into()], is_log);
-                source(&analysis, &[column; 2], shared_words(&analysis, 227 << 10))
-            });
+        let cases =
+            [("exp(a*x)", false), ("exp(a*x)", true), (&every_function, false), ("interp(R, x), gammainc(a, x)", true)];
+        let sources = cases.map(|(integrand, is_general)| {
+            let formulas = [integrand, "0", "a"].map(|text| Formula::parse(text).unwrap());
+            let problem = Problem::new(&formulas, "x", &["a".into(), "R".into()], integrand.contains(','));
+            let method = if is_general { problem.general() } else { problem.ordinary().unwrap() };
+            source(method, is_general, &[column; 2])
+        });
         sources.into()
     }
 }

@@ -38,7 +38,7 @@ pub struct Workspace {
     pub boards: Boards,
     /// A few words that pass from one launch of a call to the next, and then to the host.
     pub state: Buffer,
-    /// `Counts` in `kernels/march.cuh`.
+    /// `Counts` in `kernels/quadrature.cuh`.
     pub counts: Buffer,
 }
 

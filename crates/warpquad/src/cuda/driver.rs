@@ -135,6 +135,12 @@ impl Pinned {
         self.start as u64
     }
 
+    /// The caller first waits for any kernel that writes here.
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: as for `bytes_mut`.
+        unsafe { slice::from_raw_parts(self.start, self.bytes) }
+    }
+
     /// The caller first waits for any copy that it has started.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: we own these bytes, and the driver maps whole pages that any value is valid in.

@@ -2,11 +2,10 @@
 
 use super::{compile::Source, rows, tuning};
 use crate::{
-    formula::{
-        Id, Node, Op, Stage, Tape,
-        analysis::{Analysis, Routine, slot},
-    },
+    formula::{Id, Node, Op, Stage, Tape},
     math::rows::Column,
+    quadrature::Method,
+    symbolic::machine::{Block, DONE, Quadrature, Reduction, slot},
 };
 
 /// `file` with the tape as its `Formula`, which reads `rows` rows of `columns`, `lanes` at a time.
@@ -55,73 +54,103 @@ pub fn without_formula(file: &'static str, lanes: usize) -> Source {
         .with("COLUMNS", 1)
 }
 
-/// `file` with each routine of `analysis` as a function of one row's `Memory`, which `load` fills from `columns`.
-pub fn routines(file: &'static str, analysis: &Analysis, columns: &[Column]) -> Source {
-    let place = |at: usize| match at {
-        slot::NEAR => "near".into(),
-        slot::FAR => "far".into(),
-        slot::DETAIL => "detail".into(),
-        _ => format!("m.slot[{}]", at - slot::PLACE),
-    };
-    let mut formula = String::from("inline void load(Memory& m, const Columns& columns, const RowNumbers& row) {\n");
+/// `file` with a `Row` of a method's variables, `load` and `store` for it, and each block as `run<BLOCK>`.
+pub fn method(file: &'static str, method: &Method, columns: &[Column]) -> Source {
+    let Method { machine, results, work, .. } = method;
+    let members = machine.singles.iter().enumerate();
+    let members: String = members.map(|(at, &is_single)| format!("  {} v{at};\n", type_name(is_single))).collect();
+    let mut formula = format!("struct Row {{\n{members}}};\n");
+    formula += "inline void load(Row& r, const Columns& columns, const RowNumbers& row) {\n";
     for (at, reader) in columns.iter().map(|column| rows::reader(column, false)).enumerate() {
-        formula += &format!("  {} = {reader}(columns.at[{at}], row)[0];\n", place(slot::PARAMETERS + at));
+        formula += &format!("  r.v{} = {reader}(columns.at[{at}], row)[0];\n", slot::PARAMETERS + at);
     }
-    formula += "}\n";
-    for routine in Routine::ALL {
-        let tape = analysis.tape(routine);
-        let is_costly = |op: &Op| op.cost() > Op::Exp.cost();
-        // Only sampling repays a copy of each function.
-        let inlines =
-            routine == Routine::Sample && tape.ops(Stage::Row).filter(is_costly).count() <= tuning::MOST_INLINED_CALLS;
-        let is_compared = compared(tape);
-        let is_quick = |id: Id| matches!(routine, Routine::Sample | Routine::Noise) && !is_compared[id];
-        let name = |id: Id| match tape.nodes[id] {
-            Node::Constant(bits) => number(bits),
-            Node::Parameter(slot) => place(slot),
-            _ => format!("t{id}"),
-        };
-        let arguments = "Memory& m, double near = 0, double far = 0, double detail = 0";
-        formula += &format!("__forceinline__ Answers {}({arguments}) {{\n", routine.name());
-        for (id, node) in tape.nodes.iter().enumerate() {
-            let Node::Apply(op, ids) = node else { continue };
-            let arguments: Vec<_> = ids.iter().map(|&id| name(id)).collect();
-            let value = match op {
-                Op::Exp => format!("exp_of_one({})", arguments[0]),
-                Op::Divide
-                    if is_quick(id)
-                        && let Node::Apply(Op::Sqrt, squares) = &tape.nodes[ids[1]] =>
-                {
-                    format!("{} * formula::quick_inverse_root({})", arguments[0], name(squares[0]))
-                }
-                Op::Sin if is_quick(id) => format!("formula::quick_sin({})", arguments[0]),
-                Op::Divide if is_quick(id) => format!("formula::quick_quotient({})", arguments.join(", ")),
-                Op::Sqrt if is_quick(id) => format!("formula::quick_sqrt({})", arguments[0]),
-                _ if is_costly(op) && !inlines => {
-                    format!("called<formula::{}>({})", function(*op), arguments.join(", "))
-                }
-                _ => expression(*op, &arguments),
-            };
-            formula += &format!("  const double t{id} = {value};\n");
-        }
-        let answers = if routine == Routine::Anchor { Routine::ANCHOR_ANSWERS } else { tape.outputs.len() };
-        for (&id, slot) in tape.outputs[answers..].iter().zip(analysis.first_kept..) {
-            formula += &format!("  {} = {};\n", place(slot), name(id));
-        }
-        let answers: Vec<_> = tape.outputs[..answers].iter().map(|&id| name(id)).collect();
-        formula += &format!("  return {{{{{}}}}};\n}}\n", answers.join(", "));
+    formula += "}\ninline void store(const Row& r, Integral* out) {\n";
+    for (at, [value, error, word]) in results.iter().map(|result| result.map(|variable| variable.0)).enumerate() {
+        formula +=
+            &format!("  out[{at}] = {{r.v{value}, r.v{error}, unsigned(r.v{}), unsigned(r.v{word})}};\n", work.0);
     }
+    formula += "}\ntemplate <int BLOCK> void run(Row& r, const Job& job);\n";
+    for (at, block) in machine.blocks.iter().enumerate() {
+        formula +=
+            &format!("template <> BLOCK_FUNCTION void run<{at}>(Row& r, const Job& job) {{\n{}}}\n", body(block));
+    }
+    let quadratures = machine.blocks.iter().enumerate().filter(|(_, block)| block.quadrature.is_some());
     Source {
         file,
         macros: String::new(),
         formula,
-        is_optimised: analysis.steps() <= tuning::MOST_OPTIMISED_ROUTINE_STEPS,
+        is_optimised: machine.steps() <= tuning::MOST_OPTIMISED_MACHINE_STEPS,
     }
     .with("LANES", 1)
     .with("COLUMNS", rows::entries(columns))
-    .with("SLOTS", analysis.slots - slot::PLACE)
     .with("INLINE_FUNCTIONS", true)
     .with("SHARED_EXP_TABLE", false)
+    .with("PARTS", results.len())
+    .with("BLOCKS", machine.blocks.len())
+    .with("SAMPLING_BLOCK", quadratures.map(|(at, _)| at).next().expect("a method samples"))
+    .with("NEXT", format!("v{}", slot::NEXT))
+    .with("DONE", DONE.0)
+}
+
+fn type_name(is_single: bool) -> &'static str {
+    if is_single { "float" } else { "double" }
+}
+
+fn body(Block { tape, writes, quadrature }: &Block) -> String {
+    let is_costly = |op: &Op| op.cost() > Op::Exp.cost();
+    // Only short sampling repays a copy of each function, and can own up to a quick one's failure.
+    let is_sampling = quadrature.is_some() && !tape.ops(Stage::Row).any(|op| op == Op::Scale);
+    let inlines = is_sampling && tape.ops(Stage::Row).filter(is_costly).count() <= tuning::MOST_INLINED_CALLS;
+    let (is_compared, singles) = (compared(tape), tape.singles());
+    let is_quick = |id: Id| is_sampling && !is_compared[id];
+    let name = |id: Id| match tape.nodes[id] {
+        Node::Constant(bits) => number(bits),
+        Node::Parameter(slot::POINT) => "point".into(),
+        Node::Parameter(slot::RTOL) => "job.rtol".into(),
+        Node::Parameter(slot::ATOL) => "job.atol".into(),
+        Node::Parameter(slot::MOST_WORK) => "job.most_work".into(),
+        _ => format!("t{id}"),
+    };
+    let (mut loads, mut steps) = (String::new(), String::new());
+    for (id, node) in tape.nodes.iter().enumerate() {
+        if let Node::Parameter(slot) = node {
+            loads += &format!("  const double t{id} = r.v{slot};\n");
+        }
+        let Node::Apply(op, ids) = node else { continue };
+        let arguments: Vec<_> = ids.iter().map(|&id| name(id)).collect();
+        let value = match op {
+            _ if singles[ids[0]] || singles[id] => expression(*op, &arguments, "single"),
+            Op::Exp => format!("exp_of_one({})", arguments[0]),
+            Op::Divide
+                if is_quick(id)
+                    && let Node::Apply(Op::Sqrt, squares) = &tape.nodes[ids[1]] =>
+            {
+                format!("{} * formula::quick_inverse_root({})", arguments[0], name(squares[0]))
+            }
+            Op::Sin if is_quick(id) => format!("formula::quick_sin({})", arguments[0]),
+            Op::Divide if is_quick(id) => format!("formula::quick_quotient({})", arguments.join(", ")),
+            Op::Sqrt if is_quick(id) => format!("formula::quick_sqrt({})", arguments[0]),
+            _ if is_costly(op) && !inlines => format!("called<formula::{}>({})", function(*op), arguments.join(", ")),
+            _ => expression(*op, &arguments, "formula"),
+        };
+        steps += &format!("  const {} t{id} = {value};\n", type_name(singles[id]));
+    }
+    let outputs: Vec<_> = tape.outputs.iter().map(|&id| name(id)).collect();
+    let Some(Quadrature { reductions, next }) = quadrature else {
+        return writes
+            .iter()
+            .zip(outputs)
+            .fold(loads + &steps, |text, (slot, value)| text + &format!("  r.v{slot} = {value};\n"));
+    };
+    let are_largest: Vec<_> = reductions.iter().map(|&own| (own == Reduction::Largest).to_string()).collect();
+    let rule = [slot::NODES, slot::OCTAVES, slot::SCALE, slot::OFFSET].map(|slot| format!("r.v{slot}")).join(", ");
+    let mut text = format!(
+        "{loads}  const auto sums = quadrature<{}>(job, {rule}, [&](double point) {{\n",
+        are_largest.join(", ")
+    );
+    text += &format!("{steps}  return Terms<{}>{{{{{}}}}};\n  }});\n", outputs.len(), outputs.join(", "));
+    text.extend(writes.iter().enumerate().map(|(at, slot)| format!("  r.v{slot} = sums.of[{at}];\n")));
+    text + &format!("  r.NEXT = {next};\n")
 }
 
 /// Whether each step feeds a comparison or a floor, which would swallow the NaN by which a quick function owns up.
@@ -150,7 +179,7 @@ fn statement(tape: &Tape, id: Id) -> String {
         Node::Apply(Op::Exp, ids) => format!("t{id} = formula::exp(t{});", ids[0]),
         Node::Apply(op, ids) => {
             let arguments: Vec<_> = ids.iter().map(|&id| lane(tape, id)).collect();
-            format!("EACH_LANE t{id}[i] = {};", expression(*op, &arguments))
+            format!("EACH_LANE t{id}[i] = {};", expression(*op, &arguments, "formula"))
         }
         _ => format!("t{id} = x;"),
     }
@@ -161,9 +190,10 @@ fn function(op: Op) -> &'static str {
     if op == Op::Power { "pow" } else { op.name().trim_start_matches('@') }
 }
 
-fn expression(op: Op, arguments: &[String]) -> String {
+fn expression(op: Op, arguments: &[String], namespace: &str) -> String {
     match function(op) {
-        name if name.starts_with(char::is_alphabetic) => format!("formula::{name}({})", arguments.join(", ")),
+        "/" if namespace == "single" => format!("single::quotient({})", arguments.join(", ")),
+        name if name.starts_with(char::is_alphabetic) => format!("{namespace}::{name}({})", arguments.join(", ")),
         _ if op == Op::Negate => format!("-{}", arguments[0]),
         operator => arguments.join(&format!(" {operator} ")),
     }

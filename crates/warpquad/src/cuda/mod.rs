@@ -18,6 +18,7 @@ mod survey;
 mod transfer;
 mod tuning;
 mod uploaded;
+mod waiter;
 
 use std::path::PathBuf;
 
@@ -57,7 +58,7 @@ impl Gpu {
 
     /// Waits for all the work given to the GPU so far.
     pub fn synchronize(&self) -> Result<()> {
-        self.context.workspace()?.parts().staging.wait_for_kernels()
+        self.context.workspace()?.parts().staging.waiter.wait_for_kernels()
     }
 
     /// Runs `job` as if on another library's `stream`: after what that has been given, and before what it gets next.

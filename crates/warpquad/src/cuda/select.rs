@@ -50,11 +50,12 @@ impl Selecting<'_> {
     pub fn to_card<T: Element>(&self, (out, room): (u64, usize), count: Option<u64>) -> Result<Option<usize>> {
         let mut held = self.gpu.context.workspace()?;
         let Workspace { staging, boards, .. } = held.parts();
-        let job = Job { out, room: room as u64, count: count.unwrap_or(staging.count_address()), ..Job::zeroed() };
+        let job =
+            Job { out, room: room as u64, count: count.unwrap_or(staging.waiter.count_address()), ..Job::zeroed() };
         staging.run(self.gpu, self.without_output(), self.parts(usize::MAX), |chunk| {
             self.launch::<T>(chunk, Job { resumes: u32::from(chunk.first > 0), ..job }, boards)
         })?;
-        count.is_none().then(|| staging.wait_for_count()).transpose()
+        count.is_none().then(|| staging.waiter.wait_for_count()).transpose()
     }
 
     /// Gives `take` the kept values a run at a time with how many rows are done, and returns the count.

@@ -1,6 +1,6 @@
 //! Host arrays go through the card in chunks. While one chunk computes, the next uploads and the last downloads.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use bytemuck::Pod;
 
@@ -8,9 +8,10 @@ use super::{
     Gpu,
     driver::{Buffer, ContextHandle, Event, Pinned, Stream},
     rows, tuning,
+    waiter::Waiter,
 };
 use crate::{
-    error::{Error, Result},
+    error::Result,
     math::{
         array::{Array, Output, Place},
         rows::{Column, Values},
@@ -42,10 +43,7 @@ pub struct Staging {
     uploads: Stream,
     downloads: Stream,
     order: Event,
-    /// A word that stops long kernels early. It is 0 except while they do so.
-    pub brake: Buffer,
-    /// A count that kernels write straight to the host, which spares a copy.
-    count: Pinned,
+    pub waiter: Arc<Waiter>,
     slots: Vec<Slot>,
 }
 
@@ -78,50 +76,13 @@ impl Staging {
     pub fn new(context: ContextHandle) -> Result<Self> {
         let slots =
             (0..SLOTS).map(|_| Ok(Slot { memory: None, done: Event::new()?, pending: 0..0 })).collect::<Result<_>>()?;
-        let mut brake = Buffer::new(context, size_of::<u32>())?;
-        brake.upload(bytemuck::bytes_of(&0u32))?;
-        Ok(Self {
-            uploads: Stream::new()?,
-            downloads: Stream::new()?,
-            order: Event::new()?,
-            brake,
-            count: Pinned::new(size_of::<u64>())?,
-            slots,
-        })
-    }
-
-    /// Waits for the kernels so far, or if the job is stopped, for them to give up.
-    pub fn wait_for_kernels(&self) -> Result<()> {
-        Stream::DEFAULT.record(&self.order)?;
-        self.wait_for(&self.order)
-    }
-
-    /// Where a kernel may leave a count. The caller must then wait for it.
-    pub fn count_address(&self) -> u64 {
-        self.count.address()
-    }
-
-    pub fn wait_for_count(&mut self) -> Result<usize> {
-        self.wait_for_kernels()?;
-        Ok(bytemuck::pod_read_unaligned::<u64>(self.count.bytes_mut()) as usize)
-    }
-
-    fn wait_for(&self, event: &Event) -> Result<()> {
-        while !event.has_passed()? {
-            if !watch::goes_on() {
-                self.uploads.write_word(&self.brake, 1)?;
-                Stream::DEFAULT.synchronize()?;
-                self.uploads.write_word(&self.brake, 0)?;
-                return Err(Error::Stopped);
-            }
-            std::hint::spin_loop();
-        }
-        Ok(())
+        let waiter = Waiter::new(context)?.into();
+        Ok(Self { uploads: Stream::new()?, downloads: Stream::new()?, order: Event::new()?, waiter, slots })
     }
 
     /// Waits for a slot's chunk, and moves its results to their place.
     fn finish<T: Pod>(&mut self, turn: usize, out: &mut Output<T>) -> Result<()> {
-        self.wait_for(&self.slots[turn].done)?;
+        self.waiter.wait_for(&self.slots[turn].done)?;
         let Slot { memory, pending, .. } = &mut self.slots[turn];
         if let (Some((pinned, _)), Place::Host(out), false) = (memory, &mut out.place, Range::is_empty(pending)) {
             watch::report(pending.end as f64 / out.len() as f64);

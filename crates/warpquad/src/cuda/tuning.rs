@@ -1,10 +1,7 @@
 //! Launch shapes and sizes, chosen by measurement on an H100 and an H200. Only those that say so affect the bits of a result.
 
 use super::GpuInfo;
-use crate::formula::{
-    Stage, Tape,
-    analysis::{Analysis, Routine},
-};
+use crate::formula::{Stage, Tape};
 
 /// Threads in a warp.
 pub const WARP: usize = 32;
@@ -22,34 +19,22 @@ pub const MOST_INLINED_CALLS: usize = 48;
 /// takes over 50 s, against 7 s.
 pub const MOST_OPTIMISED_STEPS: usize = 2000;
 
-/// The same for all the routines of an adaptive integral together.
-pub const MOST_OPTIMISED_ROUTINE_STEPS: usize = 20_000;
+/// The same for all the blocks of an adaptive integral's machine together.
+pub const MOST_OPTIMISED_MACHINE_STEPS: usize = 40_000;
 
 /// Threads in a block of an adaptive integral.
 pub const ADAPTIVE_THREADS: usize = 128;
 
-/// Its blocks to fit on a multiprocessor. Each part of an integrand takes some 50 registers, and a long guard spills.
-pub fn adaptive_blocks(analysis: &Analysis) -> usize {
-    match (analysis.traits.parts, analysis.tape(Routine::Guard).nodes.len()) {
-        (1, ..300) => 4,
-        (1, _) => 3,
-        _ => 2,
-    }
+/// Its blocks to fit on a multiprocessor. Each part of an integrand takes some 20 registers.
+pub fn adaptive_blocks(parts: usize) -> usize {
+    if parts == 1 { 4 } else { 3 }
 }
 
-/// A warp shares out a row that is set to need this many panels. That is part of the order of additions.
-pub const SLICED_PANELS: usize = 128;
+/// A warp looks at the brake after so many rounds of its blocks, which take a few milliseconds.
+pub const ROUNDS_BETWEEN_CHECKS: usize = 256;
 
-/// A warp samples once so many of its rows wait for that.
-pub const SAMPLING_QUORUM: usize = 20;
-
-/// The same for the other routines. Rows with waves are long, so a few that waited for others would wait long.
-pub fn quorum(has_waves: bool) -> usize {
-    if has_waves { 1 } else { 8 }
-}
-
-/// A warp asks the guard again at once while so many of its rows want that.
-pub const GUARD_QUORUM: usize = 12;
+/// A warp samples once fewer of its rows than this have anything else to do.
+pub const PLANNING_QUORUM: usize = 8;
 
 /// Threads in a block of a fixed rule.
 pub const FIXED_THREADS: usize = 256;

@@ -49,7 +49,7 @@ pub struct Name {
 #[derive(Debug, Clone)]
 pub struct Formula {
     pub(super) text: String,
-    pub(super) terms: Vec<Term>,
+    pub(crate) terms: Vec<Term>,
     pub(super) outputs: Vec<Value>,
     /// Where the outputs are written.
     pub(super) span: Range<usize>,
@@ -96,7 +96,7 @@ impl Formula {
     }
 
     /// The term of each part.
-    pub(super) fn parts(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn parts(&self) -> impl Iterator<Item = usize> {
         let each = 1 + usize::from(self.outputs().is_complex);
         self.outputs.iter().flat_map(move |output| output.parts().into_iter().take(each))
     }

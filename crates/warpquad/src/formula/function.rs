@@ -1,7 +1,7 @@
 //! The one table of operations: what each is called, what it costs and what it means.
 
-use super::special;
-use crate::math::{larger, wide::two_sum};
+use super::{directed, single, special};
+use crate::math::{either, larger, smaller, wide::two_sum};
 
 macro_rules! operations {
     ($($op:ident $name:literal $cost:literal |$($argument:ident),+| $value:expr;)+) => {
@@ -56,7 +56,7 @@ operations! {
     Min          "min"    0.2  |a, b| if a < b || a.is_nan() { a } else { b };
     Max          "max"    0.2  |a, b| if a > b || a.is_nan() { a } else { b };
     Abs          "abs"    0.1  |a| a.abs();
-    Sign         "sign"   0.2  |a| if a.is_nan() { a } else { f64::from(a > 0.0) - f64::from(a < 0.0) };
+    Sign         "sign"   0.2  |a| either(a.abs() > 0.0, 1f64.copysign(a), a + 0.0);
     Floor        "floor"  0.1  |a| a.floor();
     Ceil         "ceil"   0.1  |a| a.ceil();
     Sqrt         "sqrt"   0.7  |a| a.sqrt();
@@ -118,18 +118,30 @@ operations! {
     Least        "@least"     0.2 |a, b| if a < b || b.is_nan() { a } else { b };
     Greatest     "@greatest"  0.2 |a, b| if a > b || b.is_nan() { a } else { b };
     Times        "@times"     0.2 |a, b| if (a == 0.0) | (b == 0.0) { 0.0 } else { a * b };
-    // The least and the greatest size in a range, and a comparison with a multiple.
+    // The least and the greatest size in an interval.
     Nearest      "@nearest"   0.2 |low, high| if low.is_nan() | high.is_nan() { f64::NAN } else { larger(larger(low, -high), 0.0) };
     Farthest     "@farthest"  0.2 |low, high| if low.is_nan() { low } else { larger(-low, high).abs() };
-    Within       "@within"    0.1 |a, b, factor| f64::from(a <= b * factor);
     Finite       "@finite"    0.1 |a| if a.abs() < f64::INFINITY { a } else { 0.0 };
     Fma          "@fused"     0.1 |a, b, c| a.mul_add(b, c);
     SumError     "@sum_error" 0.3 |a, b| two_sum(a, b).1;
     // Cheap bounds on ln |a|, which hold also where a has overflowed or lost digits to underflow.
-    LogBelow     "@log_below" 0.3 |a| if a.abs() < f64::MIN_POSITIVE { f64::NEG_INFINITY } else { rough_log(a) };
+    LogBelow     "@log_below" 0.3 |a| either(a.abs() < f64::MIN_POSITIVE, f64::NEG_INFINITY, rough_log(a));
     LogAbove     "@log_above" 0.3 |a| log_above(a);
-    Exponent     "@exponent"  2.0 |a| if a != 0.0 && a.is_finite() { whole_bits(a, 52) - 1023.0 } else { 0.0 };
+    // A bound on e^a that is at most 7% too large.
+    ExpAbove     "@exp_above" 0.3 |a| exp_above(a);
+    Exponent     "@exponent"  2.0 |a| whole_bits(either((a != 0.0) & (a.abs() < f64::INFINITY), a, 1.0), 52) - 1023.0;
     Scale        "@scale"     2.0 |a, k| scale(a, k);
+    // Sums and products that are rounded toward -∞ or ∞, in which 0 × ∞ is 0; and a step past a function's error.
+    AddDown      "@add_down"  0.2 |a, b| directed::add_down(a, b);
+    AddUp        "@add_up"    0.2 |a, b| -directed::add_down(-a, -b);
+    TimesDown    "@times_down" 0.2 |a, b| directed::times_down(a, b);
+    TimesUp      "@times_up"  0.2 |a, b| -directed::times_down(-a, b);
+    Down         "@down"      0.1 |a| directed::down(a);
+    Up           "@up"        0.1 |a| -directed::down(-a);
+    // To and from f32, in which `single` gives each operation's meaning. `Shorten` gives NaN where f32 has no range.
+    Narrow       "@narrow"    0.1 |a| f64::from(a as f32);
+    Shorten      "@shorten"   0.1 |a| f64::from(single::shorten(a));
+    Widen        "@widen"     0.1 |a| a;
 }
 
 const TWO_TO_52: f64 = (1u64 << 52) as f64;
@@ -153,13 +165,21 @@ fn scale(a: f64, k: f64) -> f64 {
 #[inline(always)]
 fn rough_log(a: f64) -> f64 {
     let bits = whole_bits(a, 32) - 1023.0 * 1_048_576.0;
-    if a.is_nan() { a } else { bits * (std::f64::consts::LN_2 / 1_048_576.0) }
+    either(a.is_nan(), a, bits * (std::f64::consts::LN_2 / 1_048_576.0))
 }
 
 #[inline(always)]
 fn log_above(a: f64) -> f64 {
-    let bound = if a.abs() < f64::INFINITY { rough_log(a) + 0.06 } else { a.abs() };
-    if a == 0.0 { f64::NEG_INFINITY } else { bound }
+    let bound = either(a.abs() < f64::INFINITY, rough_log(a) + 0.06, a.abs());
+    either(a == 0.0, f64::NEG_INFINITY, bound)
+}
+
+/// A number's bits are a piecewise linear exponential of what they count, and lie above the true one.
+#[inline(always)]
+fn exp_above(a: f64) -> f64 {
+    let counted = a.clamp(-708.0, 710.0) * (std::f64::consts::LOG2_E * 1_048_576.0) + (1023.0 * 1_048_576.0 + 1.0);
+    let bound = f64::from_bits((smaller(counted, 2047.0 * 1_048_576.0) + TWO_TO_52).to_bits() << 32);
+    either(a > f64::NEG_INFINITY, bound, larger(0.0, a))
 }
 
 impl Op {

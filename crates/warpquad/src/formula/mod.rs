@@ -1,15 +1,15 @@
 //! Text to tape: `lex` makes tokens, `parse` and `build` a tree (`expr`), and `tape` the steps that a back end runs.
-//! `analysis` reads an integrand, and makes the tapes that adaptive integration asks its questions of.
 
-pub mod analysis;
 mod build;
-mod composite;
-mod expr;
+pub mod composite;
+pub mod directed;
+pub mod expr;
 mod function;
 mod lex;
 mod parse;
 mod probe;
 mod rewrite;
+pub mod single;
 mod special;
 mod suggest;
 mod tape;

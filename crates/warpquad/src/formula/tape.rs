@@ -79,7 +79,7 @@ impl Tape {
     }
 
     /// Keeps the steps that `outputs` depend on, and gives each its stage.
-    pub(super) fn of_needed(nodes: Vec<Node>, outputs: &[Id], parameters: Vec<String>) -> Self {
+    pub fn of_needed(nodes: Vec<Node>, outputs: &[Id], parameters: Vec<String>) -> Self {
         let mut needed = vec![false; nodes.len()];
         outputs.iter().for_each(|&id| needed[id] = true);
         for (id, node) in nodes.iter().enumerate().rev() {
@@ -120,6 +120,19 @@ impl Tape {
     /// Rough nanoseconds to run one stage once on one core.
     pub fn cost(&self, stage: Stage) -> f64 {
         self.ops(stage).map(Op::cost).sum()
+    }
+
+    /// Whether each step gives an f32.
+    pub fn singles(&self) -> Vec<bool> {
+        let mut singles = Vec::with_capacity(self.nodes.len());
+        for node in &self.nodes {
+            singles.push(match node {
+                Node::Apply(Op::Narrow | Op::Shorten, _) => true,
+                Node::Apply(op, arguments) => *op != Op::Widen && singles[arguments[0]],
+                _ => false,
+            });
+        }
+        singles
     }
 
     /// The value of an output that depends on nothing.

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::error::{Error, Result};
 
-/// How near the true value an integral must be, and how much work it may take. `Tolerance` in `kernels/march.cuh`.
+/// How near the true value an integral must be, and how much work it may take.
 #[derive(Debug, Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Tolerance {
@@ -108,11 +108,12 @@ impl fmt::Display for Status {
 pub struct Integral {
     /// NaN for a divergent or an invalid row.
     pub value: f64,
-    /// An estimate of the distance from the true value. It is meant to be too large, and is not proved.
+    /// How far the true value may be. On a proved row this is a bound on the truncation error plus an estimate of rounding.
     pub error: f64,
     /// The work that it took, counted in evaluations of the integrand.
     pub evaluations: u32,
-    pub(crate) status: u32,
+    pub(crate) status: u16,
+    pub(crate) proved: u16,
 }
 
 impl Integral {
@@ -121,20 +122,25 @@ impl Integral {
         Status::ALL.get(self.status as usize).copied().unwrap_or(Status::Invalid)
     }
 
+    /// Whether the row is a success, and a theorem bounds the truncation error of every panel and every tail.
+    pub fn is_proved(&self) -> bool {
+        self.proved != 0
+    }
+
     /// The value, if the row is a success.
     pub fn success(&self) -> Option<f64> {
         self.status().is_success().then_some(self.value)
     }
 
     pub(crate) fn failures(integrals: &[Self]) -> usize {
-        integrals.iter().filter(|integral| integral.status > Status::Rounding as u32).count()
+        integrals.iter().filter(|integral| integral.status > Status::Rounding as u16).count()
     }
 }
 
 impl Default for Integral {
     /// An invalid row.
     fn default() -> Self {
-        Self { value: f64::NAN, error: f64::NAN, evaluations: 0, status: Status::Invalid as u32 }
+        Self { value: f64::NAN, error: f64::NAN, evaluations: 0, status: Status::Invalid as u16, proved: 0 }
     }
 }
 

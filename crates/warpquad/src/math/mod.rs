@@ -4,7 +4,7 @@ pub mod adaptive;
 pub mod array;
 pub mod integrate;
 pub mod legendre;
-pub mod panel;
+pub mod nodes;
 pub mod product;
 pub mod rows;
 pub mod rule;
@@ -15,6 +15,9 @@ pub mod table;
 pub mod two_words;
 pub mod watch;
 pub mod wide;
+
+/// An `if` that never branches, so that a loop over lanes becomes vector instructions.
+pub use std::hint::select_unpredictable as either;
 
 /// `max` and `min` in one instruction, which give `b` where either is NaN.
 #[inline(always)]

@@ -139,7 +139,8 @@ fn zero_is_a_success_only_when_the_formula_shows_it(device: &Device) {
     assert_eq!(one(device, "0", "-inf", "inf").success(), Some(0.0));
     // Every sample is 0, and the integrals are not.
     assert_eq!(one(device, "exp(-x*x)", "100", "200").status(), Status::Unconverged);
-    assert_eq!(one(device, "(sin(x) + 1e30) - 1e30", "0", "1").status(), Status::Unconverged);
+    assert_eq!(one(device, "(sin(x) + 1e30*x) - 1e30*x", "0", "1").status(), Status::Unconverged);
+    assert_close(one(device, "(sin(x) + 1e30) - 1e30", "0", "1").success().unwrap(), 1.0 - 1f64.cos(), 1e-8);
 }
 
 fn cancellation_is_called_rounding(device: &Device) {

@@ -90,7 +90,7 @@ fn complex_integrals(device: &Device) {
     });
 }
 
-/// Heston's call by Lewis's formula. Plain intervals need four times the work to show that its tail is negligible.
+/// Heston's call by Lewis's formula. Plain intervals cannot show that its tail is negligible, however far out it starts.
 fn a_complex_tail_is_closed_by_its_growth(device: &Device) {
     let integrand = "xi = 1.5 + 0.21*(0.5 + 1j*x); d = sqrt(xi**2 + 0.09*(x**2 + 0.25)); g = (xi - d)/(xi + d)
         e = exp(-d*T); a = 0.06*((xi - d)*T - 2*log((1 - g*e)/(1 - g))); b = 0.04*(xi - d)*(1 - e)/(1 - g*e)
@@ -98,7 +98,9 @@ fn a_complex_tail_is_closed_by_its_growth(device: &Device) {
     let rows = Rows::new().with("T", &[0.02, 0.3, 2.0]).unwrap();
     let integrals = Quad::new(integrand, "0", "inf").unwrap().run(device, &rows).unwrap();
     assert_right(integrals[0], (1.0 - 0.011_775_156_238_361_372) * PI * 0.0005f64.exp(), "a week to expiry");
-    assert!(integrals.iter().all(|own| own.status() == Status::Ok && own.evaluations < 600), "{integrals:?}");
+    assert!(integrals.iter().all(|own| own.status() == Status::Ok && own.is_proved()), "{integrals:?}");
+    let tail = Quad::new(integrand, "0", "inf").unwrap().trace(&rows, 0).unwrap().panels.pop().unwrap();
+    assert!(tail.near < 1000.0 && tail.far == f64::MAX, "{tail:?}");
 }
 
 fn logarithms_of_what_f64_cannot_hold(device: &Device) {

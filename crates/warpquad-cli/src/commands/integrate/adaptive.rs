@@ -1,6 +1,6 @@
 //! `warpquad integrate`, to a tolerance.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use warpquad::{ElementType, Integral, Quad, Status, Tolerance};
 
 use super::{Arguments, parts, plot::Plot};
@@ -26,9 +26,14 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     progress.lap("prepare");
     let mut input = Input::open(&arguments.rows, quad.formulas(), Purpose::Integrals)?;
     let (parts, axes) = (quad.outputs().parts(), parts::axes(quad.outputs()));
-    let headings = parts::headings(quad.outputs(), &["value", "error", "status"]);
+    let details: &[_] = if arguments.details { &["proved", "evaluations"] } else { &[] };
+    let headings = parts::headings(quad.outputs(), &[&["value", "error", "status"], details].concat());
     let header = input.header_with(&headings.iter().map(String::as_str).collect::<Vec<_>>());
     let mut output = Output::open(common.output.as_deref(), header, input.shape().len() + axes.len())?;
+    ensure!(
+        !arguments.details || matches!(output, Output::Text(_)),
+        "--details adds columns, and a .npy file holds only the values"
+    );
 
     let mut plot = arguments
         .plot
@@ -59,7 +64,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
             failures.count(&batch, &integrals);
             plot.iter_mut().for_each(|plot| plot.take_integrals(&integrals));
             progress.lap("compute");
-            write(&mut output, &batch, &integrals)?;
+            write(&mut output, &batch, &integrals, arguments.details)?;
             progress.lap("write");
             progress.advance(batch.first + batch.rows.len());
         }
@@ -85,7 +90,7 @@ fn between_commas(list: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-fn write(output: &mut Output, batch: &Batch, integrals: &[Integral]) -> Result<()> {
+fn write(output: &mut Output, batch: &Batch, integrals: &[Integral], has_details: bool) -> Result<()> {
     match output {
         Output::Text(text) => text.write_rows(batch.rows.len(), |row, line| {
             let parts = integrals.len() / batch.rows.len();
@@ -94,6 +99,10 @@ fn write(output: &mut Output, batch: &Batch, integrals: &[Integral]) -> Result<(
                 line.number(integral.value);
                 line.number(integral.error);
                 line.text(integral.status().name().as_bytes());
+                if has_details {
+                    line.text(if integral.is_proved() { b"true" } else { b"false" });
+                    line.number(integral.evaluations);
+                }
             }
         }),
         Output::Npy(npy) => {

@@ -46,12 +46,15 @@ pub struct Arguments {
     /// About how many evaluations a row may take before it gives up
     #[arg(long, value_name = "N", value_parser = options::count, default_value_t = Tolerance::DEFAULT_EVALUATIONS)]
     max_evaluations: usize,
+    /// Add two columns: whether a theorem bounds the error, and the work that was done
+    #[arg(long)]
+    details: bool,
     /// Draw one row's integrand and panels, or the values over one or two parameters
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
     /// Use one Gauss-Legendre rule of so many nodes, with no estimate of its error
     #[arg(long, value_name = "N", value_parser = options::count)]
-    #[arg(conflicts_with_all = ["rtol", "atol", "points", "max_evaluations", "plot", "log"])]
+    #[arg(conflicts_with_all = ["rtol", "atol", "points", "max_evaluations", "plot", "log", "details"])]
     nodes: Option<usize>,
     #[command(flatten)]
     rows: RowOptions,

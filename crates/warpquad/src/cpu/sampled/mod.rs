@@ -1,7 +1,9 @@
 //! Adaptive integration of a function that can only be called. Many rows share each call.
 
+mod panel;
 mod piece;
 mod row;
+mod tail;
 
 use piece::{POINTS, Piece};
 use row::Row;

@@ -2,13 +2,11 @@
 
 use std::{f64::consts::LN_2, sync::LazyLock};
 
-use crate::{
-    cpu::march::tail::Profile,
-    math::{
-        adaptive::Status,
-        panel::{NODES, PROFILE_NODES, Panel, TABLES},
-    },
+use super::{
+    panel::{NODES, PROFILE_NODES, Panel, TABLES},
+    tail::Profile,
 };
+use crate::math::adaptive::Status;
 
 /// The nodes, the far end and the near end, since a jump can hide outside the last node. A core cannot be sampled at
 /// its near end, and has probes at these shares of its width instead.

@@ -1,9 +1,10 @@
 //! One row's pieces. Each round splits all those with more than their share of the error.
 
+use super::panel::Panel;
 use super::piece::{NEARING, Outlook, POINTS, Piece, Role};
 use crate::math::{
     adaptive::{Integral, Status, Tolerance},
-    panel::{MOST_OCTAVES, Panel},
+    nodes::MOST_OCTAVES,
     wide::{Pair, Wide},
 };
 
@@ -197,8 +198,13 @@ impl Row {
 
     fn finish(&mut self, status: Status, value: f64, error: f64) {
         self.wanted.clear();
-        let integral =
-            Integral { value: value * self.sign + 0.0, error, evaluations: self.work as u32, status: status as u32 };
+        let integral = Integral {
+            value: value * self.sign + 0.0,
+            error,
+            evaluations: self.work as u32,
+            status: status as u16,
+            proved: 0,
+        };
         self.result.get_or_insert(integral);
     }
 }

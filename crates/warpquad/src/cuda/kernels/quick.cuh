@@ -13,23 +13,8 @@ inline double rough_inverse_root(double a) {
   return a;
 }
 
-// a / b, for a positive b of any size.
-inline double rough_ratio(double a, double b) {
-  const double scale = __double2hiint(b) < 0x40000000 ? 0x1p100 : 0x1p-100;
-  return a * scale * rough_inverse(b * scale);
-}
-
-inline double rough_root(double a) { return a * rough_inverse_root(a); }
-
-// By their high words alone, which order as the numbers do if one of them is not negative.
-template <class... Doubles> double rough_max(double first, Doubles... others) {
-  int word = __double2hiint(first);
-  ((word = max(word, __double2hiint(others))), ...);
-  return __hiloint2double(word, 0);
-}
-
 // For samples and their noise, within an ulp or two. Where an operand is 0, infinite or out of range these give NaN,
-// which sends the panel to the rescue.
+// which has the panel sampled again with care.
 namespace formula {
 
 inline double quick_quotient(double a, double b) {

@@ -1,4 +1,4 @@
-// The operations that only the analysis of an integrand uses, with the meanings of formula/function.rs.
+// The operations that only adaptive integration uses, with the meanings of formula/function.rs.
 #pragma once
 #include "functions.cuh"
 
@@ -25,7 +25,6 @@ inline double pick(double d, double a, double b) { return d < 0 ? a : d >= 0 ? b
 inline double least(double a, double b) { return ::fmin(a, b); }
 inline double greatest(double a, double b) { return ::fmax(a, b); }
 inline double times(double a, double b) { return (a == 0) | (b == 0) ? 0 : a * b; }
-inline double within(double a, double b, double factor) { return a <= b * factor; }
 inline double finite(double a) { return ::fabs(a) < INF ? a : 0; }
 inline double fused(double a, double b, double c) { return ::fma(a, b, c); }
 
@@ -48,6 +47,17 @@ inline double rough_log(double a) {
 
 inline double log_below(double a) { return ::fabs(a) >= LEAST_NORMAL ? rough_log(a) : a == a ? -INF : a; }
 inline double log_above(double a) { return a == 0 ? -INF : ::fabs(a) < INF ? rough_log(a) + 0.06 : ::fabs(a); }
+inline double exp_above(double a) {
+  const double counted = ::fmin(::fmax(a, -708.), 710.) * (0x1p20 / LN_2) + (1023 * 0x1p20 + 1);
+  return a > -INF ? __hiloint2double(::min(__double2loint(counted + 0x1p52), 0x7ff00000), 0) : a == a ? 0 : a;
+}
+
+inline double add_down(double a, double b) { return __dadd_rd(a, b); }
+inline double add_up(double a, double b) { return __dadd_ru(a, b); }
+inline double times_down(double a, double b) { return ((a == 0) & (b == b)) | ((b == 0) & (a == a)) ? 0 : __dmul_rd(a, b); }
+inline double times_up(double a, double b) { return -times_down(-a, b); }
+inline double down(double a) { return a * (1 - ::copysign(4 * EPSILON, a)); }
+inline double up(double a) { return a * (1 + ::copysign(4 * EPSILON, a)); }
 inline double exponent(double a) { return a != 0 && ::fabs(a) < INF ? (__double2hiint(a) >> 20 & 0x7ff) - 1023 : 0; }
 
 inline double scale(double a, double k) {

@@ -1,0 +1,73 @@
+//! What is known of a table: between two knots it is a cubic at most.
+
+use crate::{
+    formula::Op,
+    math::table::header,
+    symbolic::{Interval, Region, Value, apply},
+};
+
+#[derive(Clone, Copy)]
+pub struct Knots<'g> {
+    pub table: Value<'g>,
+}
+
+impl<'g> Knots<'g> {
+    pub fn read(self, op: Op, at: Value<'g>) -> Value<'g> {
+        apply(op, &[at, self.table])
+    }
+
+    fn header(self, word: usize) -> Value<'g> {
+        self.read(Op::TableHeader, self.table.number(word as f64))
+    }
+
+    pub fn steepest(self) -> Value<'g> {
+        self.header(header::STEEPEST)
+    }
+
+    /// The part of `argument` between the two knots round its middle, and by how much more than rounding it exceeds that.
+    pub fn within_one_piece(self, argument: Interval<'g>) -> (Interval<'g>, Value<'g>) {
+        let index = self.read(Op::TableIndex, argument.low * 0.5 + argument.high * 0.5);
+        let [first, last] = [index, index + 1.0].map(|index| self.read(Op::TableKnot, index));
+        let inner = Interval { low: argument.low.max(first), high: argument.high.min(last) };
+        let overhang = (inner.low - argument.low) + (argument.high - inner.high);
+        (inner, (overhang - inner.abs().high * (4.0 * f64::EPSILON)).max(0.0))
+    }
+
+    pub fn range(self, argument: Interval<'g>) -> Interval<'g> {
+        let (inner, overhang) = self.within_one_piece(argument);
+        let [near, far] = [inner.low, inner.high].map(|end| self.read(Op::Table, end));
+        let [near_curve, far_curve] = [inner.low, inner.high].map(|end| self.read(Op::TableCurve, end).abs());
+        let stray = inner.width().square() * near_curve.max(far_curve) * 0.125 + overhang * self.steepest();
+        Interval {
+            low: (near.min(far) - stray).greatest(self.header(header::LOWEST)),
+            high: (near.max(far) + stray).least(self.header(header::HIGHEST)),
+        }
+    }
+
+    /// The slope just past `from` in the direction `heading`, and how far it is good for.
+    pub fn tangent(self, from: Value<'g>, heading: Value<'g>) -> (Value<'g>, Value<'g>) {
+        let inside = from + heading * from.abs() * (4.0 * f64::EPSILON);
+        let next = self.read(Op::TableKnot, self.read(Op::TableIndex, inside) + heading.gt(0.0));
+        (self.read(Op::TableSlope, inside), ((next - from).abs().min(from.abs()) * 1e-8).times(heading.abs()))
+    }
+
+    pub fn may_be_outside(self, argument: Interval<'g>) -> Value<'g> {
+        !(self.read(Op::Table, argument.low) + self.read(Op::Table, argument.high)).is_finite()
+    }
+
+    /// The values on a `region` of the cubic that holds on a real `argument`, by its Taylor series.
+    pub fn region(self, argument: Interval<'g>, region: Region<'g>) -> Region<'g> {
+        let inner = self.within_one_piece(argument).0;
+        let middle = inner.low * 0.5 + inner.high * 0.5;
+        let knot = self.read(Op::TableKnot, self.read(Op::TableIndex, middle));
+        let [value, slope, curve] = [Op::Table, Op::TableSlope, Op::TableCurve].map(|op| self.read(op, middle));
+        let next = self.read(Op::TableKnot, self.read(Op::TableIndex, middle) + 1.0);
+        let centre = knot * 0.5 + next * 0.5;
+        let third = ((self.read(Op::TableCurve, centre) - self.read(Op::TableCurve, knot)) / (centre - knot)).finite();
+        let offset = Region::rectangle(region.real - Interval::point(middle), region.lift);
+        let reach = offset.modulus.high;
+        let stray = reach.square() * (curve.abs() * 0.5 + reach * third.abs() * (1.0 / 6.0));
+        let line = (Interval::point(value) + offset.real * Interval::point(slope)).outward();
+        Region::rectangle(line + Interval::within(stray.up()), (region.lift * slope.abs() + stray).up())
+    }
+}

@@ -1,0 +1,75 @@
+//! The sine, the cosine and the arctangent.
+
+use super::{
+    exponential::{cosh, log_sinc_below},
+    *,
+};
+
+pub static SIN: Record = Record {
+    landmarks: Landmarks::None,
+    zeros: Zeros::Own(Some(Passage {
+        slope: 1.0,
+        over_argument: Some(|z| Interval { low: log_sinc_below(z.real.abs().high), high: z.lift }),
+    })),
+    turns: Turns::Own,
+    derivative: |[a, _], _| a.cos(),
+    own_error: within_an_ulp,
+    leaves_domain: never,
+    real: |[a, _]| at_most_one(a.range.sin()),
+    region: |[z, _]| wave(z, z.real.sin()),
+    envelope: level,
+    rounding: wave_from_zero,
+};
+
+pub static COS: Record = Record {
+    landmarks: Landmarks::None,
+    zeros: Zeros::Own(None),
+    turns: Turns::Own,
+    derivative: |[a, _], _| -a.sin(),
+    own_error: within_an_ulp,
+    leaves_domain: never,
+    real: |[a, _]| at_most_one(a.range.cos()),
+    region: |[z, _]| wave(z, z.real.cos()),
+    envelope: level,
+    rounding: |[error, _], [a, _], value| Rounding::of_function(error.relative.number(0.0), error.total(a), value),
+};
+
+pub static ATAN: Record = Record {
+    landmarks: Landmarks::ZerosAndTurns,
+    zeros: Zeros::Simple(THROUGH_ZERO),
+    turns: Turns::OfArgument,
+    derivative: |[a, _], _| 1.0 / (a.square() + 1.0),
+    own_error: within_an_ulp,
+    leaves_domain: never,
+    real: |[a, _]| {
+        let everything = a.range.everything();
+        a.range.meet(everything).rising(Op::Atan).into()
+    },
+    region: |[z, _]| {
+        let steepest = (z.square() + z.number(1.0)).modulus.inverse().high;
+        entire(Region::around(z.real.rising(Op::Atan), z.lift.times_up(steepest)))
+    },
+    envelope: level,
+    rounding: saturating,
+};
+
+/// In f32 the greatest size is taken to be 1, unless the values themselves are needed.
+pub fn at_most_one(range: Interval) -> Real {
+    let own = Real::from(range);
+    if range.is_single() { Real { logs: Interval { high: range.low.number(0.0), ..own.logs }, range } } else { own }
+}
+
+/// sin(x + iy) = sin x cosh y + i cos x sinh y, given the range of sin x.
+fn wave<'g>(z: Region<'g>, on_axis: Interval<'g>) -> (Region<'g>, Value<'g>) {
+    let growth = Interval { low: z.lift.number(1.0), ..cosh(Interval::point(z.lift)).range };
+    let cosine = (1.0 - on_axis.abs().low.square().down()).sqrt().up();
+    let wave = Region::rectangle(on_axis * growth, cosine.times_up(growth.high).times_up(z.lift.min(1.0)));
+    entire(wave.with_logs(Interval { high: z.lift, ..wave.logs }))
+}
+
+/// For a wave that is concave up to `FIRST_RISE`, and keeps its relative accuracy there.
+pub fn wave_from_zero<'g>([error, _]: [Rounding<'g>; 2], [a, _]: [Real<'g>; 2], value: Real<'g>) -> Rounding<'g> {
+    const FIRST_RISE: f64 = 2.0;
+    let is_near = a.range.abs().high.lt(FIRST_RISE);
+    Rounding::of_function(is_near.select(error.relative, 0.0), is_near.select(error.absolute, error.total(a)), value)
+}

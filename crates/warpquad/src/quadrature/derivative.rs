@@ -1,0 +1,25 @@
+//! Derivatives by the variable.
+
+use crate::{
+    formula::Op,
+    functions::partials,
+    symbolic::{Facts, Value, apply, below, is_choice},
+};
+
+/// The derivative of the `roots`, and of all that they are made of, by the variable.
+pub fn slopes<'g>(roots: &[Value<'g>]) -> Facts<Value<'g>> {
+    Facts::of(&below(roots, Value::varies), |value, slopes| {
+        let [a, b, c] = value.arguments();
+        match value.op() {
+            _ if !value.varies() => value.number(0.0),
+            None => value.number(1.0),
+            Some(op) if is_choice(op) => apply(op, &[a, slopes[b], slopes[c]]),
+            Some(Op::Negate) => -slopes[a],
+            Some(Op::Multiply) if a == b => a * slopes[a] * 2.0,
+            Some(op) => {
+                let [by_a, by_b] = partials(op, a, b);
+                by_a * slopes[a] + by_b * slopes[b]
+            }
+        }
+    })
+}

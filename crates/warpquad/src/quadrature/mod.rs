@@ -1,0 +1,126 @@
+//! Adaptive integration on a proved bound. Every decision is made here, as a machine that any back end can run.
+//!
+//! `lower` puts the formula in a graph. On a `panel`, `enclosure` bounds it on the real line and `continuation` on an
+//! ellipse, which gives the nodes that a rule needs; `tail` bounds all the rest. `leg` is the loop over the panels, and
+//! `totals` shares out the tolerance. `ordinary` makes a small machine of these. `general` adds `breakpoints`, the
+//! `local` form of the integrand at each, sharp estimates of `noise`, and `extended` exponents.
+
+mod breakpoints;
+mod collect;
+mod continuation;
+mod dependency;
+mod derivative;
+mod double_double;
+mod enclosure;
+mod extended;
+mod general;
+mod integrand;
+mod leg;
+mod local;
+mod lower;
+mod noise;
+mod ordinary;
+mod panel;
+mod plateau;
+mod polynomial;
+mod rounding;
+#[cfg(test)]
+mod soundness;
+mod tail;
+mod totals;
+mod trace;
+
+use std::sync::OnceLock;
+
+pub use trace::{Observed, Tracer};
+
+use crate::{
+    formula::{Formula, Op},
+    math::adaptive::Integral,
+    symbolic::{
+        Graph, Value,
+        machine::{Machine, Variable, slot},
+        verbatim,
+    },
+};
+
+/// A machine, and where it leaves a row's results.
+#[derive(Debug, Clone, Hash)]
+pub struct Method {
+    pub machine: Machine,
+    /// For each part: the value, the error, and the word that holds the status.
+    pub results: Vec<[Variable; 3]>,
+    pub work: Variable,
+    pub observed: Observed,
+}
+
+impl Method {
+    /// One part's result, given the row's variables.
+    pub fn integral(&self, part: usize, read: impl Fn(Variable) -> f64) -> Integral {
+        let [value, error, word] = self.results[part].map(&read);
+        Integral {
+            value,
+            error,
+            evaluations: read(self.work) as u32,
+            status: word as u32 as u16,
+            proved: (word as u32 >> 16) as u16,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Problem {
+    /// The integrand, the two limits and any breakpoints.
+    formulas: Vec<Formula>,
+    variable: &'static str,
+    parameters: Vec<String>,
+    /// The formula is log f, and the result the logarithm of the integral.
+    pub is_log: bool,
+    /// Each is made at first use. Most jobs never need the general one.
+    ordinary: OnceLock<Option<Method>>,
+    general: OnceLock<Method>,
+}
+
+impl Problem {
+    /// Every name in the `formulas` but `variable` must be among the `parameters`.
+    pub fn new(formulas: &[Formula], variable: &'static str, parameters: &[String], is_log: bool) -> Self {
+        let (formulas, parameters) = (formulas.to_vec(), parameters.to_vec());
+        Self { formulas, variable, parameters, is_log, ordinary: OnceLock::new(), general: OnceLock::new() }
+    }
+
+    /// How many real values the integrand has.
+    pub fn parts(&self) -> usize {
+        self.formulas[0].outputs().parts()
+    }
+
+    /// The method that every row tries first, if there is one.
+    pub fn ordinary(&self) -> Option<&Method> {
+        self.ordinary.get_or_init(|| ordinary::build(self)).as_ref()
+    }
+
+    /// The method for the rows that are left.
+    pub fn general(&self) -> &Method {
+        self.general.get_or_init(|| general::build(self))
+    }
+
+    fn inputs<'g>(&self, graph: &'g Graph) -> impl Iterator<Item = Value<'g>> {
+        (0..self.parameters.len()).map(|index| graph.setting(slot::PARAMETERS + index))
+    }
+
+    /// x, each part of the formula, and the limits with the user's breakpoints.
+    fn lower<'g>(&self, graph: &'g Graph) -> (Value<'g>, Vec<Value<'g>>, Vec<Value<'g>>) {
+        // No tape reads x itself, so any number that is not a slot will do.
+        let x = graph.variable(usize::MAX, false);
+        let leaf = |name: &str| match self.parameters.iter().position(|own| own == name) {
+            Some(index) if name != self.variable => graph.setting(slot::PARAMETERS + index),
+            _ => x,
+        };
+        let parts = lower::lower(graph, &self.formulas[0], leaf);
+        (x, parts, self.formulas[1..].iter().flat_map(|formula| lower::lower(graph, formula, leaf)).collect())
+    }
+
+    /// f, given a part of the formula.
+    fn as_function<'g>(&self, part: Value<'g>) -> Value<'g> {
+        if self.is_log { verbatim(Op::Exp, &[part]) } else { part }
+    }
+}

@@ -1,0 +1,275 @@
+//! The small machine that finishes ordinary rows, and defers every other to the general one.
+//!
+//! It samples the formula as it is written, bounds it in f32, and knows no breakpoints. Its legs start at the lower
+//! limit; or at the upper one if only that is finite; or both ways from 0.
+
+use super::{
+    Method, Observed, Problem,
+    breakpoints::{Singularity, singular_argument},
+    collect::collected,
+    integrand::{Integrand, Precision},
+    leg::{FIRST, INWARD, Labels, Leg, NODES, OCTAVES, OUTWARD, SCALE},
+    rounding,
+    tail::Tails,
+    totals::{PROVED, Part, Totals, code, tolerance},
+};
+use crate::{
+    formula::Op,
+    math::adaptive::Status,
+    symbolic::{
+        Facts, Graph, ROUNDING, Value, below,
+        machine::{Builder, DEFERRED, DONE, Label, Reduction, State, Variable, slot},
+        substitute, verbatim,
+    },
+};
+
+/// A row that needs more work than this, a shorter step, or so many refusals in a row, is not ordinary.
+const MOST_WORK: f64 = 200_000.0;
+const LEAST_STEP: f64 = 1e-5;
+const MOST_REFUSALS: f64 = 8.0;
+/// A panel with this share of all so far is large.
+const LARGE_SHARE: f64 = 0.1;
+const MOST_PASSES: f64 = 3.0;
+/// The bounds take constants as they are, which the margins of f32 allow up to an error of so many roundings.
+const MOST_CONSTANT_ERROR: f64 = 1e9;
+/// A limit's error moves the integral by that times |f| there, which is at most so many times the mean of |f|.
+const END_OVER_MEAN: f64 = 64.0;
+
+struct Ordinary<'g> {
+    leg: Leg,
+    integrand: Integrand<'g>,
+    origin: Value<'g>,
+    direction: Variable,
+    singularity: Singularity<'g>,
+    /// The lesser limit and the greater.
+    limits: [Value<'g>; 2],
+    sign: Value<'g>,
+    /// The relative error of the integral that comes of rounding in the limits, in roundings.
+    of_limits: Value<'g>,
+    /// For each part: the weighted sum of the panel's samples, and its rounding as a relative error and as the rest.
+    samples: Vec<[Variable; 3]>,
+}
+
+/// `None` for a problem that has no ordinary rows.
+pub fn build(problem: &Problem) -> Option<Method> {
+    let graph = &Graph::default();
+    let mut builder = Builder::new(graph, problem.parameters.len());
+    let (x, parts, places) = problem.lower(graph);
+    let &[lower, upper] = &places[..] else { return None };
+    if below(&[&parts[..], &places].concat(), |_| true).iter().any(|step| step.op() == Some(Op::Table)) {
+        return None;
+    }
+    let parts = collected(&parts);
+    let [start, plan, sample, accept, tail, end, repeat] = [(); 7].map(|()| builder.label());
+    let totals = Totals::new(&mut builder, parts.len(), problem.is_log, Precision::Single);
+    let leg = Leg::new(&mut builder, Labels { plan, sample, accept, tail, end }, totals);
+    let (direction, traced_origin, traced_sign) = (builder.unit(), builder.double(), builder.double());
+    let samples = parts.iter().map(|_| [builder.double(), builder.single(), builder.size()]).collect();
+    let statuses: Vec<_> = parts.iter().map(|_| builder.single()).collect();
+
+    let limits = [lower.min(upper), lower.max(upper)];
+    let origin = limits[0].is_finite().select(limits[0], limits[1].finite());
+    // The origin counts as exact, since the error of a limit is counted apart.
+    let (t, s) = (graph.variable(usize::MAX - 1, true), builder.state());
+    let at_origin = substitute(&parts, x, origin);
+    let singularity =
+        below(&parts, Value::varies).into_iter().fold(Singularity::none(graph.constant(0.0)), |found, step| {
+            singular_argument(step)
+                .filter(|_| step.varies())
+                .map_or(found, |argument| found.with(step, at_origin[argument]))
+        });
+    let errors = rounding::of_constants(&places);
+    let row = Ordinary {
+        integrand: integrand(problem, (x, &parts), [origin, s[direction], t]),
+        of_limits: ((errors[lower] + errors[upper])
+            .times(END_OVER_MEAN / ROUNDING / (limits[1] - limits[0]).min(origin.abs().max(1.0))))
+        .narrow(),
+        sign: upper.lt(lower).select(-1.0, 1.0),
+        leg,
+        origin,
+        direction,
+        singularity,
+        limits,
+        samples,
+    };
+
+    let at_point = substitute(&parts, x, s[Variable(slot::POINT)]);
+    let terms: Vec<_> = (parts.iter().zip(&row.leg.totals.parts).zip(&row.samples))
+        .map(|((&part, totals), &[sum, ..])| {
+            (sum, Reduction::Sum, totals.shift.map_or(at_point[part], |shift| (at_point[part] - s[shift]).exp()))
+        })
+        .collect();
+    let first = integrand(problem, (x, &parts), [origin, row.first_direction(), t]);
+    let has_nan = graph.any(problem.inputs(graph).chain(places).map(Value::is_nan));
+    builder.block(start, |s| {
+        s.set(traced_origin, origin);
+        s.set(traced_sign, row.sign);
+        row.start(s, &first, has_nan);
+    });
+    builder.block(plan, |s| row.plan(s, &row.integrand));
+    builder.quadrature(sample, &terms, accept);
+    builder.block(accept, |s| row.accept(s));
+    builder.block(tail, |s| row.tail(s));
+    builder.block(end, |s| row.end(s, &statuses, repeat));
+    builder.block(repeat, |s| row.repeat(s));
+
+    let leg = &row.leg;
+    Some(Method {
+        results: leg
+            .totals
+            .parts
+            .iter()
+            .zip(statuses)
+            .map(|(part, status)| [part.sum, part.truncation, status])
+            .collect(),
+        observed: Observed::new(leg, vec![traced_origin], direction, traced_sign, None),
+        work: leg.totals.work,
+        machine: builder.finish(problem.parameters.len(), None),
+    })
+}
+
+/// The `parts`, with x = origin + direction × t.
+pub fn integrand<'g>(
+    problem: &Problem,
+    (x, parts): (Value<'g>, &[Value<'g>]),
+    [origin, direction, t]: [Value<'g>; 3],
+) -> Integrand<'g> {
+    let in_t = substitute(parts, x, verbatim(Op::Add, &[origin, verbatim(Op::Multiply, &[direction, t])]));
+    let parts = parts.iter().map(|&part| problem.as_function(in_t[part])).collect();
+    Integrand { parts, t, precision: Precision::Single, is_log: problem.is_log, constants: Facts::new() }
+}
+
+pub fn has_sure_constants<'g>(integrand: &Integrand<'g>) -> Value<'g> {
+    let errors = rounding::relative_errors(integrand).into_iter();
+    integrand.t.graph.all(errors.map(|(_, error)| error.lt(MOST_CONSTANT_ERROR)))
+        & rounding::stay_in_range(&integrand.parts)
+}
+
+impl<'g> Ordinary<'g> {
+    /// `first` is the integrand on the first leg, whose direction is not yet in its variable.
+    fn start(&self, s: &mut State<'g>, first: &Integrand<'g>, has_nan: Value<'g>) {
+        self.leg.totals.start(s);
+        // Most of a plan folds away for the first panel, which is all that an easy row has.
+        self.start_pass(s, Singularity { branches: s.number(0.0), ..self.singularity });
+        let mut inward = s.clone();
+        self.plan(s, first);
+        self.leg.go_inward(&mut inward);
+        s.unless(!self.singularity.branches, &inward, &self.leg.cursor());
+        s.when(has_nan | !has_sure_constants(first), |s| s.go(DEFERRED));
+        s.when(self.limits[0].is(self.limits[1]) & !has_nan & self.of_limits.is(0.0), |s| s.go(self.leg.labels.end));
+    }
+
+    fn start_pass(&self, s: &mut State<'g>, origin: Singularity<'g>) {
+        s.set(self.direction, self.first_direction());
+        self.leg.begin(s, self.limits[1] - self.limits[0], origin);
+    }
+
+    fn first_direction(&self) -> Value<'g> {
+        (self.limits[0].is_finite() | !self.limits[1].is_finite()).select(1.0, -1.0)
+    }
+
+    fn plan(&self, s: &mut State<'g>, integrand: &Integrand<'g>) {
+        let (leg, plan) = (&self.leg, self.leg.plan(s, integrand));
+        let (errors, mut is_sound) = rounding::of_samples(integrand, &plan.enclosures);
+        for ((error, bound), (&part, (totals, &[_, relative, rest]))) in errors
+            .into_iter()
+            .zip(&plan.bounds)
+            .zip(integrand.parts.iter().zip(leg.totals.parts.iter().zip(&self.samples)))
+        {
+            // Where f keeps its sign, the panel's value is the integral of |f|.
+            let has_sign = plan.enclosures[part].real.range.has_sign();
+            let of_size = error.of_greatest + has_sign.select(0.0, error.relative + self.of_limits);
+            let size = (bound.size - totals.shift(s).narrow()).widen().exp_above();
+            s.set(relative, error.relative + self.of_limits);
+            s.set(rest, (of_size * ROUNDING).widen().times(size));
+            is_sound = is_sound & s[rest].is_finite() & s[relative].is_finite();
+        }
+        let is_taken = plan.nodes.is(0.0) | (plan.is_bounded() & is_sound);
+        let is_smooth = s.graph().all(integrand.parts.iter().map(|&part| plan.enclosures[part].is_smooth));
+        let is_hopeless =
+            !is_smooth | s[leg.refusals].ge(MOST_REFUSALS) | (plan.step.lt(LEAST_STEP) & s[leg.phase].is_not(FIRST));
+        let mut refused = s.clone();
+        leg.refuse(&mut refused, &plan, self.singularity);
+        refused.when(is_hopeless, |s| s.go(DEFERRED));
+        leg.take(s, &plan, plan.nodes, [self.origin, s[self.direction]], Precision::Single);
+        s.unless(is_taken, &refused, &leg.cursor());
+    }
+
+    fn accept(&self, s: &mut State<'g>) {
+        let (is_sampled, mut is_large) = (s[NODES].gt(0.0), s.number(0.0));
+        for (part, &[sum, relative, rest]) in self.leg.totals.parts.iter().zip(&self.samples) {
+            let value = is_sampled.select(s[sum] * s[SCALE].abs(), 0.0);
+            s.add(part.sum, value);
+            s.add(part.mass, value.abs());
+            is_large = is_large | value.abs().gt(s[part.mass] * LARGE_SHARE);
+            s.add(part.truncation, s[part.panel_error]);
+            // The rule's own sum rounds at each node, by a share of what it has so far.
+            let own = value.abs() * (s[relative] + s[NODES] * 0.25).widen() + s[part.sum].abs();
+            s.add(part.rounding, is_sampled.select(own * ROUNDING + s[rest], 0.0));
+        }
+        self.leg.advance(s);
+        // A tail is seldom negligible, or a power, just after a panel in t that held much.
+        let is_early =
+            is_large & s[OCTAVES].is(0.0) & s[self.leg.phase].is(OUTWARD) & s[self.leg.reach].is(f64::INFINITY);
+        s.when(is_early, |s| s.go(self.leg.labels.plan));
+        let most_work = s[Variable(slot::MOST_WORK)].min(MOST_WORK);
+        let is_lost = s.graph().any(self.leg.totals.parts.iter().map(|part| !s[part.rounding].is_finite()));
+        s.when(s[self.leg.totals.work].gt(most_work) | is_lost, |s| s.go(DEFERRED));
+    }
+
+    fn tail(&self, s: &mut State<'g>) {
+        let (leg, is_inward) = (&self.leg, s[self.leg.phase].is(INWARD));
+        let bounds = Tails::from(&self.integrand, s[leg.t], is_inward, s.number(f64::INFINITY));
+        let parts = self.integrand.parts.iter().zip(&leg.totals.parts);
+        let tails: Vec<_> = parts.map(|(&part, totals)| bounds.of_part(part, totals.shift(s))).collect();
+        s.go(leg.labels.plan);
+        s.when(leg.can_close(s, &tails), |s| {
+            for (part, tail) in leg.totals.parts.iter().zip(&tails) {
+                s.add(part.sum, tail.value);
+                s.add(part.truncation, tail.error);
+            }
+            leg.close(s);
+        });
+    }
+
+    fn end(&self, s: &mut State<'g>, statuses: &[Variable], repeat: Label) {
+        let is_met = |part: &Part| {
+            let (error, is_negative) = (s[part.truncation] + s[part.rounding], (s[part.sum] * self.sign).lt(0.0));
+            error.le(tolerance(s, (s[part.sum].abs() - error).max(0.0)))
+                & !(is_negative & f64::from(self.integrand.is_log))
+        };
+        let is_done = s.graph().all(self.leg.totals.parts.iter().map(is_met)) & !self.has_second_leg(s);
+        s.go(repeat);
+        s.when(is_done, |s| {
+            for (part, &status) in self.leg.totals.parts.iter().zip(statuses) {
+                let error = s[part.truncation] + s[part.rounding];
+                let [value, error, own] = part.result(s, [s[part.sum] * self.sign, error, s.number(code(Status::Ok))]);
+                s.set(part.sum, value);
+                s.set(part.truncation, error);
+                s.set(status, own + PROVED);
+            }
+            s.go(DONE);
+        });
+    }
+
+    fn has_second_leg(&self, s: &State<'g>) -> Value<'g> {
+        self.limits[0].is(f64::NEG_INFINITY) & self.limits[1].is(f64::INFINITY) & s[self.direction].gt(0.0)
+    }
+
+    /// Takes the second leg of the whole line, or else another pass if that can help.
+    fn repeat(&self, s: &mut State<'g>) {
+        let (totals, has_second_leg) = (&self.leg.totals, self.has_second_leg(s));
+        let is_attainable =
+            |part: &Part| (s[part.rounding] * 2.0).lt(tolerance(s, s[part.sum].abs() + s[part.truncation]));
+        let can_help = s.graph().all(totals.parts.iter().map(is_attainable)) & s[totals.passes].lt(MOST_PASSES - 1.0);
+        s.when(!has_second_leg, |s| {
+            for part in &totals.parts {
+                s.set(part.aim, totals.next_aim(s, part, s[part.truncation] + s[part.rounding], s[part.rounding]));
+            }
+            totals.repeat(s);
+        });
+        self.start_pass(s, self.singularity);
+        s.when(has_second_leg, |s| s.set(self.direction, -1.0));
+        s.when(!has_second_leg & !can_help, |s| s.go(DEFERRED));
+    }
+}

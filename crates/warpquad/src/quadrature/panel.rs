@@ -1,0 +1,154 @@
+//! A panel, and the error of Gauss's rule on it.
+//!
+//! If f is analytic, with |f| ≤ M, inside the Bernstein ellipse ρ of a panel of half-width h, then n nodes err by at most
+//!
+//! ```text
+//! h (64/15) M ρ^(2 - 2n) / (ρ² - 1)
+//! ```
+//!
+//! This is theorem 19.3 of Trefethen's *Approximation Theory and Approximation Practice*.
+
+use std::f64::consts::LN_2;
+
+use super::{
+    continuation::{Surroundings, continued},
+    enclosure::{Enclosure, Enclosures},
+    integrand::{Integrand, Precision},
+};
+use crate::{
+    formula::Op,
+    math::nodes::MOST_NODES,
+    symbolic::{Facts, Interval, Region, Select, Value, is_choice, is_step_function},
+};
+
+/// The theorem's 64/15, with room for the rounding of the few plain steps that apply it.
+const CONSTANT: f64 = 4.4;
+/// Where on a panel the integrand's size is looked at. It is not quite the middle, where a zero is likely to be. If the
+/// panel is refused, the next ends before it, and so is negligible on a steep climb.
+const LOOKOUT: f64 = 0.52;
+
+/// An enclosure at a point is several times wider than the rounding there.
+const LOST_SHARE: f64 = 1.0 / 256.0;
+
+/// Distances from an origin. The nodes are spaced in log t over some `octaves`, or with none, in t.
+#[derive(Clone, Copy)]
+pub struct Panel<'g> {
+    pub near: Value<'g>,
+    pub far: Value<'g>,
+    pub octaves: Value<'g>,
+}
+
+/// What is known of one part on a panel before any sample. Sizes are logarithms.
+#[derive(Clone, Copy)]
+pub struct Bound<'g> {
+    /// Of the integral of |f|, from above.
+    pub size: Value<'g>,
+    /// Of what the panel would hold if f were everywhere as it is at one point.
+    pub guess: Value<'g>,
+    /// Of an error that is not worth avoiding, since f is all rounding at that point. Otherwise it is -∞.
+    pub lost: Value<'g>,
+    /// Of the error bound without its factor ρ^(2 - 2n).
+    error: Value<'g>,
+    /// Of ρ².
+    gain: Value<'g>,
+    /// So many nodes are exact, since the part is a polynomial on the panel. Otherwise this is infinite.
+    exact_nodes: Value<'g>,
+}
+
+impl<'g> Bound<'g> {
+    /// How many nodes keep the error within e^`allowed`. It need not be whole, and may be infinite.
+    pub fn nodes(self, allowed: Value<'g>) -> Value<'g> {
+        self.exact_nodes.least(1.0 + (self.error - allowed) / self.gain)
+    }
+
+    /// Of the error of so many nodes. With positive weights, that is also at most twice the size.
+    pub fn error(self, nodes: Value<'g>) -> Value<'g> {
+        let by_ellipse = (self.error - (nodes - 1.0) * self.gain).up();
+        nodes.ge(self.exact_nodes).select(f64::NEG_INFINITY, by_ellipse.least(self.size + 0.7))
+    }
+}
+
+impl<'g> Panel<'g> {
+    pub fn is_log(self) -> Value<'g> {
+        self.octaves.gt(0.0)
+    }
+
+    /// Half the width in its own variable, and the region of t on the ellipse `rho`.
+    pub fn surroundings(self, precision: Precision, rho: Value<'g>) -> (Value<'g>, Surroundings<'g>) {
+        let panel = Interval { low: self.near, high: self.far }.each(|end| precision.of(end).abs());
+        let [octaves, is_log, rho] = [self.octaves, self.is_log(), rho].map(|own| precision.of(own));
+        let half = is_log.select(octaves * (0.5 * LN_2), precision.of(self.far - self.near) * 0.5).up();
+        // The ellipse reaches `overhang` past each end, and `lift` off the axis.
+        let (overhang, lift) = (half * ((rho + 1.0 / rho) * 0.5 - 1.0), half * ((rho - 1.0 / rho) * 0.5));
+        let logs = panel.log() + Interval::within(overhang);
+        let in_log = Region::sector(logs.exp(), logs, lift, rho.number(1.0));
+        let t = Region::select(is_log, in_log, Region::ellipse(panel + Interval::within(overhang), lift));
+        (half, Surroundings { t, panel, is_log })
+    }
+
+    /// The bound of each part on the ellipse `rho`, and the real enclosures of all steps.
+    pub fn bounds(self, integrand: &Integrand<'g>, rho: Value<'g>) -> (Vec<Bound<'g>>, Facts<Enclosure<'g>>) {
+        let (half, around @ Surroundings { panel: ends, is_log, .. }) = self.surroundings(integrand.precision, rho);
+        let enclosures = Enclosures::on(integrand, ends).known;
+        let continued = (!integrand.is_polynomial()).then(|| continued(integrand, &enclosures, around));
+        let log_width = integrand.precision.log((self.far - self.near).abs()).high;
+        let log_factor = Interval::point(half * (CONSTANT / (rho.square() - 1.0))).log().high;
+
+        let lookout = is_log.select(ends.low.sqrt() * ends.high.sqrt(), ends.low + half * (2.0 * LOOKOUT)).abs();
+        let at_lookout = Enclosures::at(integrand, lookout);
+        let extent = (half * is_log.select(lookout, 1.0)).log() + LN_2;
+        let degrees = degrees(&integrand.steps());
+        let bound = |&part: &Value<'g>| {
+            let Enclosure { real, is_smooth, may_be_nan, .. } = enclosures[part];
+            let exact_nodes = degrees[part].map_or(rho.number(f64::INFINITY), |degree| {
+                (is_smooth & !is_log & real.logs.high.lt(f64::INFINITY)).select((degree / 2 + 1) as f64, f64::INFINITY)
+            });
+            let maximum = continued.as_ref().map_or(rho.number(f64::INFINITY), |own| own[part].log_maximum(around));
+            let point = at_lookout[part].real.logs;
+            let is_lost = point.low.is(f64::NEG_INFINITY)
+                & point.high.is_finite()
+                & f64::from(integrand.precision == Precision::Double);
+            Bound {
+                size: may_be_nan.select(f64::INFINITY, real.logs.high.add_up(log_width)),
+                guess: point.low + extent,
+                lost: is_lost.select(point.high + extent + LOST_SHARE.ln(), f64::NEG_INFINITY),
+                error: is_smooth.select(maximum, f64::INFINITY).add_up(log_factor),
+                gain: rho.log() * 1.9999,
+                exact_nodes,
+            }
+        };
+        (integrand.parts.iter().map(bound).collect(), enclosures)
+    }
+}
+
+impl Integrand<'_> {
+    /// Whether each part is a polynomial between its breakpoints, which one rule integrates exactly.
+    pub fn is_polynomial(&self) -> bool {
+        let degrees = degrees(&self.steps());
+        self.parts.iter().all(|&part| degrees[part].is_some())
+    }
+}
+
+/// The degree that each step has at most wherever it is smooth, if it is a polynomial that a rule can match.
+fn degrees(steps: &[Value]) -> Facts<Option<usize>> {
+    Facts::of(steps, |step, degrees: &Facts<Option<usize>>| {
+        let Some(op) = step.op().filter(|_| step.varies()) else { return Some(usize::from(step.varies())) };
+        let [a, b, c] = step.arguments().map(|argument| degrees[argument]);
+        let degree = match op {
+            _ if is_step_function(op) => 0,
+            // Its spellings are one function.
+            Op::Either => c?,
+            _ if is_choice(op) => b?.max(c?),
+            Op::Add | Op::Negate | Op::Abs => a?.max(b?),
+            Op::Multiply => a? + b?,
+            Op::Divide if b? == 0 => a?,
+            Op::Power => match step.arguments()[1].known() {
+                Some(exponent @ 0.0..100.0) if exponent.fract() == 0.0 => a? * exponent as usize,
+                _ => a.filter(|&a| a == 0)?,
+            },
+            Op::Table => 3 * a?,
+            _ => (a? + b? == 0).then_some(0)?,
+        };
+        (degree < 2 * MOST_NODES).then_some(degree)
+    })
+}

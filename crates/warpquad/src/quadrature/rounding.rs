@@ -1,0 +1,95 @@
+//! A bound on the rounding of ordinary samples, from the enclosures on their panel. It costs a few steps in f32.
+
+use super::{
+    enclosure::{Enclosure, takes_first},
+    integrand::Integrand,
+};
+use crate::{
+    formula::Op,
+    functions::{can_underflow, own_error, partials, power::Exponent, record},
+    symbolic::{Facts, ROUNDING, Rounding, Select, Value, apply, below, is_choice, is_steep, is_step_function},
+};
+
+/// The roundings in a node's place, with those of the rule itself.
+const OF_A_NODE: f64 = 6.0;
+/// A step whose greatest size is within e to this power, or its reciprocal, loses nothing that matters to the range of f64.
+const WIDEST_LOG: f64 = 600.0;
+
+/// The errors of the `roots`, which ignore x, and of all that they are made of, to first order.
+pub fn of_constants<'g>(roots: &[Value<'g>]) -> Facts<Value<'g>> {
+    Facts::of(&below(roots, |_| true), |step, errors: &Facts<Value<'g>>| {
+        let (Some(op), [a, b, c]) = (step.op(), step.arguments()) else { return step.number(0.0) };
+        if is_choice(op) {
+            return apply(op, &[a, errors[b], errors[c]]);
+        }
+        let [by_a, by_b] = partials(op, a, b);
+        by_a.abs().times(errors[a]) + by_b.abs().times(errors[b]) + own_error(op, [a, b], step)
+    })
+}
+
+/// Whether no step of the `roots`, which ignore x, overflows or underflows.
+pub fn stay_in_range<'g>(roots: &[Value<'g>]) -> Value<'g> {
+    let leaves = |step: Value<'g>| {
+        let [a, b, _] = step.arguments();
+        let are_nonzero = a.is_not(0.0) & (b.is_not(0.0) | f64::from(step.op() != Some(Op::Multiply)));
+        !step.is_finite()
+            | (step.abs().lt(f64::MIN_POSITIVE) & are_nonzero & f64::from(step.op().is_some_and(can_underflow)))
+    };
+    let mut steps = below(roots, |_| true);
+    steps.retain(|step| !step.varies() && step.op().is_some_and(|op| can_underflow(op) || is_steep(op)));
+    !roots[0].graph.any(steps.into_iter().map(leaves))
+}
+
+/// The relative error of each constant that the integrand uses, in roundings.
+pub fn relative_errors<'g>(integrand: &Integrand<'g>) -> Vec<(Value<'g>, Value<'g>)> {
+    let mut constants = integrand.steps();
+    constants.retain(|step| !step.varies());
+    let errors = of_constants(&constants);
+    let relative = |constant: Value<'g>| match constant.op() {
+        _ if is_product_of_inputs(constant) => constant.number(below(&[constant], |_| true).len() as f64),
+        _ => (errors[constant] * (1.0 / ROUNDING)).times(1.0 / constant.abs()).narrow(),
+    };
+    constants
+        .into_iter()
+        .map(|constant| (constant, if constant.op().is_none() { constant.number(0.0) } else { relative(constant) }))
+        .collect()
+}
+
+/// Whether it is one exact step from the inputs, or one that only rounds.
+fn is_product_of_inputs(constant: Value) -> bool {
+    let is_input =
+        |own: &Value| own.op().is_none() || (own.op() == Some(Op::Negate) && own.arguments()[0].op().is_none());
+    matches!(constant.op(), Some(Op::Negate | Op::Add)) && constant.arguments().iter().all(is_input)
+}
+
+/// The error of each part, and whether every step stays well within the range of f64.
+pub fn of_samples<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g>>) -> (Vec<Rounding<'g>>, Value<'g>) {
+    let (steps, mut constants) = (integrand.steps(), Facts::new());
+    relative_errors(integrand).into_iter().for_each(|(constant, error)| constants.set(constant, error));
+    let errors = Facts::of(&steps, |step, errors: &Facts<Rounding<'g>>| {
+        let op = match step.op() {
+            _ if !step.varies() => return Rounding::relative(constants[step]),
+            None => return Rounding::relative(step.number(OF_A_NODE)),
+            Some(op) => op,
+        };
+        let ([a, b, c], own) = (step.arguments().map(|argument| errors[argument]), enclosures[step].real);
+        let [first, second, _] = step.arguments().map(|argument| enclosures[argument].real);
+        match op {
+            Op::Add => Rounding::of_sum([(a, first), (b, second)], own),
+            Op::Negate | Op::Abs => a,
+            Op::Multiply => Rounding::of_product(a, b, own),
+            Op::Divide => Rounding::of_product(a, Rounding::relative(b.total_relative(second)), own),
+            Op::Power => Exponent { value: step.arguments()[1], range: second.range }.rounding([a, b], first),
+            _ if is_choice(op) => Rounding::select(takes_first(op, first.range), b, c),
+            // The enclosure of its argument has a wider margin than any rounding.
+            _ if is_step_function(op) || op == Op::Fmod => Rounding::relative(step.number(0.0)),
+            _ => (record(op).expect("tables are not ordinary").rounding)([a, b], [first, second], own),
+        }
+    });
+    let may_leave = |op: Op| is_steep(op) || matches!(op, Op::Multiply | Op::Divide);
+    let is_shifted = |step: &Value| integrand.is_log && integrand.parts.contains(step);
+    let at_risk = steps.iter().filter(|step| step.varies() && step.op().is_some_and(may_leave) && !is_shifted(step));
+    let widest =
+        at_risk.fold(integrand.t.number(0.0), |most, &step| most.max(enclosures[step].real.logs.high.finite().abs()));
+    (integrand.parts.iter().map(|&part| errors[part]).collect(), widest.lt(WIDEST_LOG))
+}
