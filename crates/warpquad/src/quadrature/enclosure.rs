@@ -68,15 +68,18 @@ impl<'g> Enclosure<'g> {
     /// Of a step whose arguments have these enclosures.
     pub fn of_step(step: Value<'g>, arguments @ [a, b, c]: [Self; 3]) -> Self {
         let (op, [first, second, _]) = (step.op().expect("it is no leaf"), step.arguments());
-        // Two steps that move may cancel all along. In f64 their samples then show it by their noise.
-        let may_cancel = first != second && first.varies() && second.varies() && a.real.is_single();
         let is_ordinary = |own: Self| own.moves | own.real.logs.is_finite();
-        let keeps_moving = if matches!(op, Op::Multiply | Op::Divide | Op::Power) {
-            is_ordinary(a) & is_ordinary(b)
-        } else {
-            step.number(1.0)
+        let is_zero = |own: Self| own.real.logs.high.is(f64::NEG_INFINITY);
+        // Two steps that move may cancel all along, and samples may round onto a threshold, as erf's do. The general
+        // machine sees both by the samples' noise. The ordinary one does not, so in f32 only powers of t move.
+        let (is_single, both_vary) = (a.real.is_single(), first != second && first.varies() && second.varies());
+        let keeps_moving = match op {
+            _ if is_single && both_vary => step.number(0.0),
+            Op::Multiply | Op::Divide | Op::Power => is_ordinary(a) & is_ordinary(b),
+            Op::Add if is_single => is_zero(a) | is_zero(b),
+            _ => step.number(f64::from(!is_single || matches!(op, Op::Negate | Op::Abs | Op::Sqrt))),
         };
-        let moves = (a.moves | b.moves) & keeps_moving & f64::from(!may_cancel);
+        let moves = (a.moves | b.moves) & keeps_moving;
         let both = Self { is_smooth: a.is_smooth & b.is_smooth, may_be_nan: a.may_be_nan | b.may_be_nan, moves, ..a };
         let with = |real: Real<'g>| Self { real, ..both };
         let within =

@@ -7,7 +7,7 @@ use super::plateau::{as_written, plateau_rounding};
 use crate::{
     formula::Op,
     functions::{own_error, partials, passage},
-    symbolic::{Facts, Interval, ROUNDING, Real, Select, Value, apply, is_choice},
+    symbolic::{Facts, Interval, ROUNDING, Real, Select, Value, apply, is_choice, is_truth},
 };
 
 /// What f64 leaves out of ln 2.
@@ -128,9 +128,10 @@ impl<'g> Extended<'g> {
 /// Each of `steps`. `errors` are the leaves', and `jitter` is the variable's relative error.
 pub fn extended<'g>(steps: &[Value<'g>], errors: &Facts<Value<'g>>, jitter: Value<'g>) -> Facts<Extended<'g>> {
     let is_as_written = as_written(steps);
+    let mut has_left_range = Facts::<Value>::new();
     Facts::of(steps, |step, known: &Facts<Extended>| {
         let as_it_is = Extended::plain(step, errors.get(step).copied().unwrap_or(step.number(0.0)));
-        match (step.op(), step.arguments().map(|argument| known.get(argument))) {
+        let mut own = match (step.op(), step.arguments().map(|argument| known.get(argument))) {
             (Some(op @ (Op::Add | Op::Multiply | Op::Divide)), [Some(&a), Some(&b), Some(&c)])
                 if is_as_written[step] =>
             {
@@ -147,7 +148,18 @@ pub fn extended<'g>(steps: &[Value<'g>], errors: &Facts<Value<'g>>, jitter: Valu
             }
             _ if step.varies() => Extended::plain(step, step * jitter),
             _ => as_it_is,
+        };
+        if step.varies() {
+            let arguments = step.arguments().into_iter().filter(|&argument| argument.varies() && argument != step);
+            // NaN fails a comparison, but one that came of an overflow or an underflow stands for a number.
+            if step.op().is_some_and(is_truth) {
+                let is_lost = |argument| has_left_range[argument] & known[argument].digits.is_nan();
+                own.error = step.graph.any(arguments.clone().map(is_lost)).select(1.0, own.error);
+            }
+            let inherited = step.graph.any(arguments.map(|argument| has_left_range[argument]));
+            has_left_range.set(step, inherited | own.value().abs().is(f64::INFINITY) | own.exponent.lt(-1000.0));
         }
+        own
     })
 }
 

@@ -216,7 +216,8 @@ impl Leg {
     /// Has a shorter panel proposed. The first takes ever longer steps, since the scale at its origin can be anything.
     pub fn refuse<'g>(&self, s: &mut State<'g>, plan: &Plan<'g>, origin: Singularity<'g>) {
         let (refusals, is_first) = (s[self.refusals], s[self.phase].is(FIRST));
-        let share = plan.nodes.is_finite().select((0.9 * AIMED_NODES / plan.nodes).max(SHRINK), SHRINK);
+        let needs_more_nodes = plan.nodes.is_finite() & !plan.is_bounded();
+        let share = needs_more_nodes.select((0.9 * AIMED_NODES / plan.nodes).max(SHRINK), SHRINK);
         let haste = (refusals - PATIENCE).max(0.0);
         s.set(self.step, plan.step * share / (haste + 1.0).min(4.0));
         s.set(self.first_end, s[self.first_end] * is_first.select(share.widen().scaled_by(-haste.square()), 1.0));

@@ -209,7 +209,8 @@ impl<'g> Local<'g> {
         let Anchor { direction, t, .. } = self.anchor;
         let change = polynomial.iter().enumerate().skip(1).rev().fold(t.number(0.0), |sum, (power, &coefficient)| {
             let signed = DoubleDouble { radius: coefficient.radius, ..coefficient.scaled(direction) };
-            (sum + self.leaf(if power % 2 == 1 { signed } else { coefficient })) * t
+            // A slope of 0 is kept, since the errors of a step that ignored t would not be followed.
+            verbatim(Op::Multiply, &[sum + self.leaf(if power % 2 == 1 { signed } else { coefficient }), t])
         });
         Part { at: polynomial[0], value: change + self.leaf(polynomial[0]), change }
     }
