@@ -1,4 +1,4 @@
-"""Write the series behind erfcx, the scaled Bessel functions and the incomplete gamma functions, and their tests' data.
+"""Write the series behind the error, Bessel and incomplete gamma functions, and their tests' data.
 
 Needs mpmath.
 """
@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Callable
 from pathlib import Path
 
-from mpmath import besseli, besselk, erfc, exp, gammainc, log, mp, mpf, sqrt
+from mpmath import besseli, besselj, besselk, bessely, erf, erfc, exp, gammainc, log, mp, mpf, sqrt
 
 mp.dps = 50
 LIBRARY = Path(__file__).parent.parent / "crates/warpquad"
@@ -77,6 +77,28 @@ def series() -> list[tuple[str, str, list[float]]]:
     ]
 
 
+def hankel(order: int, is_second: bool) -> list[float]:
+    """P or x Q of Hankel's expansion from x = 4 on, in y = 32 / x^2 - 1."""
+
+    def value(y: mpf) -> mpf:
+        x = sqrt(32 / (1 + y))
+        turned = (besselj(order, x) + 1j * bessely(order, x)) * mp.expj((2 * order + 1) * mp.pi / 4 - x)
+        return sqrt(mp.pi * x / 2) * (x * turned.imag if is_second else turned.real)
+
+    return chebyshev(value)
+
+
+def vector_series() -> list[tuple[str, str, list[float]]]:
+    """Those for which a GPU has CUDA's functions."""
+    return [
+        ("ERF", "erf(x) / x - 1 in 2x^2 - 1.", within_one(lambda x: erf(x) / x - 1)),
+        ("J0_NEAR", "J0(x) in x^2 / 8 - 1.", within_one(lambda x: besselj(0, 4 * x))),
+        ("J1_NEAR", "J1(x) / x in the same.", within_one(lambda x: besselj(1, 4 * x) / (4 * x))),
+        *((f"J{n}_P", f"Hankel's P of order {n} in 32 / x^2 - 1.", hankel(n, False)) for n in range(2)),
+        *((f"J{n}_Q", f"x times his Q of order {n} in the same.", hankel(n, True)) for n in range(2)),
+    ]
+
+
 def upper_gamma(a: mpf, x: mpf) -> mpf:
     """By quadrature where mpmath's series would not end."""
     if a < 1e3:
@@ -113,10 +135,12 @@ if __name__ == "__main__":
         [f"//! {NOTICE} Each is a Chebyshev series."],
         [f"// {NOTICE} Each is a Chebyshev series.", "#pragma once"],
     )
-    for name, meaning, values in series():
+    shared = series()
+    for at, (name, meaning, values) in enumerate(shared + vector_series()):
         listed = textwrap.fill(", ".join(map(repr, values)) + ",", 120, initial_indent="    ", subsequent_indent="    ")
         rust += ["", f"/// {meaning}", "#[rustfmt::skip]", f"pub const {name}: [f64; {len(values)}] = [", listed, "];"]
-        cuda += ["", f"// {meaning}", f"__constant__ const double {name}[] = {{", listed, "};"]
+        if at < len(shared):
+            cuda += ["", f"// {meaning}", f"__constant__ const double {name}[] = {{", listed, "};"]
     (LIBRARY / "src/formula/special/series.rs").write_text("\n".join(rust) + "\n", encoding="utf-8")
     (LIBRARY / "src/cuda/kernels/series.cuh").write_text("\n".join(cuda) + "\n", encoding="utf-8")
     (LIBRARY / "tests/data/special_functions.csv").write_text(references(), encoding="utf-8")

@@ -110,7 +110,7 @@ pub fn time_hard(device: &Device, rows: usize, turns: f64) -> Seconds {
     Ok(seconds)
 }
 
-fn time_rows(device: &Device, quad: &Quad, rows: &Rows) -> Result<(f64, Vec<Integral>), Box<dyn Error>> {
+pub fn time_rows(device: &Device, quad: &Quad, rows: &Rows) -> Result<(f64, Vec<Integral>), Box<dyn Error>> {
     let (seconds, integrals) = if let Device::Gpu(gpu) = device {
         let mut out = DeviceArray::zeros(gpu, rows.len())?;
         (timing::median(device, || quad.run_into(device, rows, &mut out))?, out.to_vec()?)

@@ -1,6 +1,7 @@
 //! Our side of each benchmark. It checks its answer, and prints the median time in seconds.
 
 mod adaptive;
+mod everyday;
 mod fixed;
 mod moments;
 mod scan;
@@ -30,6 +31,10 @@ fn main() -> Result<(), Box<dyn Error>> {
             time(&device, operation == "sum", len.parse()?, &axis)?
         }
         ["adaptive", name, rows] => adaptive::time(&device, name, rows.parse()?)?,
+        ["everyday", integrand, lower, upper, rows, sum, ref ranges @ ..] => {
+            let ranges = ranges.iter().map(|number| number.parse()).collect::<Result<Vec<_>, _>>()?;
+            everyday::time(&device, [integrand, lower, upper], &ranges, sum.parse()?, rows.parse()?)?
+        }
         ["halo"] => adaptive::time_halo(&device)?,
         ["hard", rows, turns] => adaptive::time_hard(&device, rows.parse()?, turns.parse()?)?,
         ["table"] => moments::time_table(&device)?,

@@ -30,7 +30,7 @@ def test_integrals_are_lazy(device):
         return (integrate(lambda x, a: x**a, 0, V[0, :, :1], (a,), device=device) for a in (LAZY, V))
 
     lazy, eager = both(wq.quad)
-    for name in ("value", "error", "status", "ok", "estimate", "evaluations"):
+    for name in ("value", "error", "status", "ok", "estimate", "evaluations", "proved"):
         assert_array_equal(computed(getattr(lazy, name)), getattr(eager, name), strict=True)
     lazy, eager = both(wq.fixed_quad)
     assert_array_equal(computed(lazy), eager)
@@ -136,3 +136,9 @@ def test_each_worker_takes_a_card_of_its_own(monkeypatch, visible, ordinals):
         monkeypatch.setitem(sys.modules, "distributed", types.SimpleNamespace(get_worker=lambda own=worker: own))
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible[name] if visible else "")
         assert lazy_module.on_worker(Options()).device == f"cuda:{ordinal}"
+
+
+def test_proved_is_lazy_and_labelled(device):
+    powers = xr.DataArray(da.from_array(np.array([-2.0, 0.5]), chunks=1), dims="power")
+    proved = wq.quad(lambda x, a: x**a, 0, 1, (powers,), device=device).proved
+    assert proved.dims == ("power",) and computed(proved.data).tolist() == [False, True]

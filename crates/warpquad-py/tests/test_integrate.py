@@ -126,3 +126,12 @@ def test_a_mistake_is_named(call, kind, words):
 
 def test_gauss_legendre_matches_numpys():
     assert_allclose(wq.gauss_legendre(20), np.polynomial.legendre.leggauss(20), atol=2e-15)
+
+
+def test_proved_has_the_shape_of_the_value(device):
+    with pytest.warns(wq.IntegrationWarning):
+        result = wq.quad(lambda x, s: x**s, 0, 1, (np.array([[-2.0, -0.5, 3.0]]),), device=device)
+    assert result.proved.dtype == bool and result.proved.tolist() == [[False, True, True]]
+    assert wq.quad("x, exp(1j*x)", 0, 1, device=device).proved.tolist() == [True, True]
+    opaque = wq.quad(wq.opaque(np.exp), 0, 1)
+    assert opaque.ok and not opaque.proved

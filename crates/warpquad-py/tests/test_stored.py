@@ -35,6 +35,7 @@ def test_a_result_with_a_failure():
     assert_allclose([value, result.estimate], [[0.5, np.nan, 0.25]] * 2)
     assert result.status.tolist() == ["ok", "divergent", "ok"] and result.ok.tolist() == [True, False, True]
     assert 0 < error[0] < 1e-14 and result.evaluations.shape == (3,) and result.evaluations.min() > 32
+    assert result.proved.tolist() == [False] * 3
 
 
 def test_a_single_complex_result():

@@ -4,6 +4,7 @@ crate::tests!(ON_EACH_DEVICE: outputs_tables_and_logarithms, each_row_has_a_valu
 crate::tests!(ONCE:
     a_tolerance_that_cannot_be_met_is_refused,
     break_points_are_formulas,
+    details_say_what_is_proved,
     auto_allows_for_harder_rows_further_down_a_table,
     one_row_is_drawn_with_its_trouble,
     any_row_can_be_drawn,
@@ -25,6 +26,18 @@ fn each_row_has_a_value_an_error_and_a_status(scratch: &Scratch) {
         "3 of 4 integrals failed: 2 divergent, 1 invalid; the first is row 2 (s,status = 0,b), which is divergent\n";
     assert_eq!((ran.code, ran.err.as_str()), (3, report));
     assert!(scratch.ok("warpquad integrate 'sin(x)' --from -1 --to 1").ends_with(",rounding\n"));
+}
+
+fn details_say_what_is_proved(scratch: &Scratch) {
+    let out = scratch.shell(&format!("{GAMMA} --set s=0:2:2 --details")).out;
+    let lines: Vec<Vec<&str>> = out.lines().map(|line| line.split(',').collect()).collect();
+    assert_eq!(lines[0], ["s", "value", "error", "status", "proved", "evaluations"]);
+    assert_eq!([&lines[1][3..5], &lines[2][3..5]], [["divergent", "false"], ["ok", "true"]]);
+    assert!(lines[2][5].parse::<u32>().unwrap() > 2);
+    for other in ["-o out.npy", "--nodes 8"] {
+        let ran = scratch.shell(&format!("warpquad integrate x --from 0 --to 1 --details {other}"));
+        assert!(ran.code != 0 && ran.err.contains("--details"), "{}", ran.err);
+    }
 }
 
 fn outputs_tables_and_logarithms(scratch: &Scratch) {
@@ -72,7 +85,7 @@ fn a_tolerance_that_cannot_be_met_is_refused(scratch: &Scratch) {
 /// The first rows alone would not repay a GPU.
 fn auto_allows_for_harder_rows_further_down_a_table(scratch: &Scratch) {
     let looks_for_driver = |rows: &str| {
-        let job = format!("integrate 'sqrt(x)/(1+exp(x+5-35*(n/4e6)**2))' {rows} --from 0 --to inf --threads 8");
+        let job = format!("integrate 'sqrt(x)/(1+exp(x+5-35*(n/4e6)**2))' {rows} --from 0 --to inf --threads 6");
         scratch.looks_for_driver(&format!("{job} | head -1"))
     };
     scratch.ok("seq 4000000 > n.csv");

@@ -3,7 +3,7 @@
 use bytemuck::must_cast;
 use fearless_simd::{f32x16, prelude::*};
 
-use super::simd::{Block, Vector, WIDTH, exp, hyperbolic, load, log, pow, store, trig};
+use super::simd::{Block, Vector, WIDTH, exp, hyperbolic, load, log, pow, special, store, trig};
 use crate::{
     formula::{Op, single},
     math::{
@@ -89,7 +89,17 @@ pub fn apply<S: Simd>(simd: S, op: Op, [a, b, c]: [Block; 3], columns: &[Column]
         Op::Cosh => each_vector!(|x, _y| hyperbolic::cosh(x)),
         Op::Tanh => each_vector!(|x, _y| hyperbolic::tanh(x)),
         Op::Atan => each_vector!(|x, _y| trig::atan(x)),
+        Op::Erf | Op::Erfc => each_vector!(|x, _y| special::error_function(op, x)),
+        Op::Erfcx => each_vector!(|x, _y| special::erfcx(x)),
+        Op::J0 | Op::J1 => each_vector!(|x, _y| special::bessel_j(op, x)),
+        Op::I0e | Op::I1eFalling => each_vector!(|x, _y| special::scaled_bessel_i(op, x)),
         Op::Sin => trig::sine::<S, false>(simd, a, [out, spare]),
+        Op::Sinc => {
+            trig::sine::<S, false>(simd, a, [out, spare]);
+            for (out, x) in out.iter().zip(a) {
+                store(out, load(simd, x).simd_eq(zero).select(one, load(simd, out) / load(simd, x)));
+            }
+        }
         Op::Cos => trig::sine::<S, true>(simd, a, [out, spare]),
         Op::Power => pow::pow(simd, [a, b], [out, spare]),
         Op::Table | Op::TableSlope | Op::TableCurve | Op::TableIndex | Op::TableKnot | Op::TableHeader => {

@@ -27,14 +27,14 @@ pub const ADAPTIVE_THREADS: usize = 128;
 
 /// Its blocks to fit on a multiprocessor. Each part of an integrand takes some 20 registers.
 pub fn adaptive_blocks(parts: usize) -> usize {
-    if parts == 1 { 4 } else { 3 }
+    if parts == 1 { 6 } else { 3 }
 }
 
 /// A warp looks at the brake after so many rounds of its blocks, which take a few milliseconds.
 pub const ROUNDS_BETWEEN_CHECKS: usize = 256;
 
 /// A warp samples once fewer of its rows than this have anything else to do.
-pub const PLANNING_QUORUM: usize = 8;
+pub const PLANNING_QUORUM: usize = 16;
 
 /// Threads in a block of a fixed rule.
 pub const FIXED_THREADS: usize = 256;

@@ -82,19 +82,19 @@ operations! {
     Asinh        "asinh"  15.0 |a| libm::asinh(a);
     Acosh        "acosh"  15.0 |a| if a < 1.0 { f64::NAN } else { libm::acosh(a) };
     Atanh        "atanh"  15.0 |a| libm::atanh(a);
-    Erf          "erf"    20.0 |a| libm::erf(a);
-    Erfc         "erfc"   20.0 |a| libm::erfc(a);
+    Erf          "erf"    4.0  |a| libm::erf(a);
+    Erfc         "erfc"   4.0  |a| libm::erfc(a);
     Gamma        "gamma"  60.0 |a| libm::tgamma(a);
     Lgamma       "lgamma" 25.0 |a| libm::lgamma(a);
-    J0           "j0"     50.0 |a| libm::j0(a);
-    J1           "j1"     50.0 |a| libm::j1(a);
+    J0           "j0"     6.0  |a| libm::j0(a);
+    J1           "j1"     6.0  |a| libm::j1(a);
     K0e          "k0e"    50.0 |a| special::k0e(a);
     K1e          "k1e"    50.0 |a| special::k1e(a);
 
     // `composite` spells functions in these.
-    Erfcx        "@erfcx"       40.0  |a| special::erfcx(a);
-    I0e          "@i0e"         50.0  |a| special::i0e(a);
-    I1eFalling   "@i1e_falling" 50.0  |a| special::i1e_falling(a);
+    Erfcx        "@erfcx"       3.0   |a| special::erfcx(a);
+    I0e          "@i0e"         5.0   |a| special::i0e(a);
+    I1eFalling   "@i1e_falling" 5.0   |a| special::i1e_falling(a);
     GammaP       "@gamma_p"     150.0 |x, a| special::gamma::incomplete(x, a)[0];
     GammaQ       "@gamma_q"     150.0 |x, a| special::gamma::incomplete(x, a)[1];
 
@@ -108,6 +108,7 @@ operations! {
     TableHeader  "@table_header" 0.7  |_at, _table| f64::NAN;
 
     // The analysis of an integrand uses these. No formula can name them.
+    Sinc         "@sinc"      2.0 |a| if a == 0.0 { 1.0 } else { libm::sin(a) / a };
     And          "@both"      0.1 |a, b| f64::from((a != 0.0) & (b != 0.0));
     Or           "@any"       0.1 |a, b| f64::from((a != 0.0) | (b != 0.0));
     // `where`, for two spellings of one function.

@@ -10,7 +10,7 @@ mod parse;
 mod probe;
 mod rewrite;
 pub mod single;
-mod special;
+pub(crate) mod special;
 mod suggest;
 mod tape;
 

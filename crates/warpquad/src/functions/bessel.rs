@@ -8,6 +8,8 @@ use crate::symbolic::Select;
 
 /// |J(x)| √x stays below this, for both orders.
 const AMPLITUDE: f64 = 0.83;
+/// Below this J1(a) is a / 2, which may underflow.
+const TINY: f64 = 1e-30;
 /// From here on the exact derivatives cancel, and the functions fall as 1/√a.
 const FAR: f64 = 1e7;
 
@@ -101,7 +103,9 @@ fn wave(op: Op, a: Interval) -> Interval {
     let amplitude = (size.low.sqrt().inverse() * AMPLITUDE).least(1.0);
     let is_monotonic = size.high.lt(1.5) & a.has_sign();
     let stray = is_monotonic.select(0.0, (a.outward().width().square() * 0.125).up());
-    (Interval::spanning(ends.low, ends.high).outward() + Interval::within(stray)).meet(Interval::within(amplitude))
+    let range = Interval::spanning(ends.low, ends.high).outward() + Interval::within(stray);
+    let is_tiny = size.high.lt(TINY) & f64::from(op == Op::J1);
+    Interval::select(is_tiny, a * a.numbers(0.49, 0.51), range.meet(Interval::within(amplitude)))
 }
 
 /// Each is a mean of waves with frequencies up to 1, and so is its derivative.

@@ -96,6 +96,7 @@ pub fn record(op: Op) -> Option<&'static Record> {
         Op::Cbrt => &power::CBRT,
         Op::Sin => &trigonometric::SIN,
         Op::Cos => &trigonometric::COS,
+        Op::Sinc => &trigonometric::SINC,
         Op::Atan => &trigonometric::ATAN,
         Op::Erf => &error_function::ERF,
         Op::Erfc => &error_function::ERFC,
@@ -214,5 +215,5 @@ pub fn can_underflow(op: Op) -> bool {
 }
 
 pub fn is_wave(op: Op) -> bool {
-    matches!(op, Op::Sin | Op::Cos | Op::J0 | Op::J1)
+    matches!(op, Op::Sin | Op::Cos | Op::Sinc | Op::J0 | Op::J1)
 }

@@ -1,9 +1,15 @@
-//! The sine, the cosine and the arctangent.
+//! The sine, the cosine, sin(a) / a and the arctangent.
 
 use super::{
     exponential::{cosh, log_sinc_below},
     *,
 };
+use crate::symbolic::Select;
+
+/// The least value of sin(a) / a, the greatest size of its slope, and that of a times its slope.
+const SINC_TROUGH: f64 = -0.2173;
+const SINC_SLOPE: f64 = 0.44;
+const SINC_SCALED_SLOPE: f64 = 1.07;
 
 pub static SIN: Record = Record {
     landmarks: Landmarks::None,
@@ -34,6 +40,33 @@ pub static COS: Record = Record {
     rounding: |[error, _], [a, _], value| Rounding::of_function(error.relative.number(0.0), error.total(a), value),
 };
 
+pub static SINC: Record = Record {
+    landmarks: Landmarks::None,
+    zeros: Zeros::Own(None),
+    turns: Turns::Own,
+    derivative: |[a, _], value| a.abs().lt(1e-4).select(a * (-1.0 / 3.0), (a.cos() - value) / a),
+    own_error: |_, size| size * 3.0,
+    leaves_domain: never,
+    real: |[a, _]| {
+        let own = Real::from(sinc(a.range));
+        Real { logs: Interval { high: own.logs.high.least(-a.logs.low).min(0.0), ..own.logs }, ..own }
+    },
+    // It is the mean of cos(sz) over s from 0 to 1, so its slope is at most half of e^|Im z|.
+    region: |[z, _]| {
+        let near = Region::around(sinc(z.real), Interval::point(z.lift).exp().high.times_up(z.lift * 0.5));
+        let region = Region::select(z.modulus.low.gt(1.0), wave(z, z.real.sin()).0 * z.reciprocal(), near);
+        entire(region.with_logs(Interval { high: z.lift.add_up((-z.logs.low).least(0.0)), ..region.logs }))
+    },
+    envelope: |[a, _], level| {
+        level.like(a.real.logs.low.ge(0.0), a.reciprocal(), Interval::up_to(a.real.logs.low.number(0.0)))
+    },
+    rounding: |[error, _], [a, _], value| {
+        let slope = (a.range.abs().low.inverse() * SINC_SCALED_SLOPE).least(SINC_SLOPE);
+        let absolute = error.relative * SINC_SCALED_SLOPE + error.absolute * slope;
+        Rounding::of_function(slope.number(0.0), absolute, value)
+    },
+};
+
 pub static ATAN: Record = Record {
     landmarks: Landmarks::ZerosAndTurns,
     zeros: Zeros::Simple(THROUGH_ZERO),
@@ -52,6 +85,13 @@ pub static ATAN: Record = Record {
     envelope: level,
     rounding: saturating,
 };
+
+/// It falls as far as its first trough, which is beyond 4.
+fn sinc(a: Interval) -> Interval {
+    let size = a.abs();
+    let range = Interval::select(size.high.lt(4.0), size.falling(Op::Sinc).outward(), size.sin() * size.inverse());
+    range.meet(a.numbers(SINC_TROUGH, 1.0))
+}
 
 /// In f32 the greatest size is taken to be 1, unless the values themselves are needed.
 pub fn at_most_one(range: Interval) -> Real {

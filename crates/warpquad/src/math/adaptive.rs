@@ -157,7 +157,7 @@ pub struct Trace {
     pub integral: Integral,
     /// The lesser limit and the greater.
     pub limits: [f64; 2],
-    /// The limits and the cuts between them, ascending, as far as the row got.
+    /// The limits and the breakpoints between them, ascending, as far as the row got.
     pub cuts: Vec<f64>,
     /// The panels that make up the value, in the order of their use.
     pub panels: Vec<TracedPanel>,
@@ -168,7 +168,7 @@ pub struct Trace {
 /// A stretch of the range.
 #[derive(Debug, Clone, Copy)]
 pub struct TracedPanel {
-    /// The limit or the cut from which it is measured.
+    /// The limit or the breakpoint from which it is measured.
     pub anchor: f64,
     /// The end nearer to the anchor.
     pub near: f64,

@@ -10,11 +10,13 @@ use super::{
 };
 use crate::{
     formula::Op,
-    symbolic::{Facts, Value, is_choice, is_steep, is_step_function},
+    symbolic::{Facts, Value, below, is_choice, is_steep, is_step_function},
 };
 
 /// In a longer integrand the derivatives would make the tapes too long.
 const MOST_STEPS: usize = 1000;
+/// The derivative of a sum of more steps than this is itself so loosely enclosed that it costs more than it saves.
+const MOST_STEPS_OF_A_SUM: usize = 32;
 
 pub struct Dependent<'g> {
     pub step: Value<'g>,
@@ -60,6 +62,8 @@ fn sums<'g>(steps: &[Value<'g>]) -> Vec<Value<'g>> {
         }
     }
     found.retain(|&step| occurs_twice[step] && !(step.op() == Some(Op::Add) && step.is_nonnegative()));
+    found
+        .retain(|&step| below(&[step], Value::varies).iter().filter(|own| own.varies()).count() <= MOST_STEPS_OF_A_SUM);
     found.sort_unstable_by_key(|step| step.id);
     found.dedup();
     found

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     formula::Op,
-    functions::{NEAR_ZERO, passage, power::Exponent, record, table::Knots},
+    functions::{NEAR_ZERO, is_wave, passage, power::Exponent, record, table::Knots},
     symbolic::{
         Facts, Interval, Real, Select, Value, apply, below, is_choice, is_step_function, is_truth, selectable,
         substitute,
@@ -25,11 +25,13 @@ pub struct Enclosure<'g> {
     /// Every choice and every jump that it depends on goes one way on the whole panel.
     pub is_smooth: Value<'g>,
     pub may_be_nan: Value<'g>,
+    /// It may rest on 0 × ∞ or the like. That leaves its size alone, but fails a comparison as NaN does.
+    pub may_be_indeterminate: Value<'g>,
     /// It is not constant on the panel, if it is smooth there.
     pub moves: Value<'g>,
 }
 
-selectable!(Enclosure: real, is_smooth, may_be_nan, moves);
+selectable!(Enclosure: real, is_smooth, may_be_nan, may_be_indeterminate, moves);
 
 impl<'g> From<Real<'g>> for Enclosure<'g> {
     fn from(real: Real<'g>) -> Self {
@@ -37,6 +39,7 @@ impl<'g> From<Real<'g>> for Enclosure<'g> {
             real,
             is_smooth: real.range.low.number(1.0),
             may_be_nan: real.range.low.number(0.0),
+            may_be_indeterminate: real.range.low.number(0.0),
             moves: real.range.low.number(0.0),
         }
     }
@@ -57,6 +60,12 @@ impl<'g> Enclosure<'g> {
 
     fn is_open(self) -> Value<'g> {
         self.is_smooth & self.moves
+    }
+
+    /// Whether it may be 0, and whether infinite, all along a part of the panel.
+    fn may_rest_at_ends(self) -> [Value<'g>; 2] {
+        let size = self.real.range.abs();
+        [!size.low.gt(0.0), !size.high.lt(f64::INFINITY)].map(|reaches| reaches & !self.is_open())
     }
 
     /// Whether it is above 0, and whether below, at all but single points.
@@ -80,7 +89,21 @@ impl<'g> Enclosure<'g> {
             _ => step.number(f64::from(!is_single || matches!(op, Op::Negate | Op::Abs | Op::Sqrt))),
         };
         let moves = (a.moves | b.moves) & keeps_moving;
-        let both = Self { is_smooth: a.is_smooth & b.is_smooth, may_be_nan: a.may_be_nan | b.may_be_nan, moves, ..a };
+        let ([a_zero, a_infinite], [b_zero, b_infinite]) = (a.may_rest_at_ends(), b.may_rest_at_ends());
+        let is_indeterminate = match op {
+            Op::Multiply if first != second => (a_zero & b_infinite) | (a_infinite & b_zero),
+            Op::Divide => (a_zero & b_zero) | (a_infinite & b_infinite),
+            Op::Add => a_infinite & b_infinite & !a.real.range.shares_sign(b.real.range),
+            _ if is_wave(op) => a_infinite,
+            _ => step.number(0.0),
+        };
+        let both = Self {
+            real: a.real,
+            is_smooth: a.is_smooth & b.is_smooth,
+            may_be_nan: a.may_be_nan | b.may_be_nan,
+            may_be_indeterminate: a.may_be_indeterminate | b.may_be_indeterminate | is_indeterminate,
+            moves,
+        };
         let with = |real: Real<'g>| Self { real, ..both };
         let within =
             |real, leaves_domain: Value<'g>| Self { may_be_nan: both.may_be_nan | leaves_domain, ..with(real) };
@@ -98,8 +121,8 @@ impl<'g> Enclosure<'g> {
             _ if is_choice(op) => return Self::of_choice(step, [a, b, c]),
             _ if is_step_function(op) || op == Op::Fmod => {
                 let range = jump(op, if is_truth(op) { with(a.real + -b.real) } else { a }, b.real.range);
-                let may_be_nan = if is_truth(op) { step.number(0.0) } else { both.may_be_nan };
-                Self { is_smooth: range.is_point(), may_be_nan, ..Real::from(range).into() }
+                let own = Self { is_smooth: range.is_point(), ..Real::from(range).into() };
+                if is_truth(op) { own } else { Self { is_smooth: own.is_smooth, moves: own.moves, ..with(own.real) } }
             }
             Op::Table => {
                 let (knots, range) = (Knots { table: second }, a.real.range);
@@ -125,11 +148,15 @@ impl<'g> Enclosure<'g> {
         Self { real: Real { range: if is_unsigned { range.at_least(0.0) } else { range }, logs }, ..own }
     }
 
-    fn of_choice(step: Value<'g>, [a, b, mut c]: [Self; 3]) -> Self {
+    fn of_choice(step: Value<'g>, [a, b, c]: [Self; 3]) -> Self {
         let op = step.op().expect("it is a choice");
         let [takes_b, takes_c] = branches(op, a.real.range);
-        let mut mixed =
-            Self { is_smooth: step.number(0.0), may_be_nan: b.may_be_nan | c.may_be_nan, ..b.real.hull(c.real).into() };
+        let mut mixed = Self {
+            is_smooth: step.number(0.0),
+            may_be_nan: b.may_be_nan | c.may_be_nan,
+            may_be_indeterminate: b.may_be_indeterminate | c.may_be_indeterminate,
+            ..b.real.hull(c.real).into()
+        };
         if op == Op::Either {
             return Self::select(takes_b, b, c);
         }
@@ -137,10 +164,13 @@ impl<'g> Enclosure<'g> {
             let overlap = (-a.real.range.low).min(a.real.range.high);
             let is_rounding = overlap.le(mixed.real.range.abs().low.finite() * KINK_SHARE);
             mixed.is_smooth = is_rounding & b.is_smooth & c.is_smooth;
-            c.may_be_nan = c.may_be_nan | a.may_be_nan;
         }
         let own = Self::select(takes_b, b, Self::select(takes_c, c, mixed));
-        Self { may_be_nan: if op == Op::Pick { own.may_be_nan | a.may_be_nan } else { own.may_be_nan }, ..own }
+        if op != Op::Pick {
+            return own;
+        }
+        let may_be_indeterminate = own.may_be_indeterminate | a.may_be_indeterminate;
+        Self { may_be_nan: own.may_be_nan | a.may_be_nan, may_be_indeterminate, ..own }
     }
 }
 
@@ -188,12 +218,13 @@ fn jump<'g>(op: Op, a: Enclosure<'g>, second: Interval<'g>) -> Interval<'g> {
     let (range, [is_positive, is_negative]) = (a.real.range, a.signs());
     let (is_zero, is_nonzero) = (range.is_nonnegative() & range.is_nonpositive(), is_positive | is_negative);
     // NaN fails every comparison but `!=`.
-    let truth = |always: Value<'g>, never: Value<'g>| Interval { low: always & !a.may_be_nan, high: !never };
+    let may_be_nan = a.may_be_nan | a.may_be_indeterminate;
+    let truth = |always: Value<'g>, never: Value<'g>| Interval { low: always & !may_be_nan, high: !never };
     match op {
         Op::Less => truth(is_negative, range.is_nonnegative()),
         Op::LessEqual => truth(range.is_nonpositive(), is_positive),
         Op::Equal => truth(is_zero, is_nonzero),
-        Op::NotEqual => Interval { low: is_nonzero, high: !is_zero | a.may_be_nan },
+        Op::NotEqual => Interval { low: is_nonzero, high: !is_zero | may_be_nan },
         Op::Sign => {
             Interval { low: is_positive - !range.is_nonnegative(), high: !range.is_nonpositive() - is_negative }
         }

@@ -222,7 +222,7 @@ impl Leg {
         s.set(self.step, plan.step * share / (haste + 1.0).min(4.0));
         s.set(self.first_end, s[self.first_end] * is_first.select(share.widen().scaled_by(-haste.square()), 1.0));
         s.add(self.refusals, 1.0);
-        s.when(is_first & origin.exists & refusals.ge(REMOVAL_TRIES), |s| self.go_inward(s));
+        s.when(is_first & origin.exists & refusals.ge(REMOVAL_TRIES) & !needs_more_nodes, |s| self.go_inward(s));
     }
 
     /// Moves past a panel whose value is in the totals.

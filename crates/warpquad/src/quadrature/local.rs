@@ -219,7 +219,7 @@ impl<'g> Local<'g> {
         let arguments @ [a, b, _] = step.arguments().map(|argument| self.parts[argument]);
         let mut at = DoubleDouble::apply(op, arguments.map(|argument| argument.at));
         let cancels = op == Op::Add && !step.is_nonnegative();
-        let can_vanish = cancels || matches!(op, Op::Log | Op::J0 | Op::J1 | Op::Table);
+        let can_vanish = cancels || matches!(op, Op::Log | Op::Sinc | Op::J0 | Op::J1 | Op::Table);
         // Two poles may cancel, whatever the signs of the zeros that made them.
         if op == Op::Add {
             at.high = (a.at.high.is_finite() | b.at.high.is_finite()).select(at.high, f64::NAN);

@@ -43,6 +43,7 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
         }
         Op::Multiply if let Some(square) = square(a, b).or_else(|| square(b, a)) => square,
         _ if !arguments.iter().any(|argument| argument.varies()) => verbatim(op, arguments),
+        Op::Where if let Some(angle) = angle_of_sinc(arguments) => angle.map(Op::Sinc),
         Op::Less | Op::LessEqual | Op::Equal | Op::NotEqual => verbatim(op, &[of_same_sign(difference(a, b), 8), zero]),
         Op::Sign => verbatim(op, &[of_same_sign(a, 8)]),
         Op::Where if a.varies() && !a.op().is_some_and(is_truth) => {
@@ -81,6 +82,18 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
         }
         _ => verbatim(op, arguments),
     }
+}
+
+/// The t of `where(a == 0, 1, sin(t)/t)`, where t is πa. That is one smooth function, with no jump.
+fn angle_of_sinc<'g>(arguments: &[Value<'g>]) -> Option<Value<'g>> {
+    let &[condition, at_zero, quotient] = arguments else { return None };
+    let ([sine, angle, _], [a, zero, _]) = (quotient.arguments(), condition.arguments());
+    let is_quotient = quotient.op() == Some(Op::Divide) && sine.op() == Some(Op::Sin) && sine.arguments()[0] == angle;
+    let factors = &angle.arguments()[..2];
+    let is_multiple =
+        angle.op() == Some(Op::Multiply) && factors.contains(&a) && factors.iter().any(|own| own.known() == Some(PI));
+    let is_at_zero = condition.op() == Some(Op::Equal) && zero.known() == Some(0.0) && at_zero.known() == Some(1.0);
+    (is_quotient && is_multiple && is_at_zero).then_some(angle)
 }
 
 /// Whether it changes with x only by jumps.

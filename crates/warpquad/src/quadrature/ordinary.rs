@@ -27,6 +27,8 @@ use crate::{
 const MOST_WORK: f64 = 200_000.0;
 const LEAST_STEP: f64 = 1e-5;
 const MOST_REFUSALS: f64 = 8.0;
+/// An enclosure is loose if it is e to this power above the value at one point.
+const LOOSE_LOG: f64 = 7.0;
 /// A panel with this share of all so far is large.
 const LARGE_SHARE: f64 = 0.1;
 const MOST_PASSES: f64 = 3.0;
@@ -182,7 +184,10 @@ impl<'g> Ordinary<'g> {
             let size = (bound.size - totals.shift(s).narrow()).widen().exp_above();
             s.set(relative, error.relative + self.of_limits);
             s.set(rest, (of_size * ROUNDING).widen().times(size));
-            is_sound = is_sound & s[rest].is_finite() & s[relative].is_finite();
+            // A loose enclosure overstates the rounding, and that of a shorter panel is tighter.
+            let is_loose = (bound.size - bound.guess).gt(LOOSE_LOG) & s[leg.refusals].lt(MOST_REFUSALS * 0.5);
+            let is_overstated = is_loose & s[rest].gt(leg.totals.allowed(s, totals));
+            is_sound = is_sound & s[rest].is_finite() & s[relative].is_finite() & !is_overstated;
         }
         let is_taken = plan.nodes.is(0.0) | (plan.is_bounded() & is_sound);
         let is_smooth = s.graph().all(integrand.parts.iter().map(|&part| plan.enclosures[part].is_smooth));

@@ -98,21 +98,30 @@ impl<'g> Panel<'g> {
         let at_lookout = Enclosures::at(integrand, lookout);
         let extent = (half * is_log.select(lookout, 1.0)).log() + LN_2;
         let degrees = degrees(&integrand.steps());
+        let is_quotient =
+            |step: &Value| step.op() == Some(Op::Divide) && step.arguments().iter().all(|own| own.varies());
+        let has_quotient = integrand.steps().iter().any(is_quotient);
         let bound = |&part: &Value<'g>| {
             let Enclosure { real, is_smooth, may_be_nan, .. } = enclosures[part];
             let exact_nodes = degrees[part].map_or(rho.number(f64::INFINITY), |degree| {
                 (is_smooth & !is_log & real.logs.high.lt(f64::INFINITY)).select((degree / 2 + 1) as f64, f64::INFINITY)
             });
             let maximum = continued.as_ref().map_or(rho.number(f64::INFINITY), |own| own[part].log_maximum(around));
+            let maximum = is_smooth.select(maximum, f64::INFINITY);
+            let mut size = may_be_nan.select(f64::INFINITY, real.logs.high.add_up(log_width));
+            // Only the ellipse's bound sees the powers of t cancel in 0/0.
+            if has_quotient {
+                size = size.least(maximum.add_up(Interval::point(half * 2.0).log().high));
+            }
             let point = at_lookout[part].real.logs;
             let is_lost = point.low.is(f64::NEG_INFINITY)
                 & point.high.is_finite()
                 & f64::from(integrand.precision == Precision::Double);
             Bound {
-                size: may_be_nan.select(f64::INFINITY, real.logs.high.add_up(log_width)),
+                size,
                 guess: point.low + extent,
                 lost: is_lost.select(point.high + extent + LOST_SHARE.ln(), f64::NEG_INFINITY),
-                error: is_smooth.select(maximum, f64::INFINITY).add_up(log_factor),
+                error: maximum.add_up(log_factor),
                 gain: rho.log() * 1.9999,
                 exact_nodes,
             }

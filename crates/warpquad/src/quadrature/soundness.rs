@@ -188,9 +188,9 @@ impl Sample<'_> {
     }
 }
 
-fn ends(interval: Interval, claims: &[f64]) -> [f64; 2] {
+fn ends(case: &Case, interval: Interval, claims: &[f64]) -> [f64; 2] {
     // A number in f32 stands for any that rounds to it, since the next step's margin covers that.
-    let share = if interval.is_single() { f64::from(f32::EPSILON) } else { 0.0 };
+    let share = if case.integrand.precision == Precision::Single { f64::from(f32::EPSILON) } else { 0.0 };
     [(interval.low, -share), (interval.high, share)]
         .map(|(end, share)| claims[end.id] * (1.0 + share * claims[end.id].signum()))
 }
@@ -203,7 +203,7 @@ fn enclosures_hold(case: &Case, _: &Cell<u32>) -> TestCaseResult {
     for t in SHARES.iter().flat_map(|share| [near + (far - near) * share, least.powf(1.0 - share) * far.powf(*share)]) {
         for sample in case.at(t) {
             let real = known[sample.step].real;
-            sample.lies_in(ends(real.range, &claims), ends(real.logs, &claims), t)?;
+            sample.lies_in(ends(case, real.range, &claims), ends(case, real.logs, &claims), t)?;
         }
     }
     Ok(())
@@ -220,7 +220,7 @@ fn envelopes_hold(case: &Case, _: &Cell<u32>) -> TestCaseResult {
             let terms = [(band.start, 1.0), (band.slope, ratio.ln()), (band.bend, ratio - 1.0 - ratio.ln())];
             [(0, -1e-12), (1, 1e-12)].map(|(end, margin)| {
                 terms
-                    .map(|(own, basis)| ends(own, &claims)[end] * basis)
+                    .map(|(own, basis)| ends(case, own, &claims)[end] * basis)
                     .iter()
                     .map(|term| term + margin * term.abs())
                     .sum()
@@ -229,7 +229,7 @@ fn envelopes_hold(case: &Case, _: &Cell<u32>) -> TestCaseResult {
         for sample in case.at(t) {
             let own = tails.envelope(sample.step);
             sample.lies_in(at(own.value), at(own.log), t)?;
-            sample.lies_in(ends(own.real.range, &claims), ends(own.real.logs, &claims), t)?;
+            sample.lies_in(ends(case, own.real.range, &claims), ends(case, own.real.logs, &claims), t)?;
         }
     }
     Ok(())
@@ -296,10 +296,10 @@ fn regions_hold(case: &Case, checked: &Cell<u32>) -> TestCaseResult {
             let (size, claim) = (real.hypot(imaginary), |value: Value| claims[value.id]);
             let is_outside = |value: f64, [low, high]: [f64; 2]| value + slack < low || value - slack > high;
             let faults = [
-                is_outside(real, ends(region.real, &claims)),
+                is_outside(real, ends(case, region.real, &claims)),
                 imaginary.abs() - slack > claim(region.lift),
-                is_outside(size, ends(region.modulus, &claims)),
-                is_outside(size, ends(region.logs, &claims).map(f64::exp)),
+                is_outside(size, ends(case, region.modulus, &claims)),
+                is_outside(size, ends(case, region.logs, &claims).map(f64::exp)),
                 imaginary.abs().atan2(real * claim(region.sign)) - 4.0 * slack / size > claim(region.angle),
             ];
             prop_assert!(

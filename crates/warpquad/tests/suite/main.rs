@@ -15,6 +15,7 @@ mod metamorphic;
 mod mistakes;
 mod moments;
 mod outputs;
+mod proved;
 mod rule;
 mod scan;
 mod select;
@@ -58,7 +59,8 @@ fn main() {
         select::TESTS,
     ];
     // These are slow where multiply-adds are emulated, and `levels` shows that no level changes an integral's bits.
-    let at_the_widest = [adaptive::TESTS, corpus::TESTS, known::TESTS, metamorphic::TESTS, outputs::TESTS];
+    let at_the_widest =
+        [adaptive::TESTS, corpus::TESTS, known::TESTS, metamorphic::TESTS, outputs::TESTS, proved::TESTS];
     for (tests, levels) in [(at_every_level.concat(), usize::MAX), (at_the_widest.concat(), 1)] {
         for (name, test) in tests {
             for cpu in Cpu::every_simd_level().into_iter().take(levels) {

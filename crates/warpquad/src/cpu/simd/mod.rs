@@ -1,4 +1,4 @@
-//! Our own vector functions, each within 2 ulps over its whole range.
+//! Our own vector functions, of which the elementary ones are within 2 ulps over their whole range.
 //!
 //! Every multiply-add is fused, by emulation where the processor has none, so all SIMD levels give the same bits.
 //! A lane's result never depends on the other lanes. The longest functions take a block in two loops, since a short
@@ -10,6 +10,7 @@ pub mod hyperbolic;
 pub mod log;
 pub mod pow;
 mod powers;
+pub mod special;
 pub mod trig;
 
 use std::cell::Cell;

@@ -12,7 +12,7 @@ use super::{
 use crate::formula::Op;
 
 /// Three words of π/2 reduce any smaller angle in full, however near it lies to a zero.
-const REDUCIBLE_BELOW: f64 = (1u64 << 36) as f64;
+pub const REDUCIBLE_BELOW: f64 = (1u64 << 36) as f64;
 
 /// The sine, or with `IS_COSINE` the sine a quarter turn on.
 #[inline(always)]
@@ -29,6 +29,13 @@ pub fn sine<S: Simd, const IS_COSINE: bool>(simd: S, xs: Block, [out, spare]: [B
         let (op, result) = if IS_COSINE { (Op::Cos, turned) } else { (Op::Sin, with_sign_of(x, turned)) };
         store(out, settle_unusual(op, [x, x], x.abs().simd_lt(REDUCIBLE_BELOW), result));
     }
+}
+
+/// For x from 0 up to [`REDUCIBLE_BELOW`].
+#[inline(always)]
+pub fn sine_and_cosine<S: Simd>(x: Vector<S>) -> [Vector<S>; 2] {
+    let ((r, tail), quadrant) = (reduce(x), rounded_turns(x).to_bits());
+    [turned_sine(quadrant, r, tail), turned_sine(quadrant + 1, r, tail)]
 }
 
 /// atan |x| is k π/4 + atan(r), where r is |x|, (|x| - 1) / (|x| + 1) or -1 / |x|, whichever is nearest to 0.

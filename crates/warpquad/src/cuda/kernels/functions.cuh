@@ -26,6 +26,7 @@ using ::sqrt;
 FUNCTION Pack exp(Pack a) { return exp_of_lanes(a); }
 FUNCTION double j0(double a) { return bessel_j<0>(a); }
 FUNCTION double j1(double a) { return bessel_j<1>(a); }
+FUNCTION double sinc(double a) { return a == 0 ? 1 : ::sin(a) / a; }
 FUNCTION double gamma(double a) { return ::tgamma(a); }
 FUNCTION double i0e(double a) { return from_zero(I0E, 8, a) * rsqrt(1 + a); }
 FUNCTION double i1e_falling(double a) { return from_zero(I1E, 8, a) * rsqrt(1 + a); }

@@ -1,9 +1,13 @@
 //! The special functions that `libm` lacks. `kernels/special.cuh` takes the same steps.
 
 pub mod gamma;
-mod series;
+pub mod series;
 
 use series::*;
+
+/// The x that is in the middle of a series from 0 to infinity.
+pub const ERFCX_MIDDLE: f64 = 4.0;
+pub const BESSEL_I_MIDDLE: f64 = 8.0;
 
 /// Clenshaw's sum of a Chebyshev series.
 fn chebyshev(series: &[f64], y: f64) -> f64 {
@@ -19,16 +23,16 @@ fn from_zero(series: &[f64], middle: f64, x: f64) -> f64 {
 
 /// For x from 0 up, as are the next two.
 pub fn erfcx(x: f64) -> f64 {
-    from_zero(&ERFCX, 4.0, x) / (1.0 + x)
+    from_zero(&ERFCX, ERFCX_MIDDLE, x) / (1.0 + x)
 }
 
 pub fn i0e(x: f64) -> f64 {
-    from_zero(&I0E, 8.0, x) / (1.0 + x).sqrt()
+    from_zero(&I0E, BESSEL_I_MIDDLE, x) / (1.0 + x).sqrt()
 }
 
 /// i1e(x) (1 + x) / x, which unlike i1e only falls.
 pub fn i1e_falling(x: f64) -> f64 {
-    from_zero(&I1E, 8.0, x) / (1.0 + x).sqrt()
+    from_zero(&I1E, BESSEL_I_MIDDLE, x) / (1.0 + x).sqrt()
 }
 
 pub fn k0e(x: f64) -> f64 {

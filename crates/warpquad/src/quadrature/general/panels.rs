@@ -25,6 +25,9 @@ pub const NEAREST: f64 = 1e-286;
 const SEARCH_STEP: f64 = 1.0 / 256.0;
 /// So may one whose real values alone rise by this logarithm above what the row has seen.
 const SEARCH_RISE: f64 = 40.0;
+/// No tail is sought after a panel with a step as short as this that holds so many times its allowance.
+const NARROW_STEP: f64 = 0.5;
+const LARGE_PANEL: f64 = 100.0;
 /// Noise is followed to first order, which holds up to this share of the values.
 const SMALL_NOISE: f64 = 1e-3;
 /// Noise above this share may come of an underflow.
@@ -252,7 +255,7 @@ impl<'g> General<'g> {
         let (leg, own, graph, before) = (&self.leg, &self.panel, s.graph(), s.clone());
         let (mut needs_rescue, mut is_noisy, mut is_too_wide) = (s.number(0.0), s.number(0.0), s.number(0.0));
         let (mut has_nan, mut is_infinite, mut is_unbounded) = (s.number(0.0), s.number(0.0), s.number(0.0));
-        let mut last = [s.number(0.0); 2];
+        let (mut last, mut is_large) = ([s.number(0.0); 2], s.number(0.0));
         for (part, sums) in leg.totals.parts.iter().zip(&own.parts) {
             let (is_active, allowed) = (part.is_active(s), leg.totals.allowed(&before, part));
             let (panel, is_suspect) = self.weigh(s, sums, allowed);
@@ -261,6 +264,7 @@ impl<'g> General<'g> {
             let exceeds = |share: f64| is_active & noise.gt(allowed * share) & noise.gt(panel.mass * PLAIN_NOISE);
             is_noisy = is_noisy | exceeds(NOTABLE_NOISE) | (is_active & noise.gt(panel.mass * SMALL_NOISE));
             is_too_wide = is_too_wide | (exceeds(HARMFUL_NOISE) & s[part.rounding].lt(s[part.mass] * SMALL_NOISE));
+            is_large = is_large | (is_active & panel.mass.gt(allowed * LARGE_PANEL));
             last = [is_active.select(panel.mass, last[0]), is_active.select(noise, last[1])];
 
             // A limit such as `pi/2` was moved to the zero of a wave. Unless f is singular there, the gap is an error.
@@ -282,6 +286,8 @@ impl<'g> General<'g> {
         let is_open = leg.is_open(&before);
         self.rest.note_panel(s, (is_noisy | s[NODES].is(0.0)) & is_open, last);
         leg.advance(s);
+        let is_early = is_large & !is_noisy & s[own.step].lt(NARROW_STEP) & is_open;
+        s.when(is_early, |s| s.go(leg.labels.plan));
         // A bound on all the rest may spare many panels, and must do for them once the work is spent.
         let goes_on = s[Variable(slot::NEXT)].is(leg.labels.plan.0 as f64);
         s.when(goes_on & (s[NODES].is(0.0) | self.is_spent(s)), |s| s.go(leg.labels.tail));

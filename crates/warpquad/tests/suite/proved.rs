@@ -1,0 +1,82 @@
+//! Which results are proved, and that the proof reaches long formulas and long tables.
+
+use std::f64::consts::PI;
+
+use rayon::prelude::*;
+use warpquad::{Device, Integral, Interpolation, Quad, Rows, Status, Table, Tolerance};
+
+crate::tests!(fn(&Device);
+    each_kind_of_range_and_breakpoint,
+    long_physical_formulas,
+    a_long_table_takes_a_few_nodes_for_each_knot,
+    an_extrapolated_tail_and_a_failure_are_not_proved,
+);
+
+fn one(device: &Device, [integrand, lower, upper]: [&str; 3], rtol: f64) -> Integral {
+    let quad = Quad::new(integrand, lower, upper).unwrap().with_tolerance(Tolerance::new(rtol, 0.0).unwrap());
+    quad.run(device, &Rows::new()).unwrap()[0]
+}
+
+fn assert_proved(device: &Device, cases: &[([&str; 3], f64)]) {
+    cases.par_iter().for_each(|&(case, truth)| {
+        for rtol in [1e-4, 1e-8, 1e-12] {
+            let integral = one(device, case, rtol);
+            assert!(integral.status() == Status::Ok && integral.is_proved(), "{case:?}: {integral:?}");
+            let (miss, allowed) = ((integral.value - truth).abs(), rtol * truth.abs());
+            assert!(miss <= integral.error && integral.error <= allowed, "{case:?}: {integral:?}");
+        }
+    });
+}
+
+fn each_kind_of_range_and_breakpoint(device: &Device) {
+    let cases = [
+        (["4/(1+x*x)", "0", "1"], PI),
+        (["exp(-x*x)", "-inf", "inf"], PI.sqrt()),
+        (["x**-0.9", "0", "1"], 1.0 / (1.0 - 0.9)),
+        (["1/sqrt(1-x*x)", "-1", "1"], PI),
+        (["abs(x-0.25) + (x>0.5)", "0", "1"], 0.8125),
+        (["sinc(x)**2*(pi*x)**2", "-3", "5"], 4.0),
+    ];
+    assert_proved(device, &cases);
+}
+
+/// The truths are mpmath's.
+fn long_physical_formulas(device: &Device) {
+    let horizon = "1/((1+x)*sqrt(0.3*(1+x)**3 + 8.5e-5*(1+x)**4 + 0.7)*sqrt(3*(1 + 660/(1+x))))";
+    let carriers =
+        "sqrt(x/1e-21)*(1 + sqrt(1 + (x/3e-20)**2))**1.5/(exp(x/4.14e-21) + 1)/sqrt(1 + x/2e-20 + (x/5e-20)**(2/3))";
+    let spectrum = "(log(1 + 2.34*x)/(2.34*x))**2/sqrt(1 + 3.89*x + (16.1*x)**2 + (5.46*x)**3 + (6.71*x)**4)
+                    * x**2.96*exp(-x*x/25)";
+    let electrons = "p = sqrt(x*x - 1); x*p/(exp((x-3)/0.2) + 1)*sqrt(1 + sqrt(x + p))**0.7/(x + p)**(1/3)";
+    let cases = [
+        ([horizon, "25300", "inf"], 4.640_307_048_122_973e-8),
+        ([carriers, "0", "1e-19"], 1.335_424_761_653_285_4e-20),
+        ([spectrum, "0", "inf"], 0.021_428_669_809_213_91),
+        ([electrons, "1", "inf"], 7.176_688_868_861_398),
+    ];
+    assert_proved(device, &cases);
+}
+
+fn a_long_table_takes_a_few_nodes_for_each_knot(device: &Device) {
+    let knots: Vec<_> = (0..60_000).map(|at| f64::from(at) / 1024.0).collect();
+    let values: Vec<_> = (0..60_000).map(|at| f64::from(at * 37 % 101)).collect();
+    // The integral of a line times e^-x is -(line + slope) e^-x.
+    let piece = |(x, y): (&[f64], &[f64])| {
+        let slope = (y[1] - y[0]) * 1024.0;
+        (-x[0]).exp() * (y[0] - y[1] - (y[1] + slope) * (x[0] - x[1]).exp_m1())
+    };
+    let truth: f64 = knots.windows(2).zip(values.windows(2)).map(piece).sum();
+    let table = Table::new(&knots, &values, Interpolation::Linear).unwrap();
+    let quad = Quad::new("interp(T, x)*exp(-x)", "0", "59999/1024").unwrap();
+    let integral = quad.run(device, &Rows::new().with("T", &table).unwrap()).unwrap()[0];
+    assert!(integral.is_proved() && (integral.value - truth).abs() <= integral.error, "{integral:?} for {truth}");
+    assert!(integral.evaluations < 60_000 * 12, "{integral:?}");
+}
+
+fn an_extrapolated_tail_and_a_failure_are_not_proved(device: &Device) {
+    let slow = one(device, ["1/(x*log(x)**2)", "2", "inf"], 1e-2);
+    assert!(slow.success().is_some() && !slow.is_proved(), "{slow:?}");
+    for case in [["1/x", "0", "1"], ["sqrt(x)", "-1", "1"]] {
+        assert!(!one(device, case, 1e-8).is_proved(), "{case:?}");
+    }
+}
