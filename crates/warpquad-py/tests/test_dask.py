@@ -141,4 +141,5 @@ def test_each_worker_takes_a_card_of_its_own(monkeypatch, visible, ordinals):
 def test_proved_is_lazy_and_labelled(device):
     powers = xr.DataArray(da.from_array(np.array([-2.0, 0.5]), chunks=1), dims="power")
     proved = wq.quad(lambda x, a: x**a, 0, 1, (powers,), device=device).proved
-    assert proved.dims == ("power",) and computed(proved.data).tolist() == [False, True]
+    with pytest.warns(wq.IntegrationWarning):
+        assert proved.dims == ("power",) and computed(proved.data).tolist() == [False, True]
