@@ -85,7 +85,8 @@ fn a_tolerance_that_cannot_be_met_is_refused(scratch: &Scratch) {
 /// The first rows alone would not repay a GPU.
 fn auto_allows_for_harder_rows_further_down_a_table(scratch: &Scratch) {
     let looks_for_driver = |rows: &str| {
-        let job = format!("integrate 'sqrt(x)/(1+exp(x+5-35*(n/4e6)**2))' {rows} --from 0 --to inf --threads 6");
+        let job =
+            format!("integrate 'sqrt(x)*cos(30*(n/4e6)**6*x)**2/(1+exp(x+5))' {rows} --from 0 --to inf --threads 6");
         scratch.looks_for_driver(&format!("{job} | head -1"))
     };
     scratch.ok("seq 4000000 > n.csv");

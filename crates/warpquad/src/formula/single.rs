@@ -98,7 +98,12 @@ fn add_up(a: f32, b: f32) -> f32 {
 #[inline(always)]
 fn times_up(a: f32, b: f32) -> f32 {
     let product = a * b;
-    let least = if product.is_sign_negative() { -f32::MAX } else { f32::MIN_POSITIVE };
+    // No margin covers the rounding of a subnormal product.
+    let least = if product <= -f32::MIN_POSITIVE {
+        -f32::MAX
+    } else {
+        either(product.is_sign_negative(), -0.0, f32::MIN_POSITIVE)
+    };
     either(((a == 0.0) | (b == 0.0)) & !(a + b).is_nan(), 0.0, larger(least, up(product)))
 }
 

@@ -11,7 +11,8 @@ use crate::{
     formula::Op,
     functions::{NEAR_ZERO, passage, power::Exponent, record, table::Knots},
     symbolic::{
-        Facts, Interval, Region, Select, Value, below, is_choice, is_step_function, least_log_of_difference, selectable,
+        Facts, Interval, Real, Region, Select, Value, below, is_choice, is_step_function, least_log_of_difference,
+        selectable,
     },
 };
 
@@ -124,7 +125,7 @@ impl<'g> Continuation<'_, 'g> {
         let (yes, t) = (step.number(1.0), self.around.t);
         let plain = |region, is_meromorphic| Continued { region, factored: Factored::of(region), is_meromorphic };
         let op = match step.op() {
-            _ if !step.varies() => return plain(Region::constant(self.integrand.constant(step)), yes),
+            _ if !step.varies() => return plain(self.constant(step, self.integrand.constant(step)), yes),
             None => return Continued { factored: Factored { power: yes, logs: t.logs.number(0.0) }, ..plain(t, yes) },
             Some(op) => op,
         };
@@ -139,7 +140,7 @@ impl<'g> Continuation<'_, 'g> {
                 with(product([first, second], a.region, b.region), a.factored.times(b.factored))
             }
             Op::Divide if !second.varies() => {
-                let factor = Region::constant(self.integrand.constant(second).reciprocal());
+                let factor = self.constant(second, self.integrand.constant(second).reciprocal());
                 with(a.region.scaled(factor), a.factored.times(inverse))
             }
             Op::Divide => with(product([first, step], a.region, b.region.reciprocal()), a.factored.times(inverse)),
@@ -166,6 +167,15 @@ impl<'g> Continuation<'_, 'g> {
                 None => plain(t, step.number(0.0)),
             },
         }
+    }
+
+    /// A constant with the sign of `step`, which its enclosure has lost if it does not fit in f32.
+    fn constant(&self, step: Value<'g>, real: Real<'g>) -> Region<'g> {
+        let own = Region::constant(real);
+        if step.is_unit() {
+            return own;
+        }
+        Region { sign: self.integrand.precision.of(step.lt(0.0)).select(-1.0, 1.0), ..own }
     }
 
     /// Keeps the power of t through a root, and through a function that passes through 0.

@@ -198,7 +198,7 @@ fn combine<'g>(op: Op, [a, b, c]: [Extended<'g>; 3]) -> Extended<'g> {
         }
         Op::Where if a.error.varies() => {
             let chosen = Extended::select(a.digits, b, c);
-            let jump = (b.value() - c.value()).abs().finite().scaled_by(-chosen.exponent).least(HUGE);
+            let jump = (b.value() - c.value()).abs().scaled_by(-chosen.exponent).least(HUGE);
             Extended { error: chosen.error + a.error.times(jump), ..chosen }
         }
         _ if is_choice(op) => Extended::select(a.digits, b, c),

@@ -70,7 +70,8 @@ fn propagated<'g>(
                 Op::Multiply if a.varies() && b.varies() => of_a * (b.abs() + of_b) + of_b * a.abs(),
                 Op::Power => {
                     let [by_a, by_b] = partials(op, a, b);
-                    a.is(0.0).select(of_a.times(of_a.least(1.0)), by_a.abs() * of_a) + by_b.abs() * of_b
+                    let slope_from_zero = b.lt(2.0).select(f64::INFINITY, of_a.least(1.0));
+                    a.is(0.0).select(of_a.times(slope_from_zero), by_a.abs() * of_a) + by_b.abs() * of_b
                 }
                 Op::J0 | Op::J1 => of_a / a.abs().max(1.0).sqrt(),
                 _ => {

@@ -58,7 +58,7 @@ pub fn build(problem: &Problem) -> Option<Method> {
     let mut builder = Builder::new(graph, problem.parameters.len());
     let (x, parts, places) = problem.lower(graph);
     let &[lower, upper] = &places[..] else { return None };
-    if below(&[&parts[..], &places].concat(), |_| true).iter().any(|step| step.op() == Some(Op::Table)) {
+    if !are_ordinary(&[&parts[..], &places].concat()) {
         return None;
     }
     let parts = collected(&parts);
@@ -127,6 +127,15 @@ pub fn build(problem: &Problem) -> Option<Method> {
         observed: Observed::new(leg, vec![traced_origin], direction, traced_sign, None),
         work: leg.totals.work,
         machine: builder.finish(problem.parameters.len(), None),
+    })
+}
+
+/// Whether they can be bounded in f32. A table cannot, and a factor of 0 would leave bounds that have no type.
+pub fn are_ordinary(roots: &[Value]) -> bool {
+    let has_zero = |step: Value| step.varies() && step.arguments().iter().any(|own| own.known() == Some(0.0));
+    below(roots, |_| true).into_iter().all(|step| match step.op() {
+        Some(Op::Multiply | Op::Divide) => !has_zero(step),
+        op => op != Some(Op::Table),
     })
 }
 

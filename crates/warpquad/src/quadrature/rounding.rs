@@ -1,13 +1,16 @@
 //! A bound on the rounding of ordinary samples, from the enclosures on their panel. It costs a few steps in f32.
 
 use super::{
+    breakpoints::singular_argument,
     enclosure::{Enclosure, takes_first},
     integrand::Integrand,
 };
 use crate::{
     formula::Op,
     functions::{can_underflow, own_error, partials, power::Exponent, record},
-    symbolic::{Facts, ROUNDING, Rounding, Select, Value, apply, below, is_choice, is_steep, is_step_function},
+    symbolic::{
+        Facts, ROUNDING, Rounding, Select, Value, apply, below, is_choice, is_steep, is_step_function, may_underflow,
+    },
 };
 
 /// The roundings in a node's place, with those of the rule itself.
@@ -89,7 +92,11 @@ pub fn of_samples<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g
     let may_leave = |op: Op| is_steep(op) || matches!(op, Op::Multiply | Op::Divide);
     let is_shifted = |step: &Value| integrand.is_log && integrand.parts.contains(step);
     let at_risk = steps.iter().filter(|step| step.varies() && step.op().is_some_and(may_leave) && !is_shifted(step));
-    let widest =
-        at_risk.fold(integrand.t.number(0.0), |most, &step| most.max(enclosures[step].real.logs.high.finite().abs()));
+    // A logarithm or a root brings to light what has underflowed anywhere on the panel.
+    let magnified = steps.iter().filter(|step| step.varies() && step.op() != Some(Op::Divide));
+    let least = magnified.filter_map(|&step| singular_argument(step)).filter(|&argument| may_underflow(argument));
+    let logs =
+        at_risk.map(|&step| enclosures[step].real.logs.high).chain(least.map(|step| enclosures[step].real.logs.low));
+    let widest = logs.fold(integrand.t.number(0.0), |most, log| most.max(log.finite().abs()));
     (integrand.parts.iter().map(|&part| errors[part]).collect(), widest.lt(WIDEST_LOG))
 }

@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     formula::{Argument, Probe, composite, single},
-    functions::is_wave,
+    functions::{is_wave, record},
     symbolic::{Band, Facts, Interval, ROUNDING, Step, below, is_step_function, may_underflow},
 };
 
@@ -141,7 +141,8 @@ impl<'g> Case<'g> {
 
     /// Every value of the graph, once the claims are in it. `None` if the row would not be ordinary.
     fn claims(&self) -> Option<Vec<f64>> {
-        let is_ordinary = self.integrand.t.number(1.0) & ordinary::has_sure_constants(&self.integrand);
+        let has_machine = self.integrand.t.number(ordinary::are_ordinary(&self.integrand.parts).into());
+        let is_ordinary = has_machine & ordinary::has_sure_constants(&self.integrand);
         let claims = evaluate(is_ordinary.graph, &self.inputs);
         (self.integrand.precision == Precision::Double || claims[is_ordinary.id] != 0.0).then_some(claims)
     }
@@ -157,8 +158,14 @@ impl<'g> Case<'g> {
             return vec![];
         }
         steps.retain(|&step| step.varies() && is_used(step, f, &values));
+        let noise = |step: Value| values[self.noises[step].random.id].abs() + values[self.noises[step].bias.id].abs();
+        // Noise is followed to first order, which says nothing of a function whose argument is lost in it.
+        let is_lost = |own: Value| own.varies() && noise(own).is_finite() && noise(own) > values[own.id].abs().max(1.0);
+        if steps.iter().any(|step| step.op().and_then(record).is_some() && is_lost(step.arguments()[0])) {
+            return vec![];
+        }
         let sample = |step: Value<'g>| {
-            let noise = values[self.noises[step].random.id].abs() + values[self.noises[step].bias.id].abs();
+            let noise = noise(step);
             let (value, logs) = (values[step.id], self.logs[step].map(|log| values[log.id]));
             Sample { step, value, slack: 16.0 * noise + 1e-9 * value.abs(), logs }
         };

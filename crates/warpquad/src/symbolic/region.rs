@@ -25,7 +25,7 @@ pub struct Region<'g> {
     pub angle: Value<'g>,
     pub sign: Value<'g>,
     /// It is the ellipse that fills its rectangle, as a line in t is round a panel in t.
-    is_ellipse: Value<'g>,
+    pub is_ellipse: Value<'g>,
 }
 
 selectable!(Region: real, lift, modulus, logs, angle, sign, is_ellipse);
