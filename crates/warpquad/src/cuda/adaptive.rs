@@ -128,13 +128,18 @@ pub mod tests {
         math::rows::Values,
     };
 
-    /// Both machines of a plain integrand; the ordinary one with every function; and two parts in log space.
+    /// Both machines of a plain integrand and of one with every function, which is interpreted; and two parts in log space.
     pub fn sources() -> Vec<Source> {
         let column = Column { values: Values::Constant(1.0), first: 0, repeat: 1 };
         let call = |op: Op| format!("{}({})", op.name(), ["x", "a", "x"][..op.arity()].join(","));
         let every_function = Op::functions().map(call).collect::<Vec<_>>().join("+") + "+x**a/(x<a)";
-        let cases =
-            [("exp(a*x)", false), ("exp(a*x)", true), (&every_function, false), ("interp(R, x), gammainc(a, x)", true)];
+        let cases = [
+            ("exp(a*x)", false),
+            ("exp(a*x)", true),
+            (&every_function, false),
+            (&every_function, true),
+            ("interp(R, x), gammainc(a, x)", true),
+        ];
         let sources = cases.map(|(integrand, is_general)| {
             let formulas = [integrand, "0", "a"].map(|text| Formula::parse(text).unwrap());
             let problem = Problem::new(&formulas, "x", &["a".into(), "R".into()], integrand.contains(','));

@@ -29,6 +29,7 @@ const FILES: &[(&str, &str)] = &files![
     "single.cuh",
     "steps.cuh",
     "quick.cuh",
+    "interpreter.cuh",
     "product_step.cuh",
     "adaptive.cu",
     "integrate.cu",

@@ -1,6 +1,6 @@
 //! Tape to CUDA text. Values are named by their place on the tape, so no text of the user's reaches the source.
 
-use super::{compile::Source, rows, tuning};
+use super::{compile::Source, interpreter::Interpreter, rows, tuning};
 use crate::{
     formula::{Id, Node, Op, Stage, Tape},
     math::rows::Column,
@@ -70,39 +70,49 @@ pub fn method(file: &'static str, method: &Method, columns: &[Column]) -> Source
             &format!("  out[{at}] = {{r.v{value}, r.v{error}, unsigned(r.v{}), unsigned(r.v{word})}};\n", work.0);
     }
     formula += "}\ntemplate <int BLOCK> void run(Row& r, const Job& job);\n";
+    let (mut interpreter, mut blocks) = (Interpreter::default(), String::new());
     for (at, block) in machine.blocks.iter().enumerate() {
-        formula +=
-            &format!("template <> BLOCK_FUNCTION void run<{at}>(Row& r, const Job& job) {{\n{}}}\n", body(block));
+        let body = body(block, &mut interpreter);
+        blocks += &format!("template <> BLOCK_FUNCTION void run<{at}>(Row& r, const Job& job) {{\n{body}}}\n");
     }
+    formula += &(interpreter.definitions() + &blocks);
     let quadratures = machine.blocks.iter().enumerate().filter(|(_, block)| block.quadrature.is_some());
-    Source {
-        file,
-        macros: String::new(),
-        formula,
-        is_optimised: machine.steps() <= tuning::MOST_OPTIMISED_MACHINE_STEPS,
-    }
-    .with("LANES", 1)
-    .with("COLUMNS", rows::entries(columns))
-    .with("INLINE_FUNCTIONS", true)
-    .with("SHARED_EXP_TABLE", false)
-    .with("PARTS", results.len())
-    .with("BLOCKS", machine.blocks.len())
-    .with("SAMPLING_BLOCK", quadratures.map(|(at, _)| at).next().expect("a method samples"))
-    .with("NEXT", format!("v{}", slot::NEXT))
-    .with("DONE", DONE.0)
+    Source { file, macros: String::new(), formula, is_optimised: true }
+        .with("LANES", 1)
+        .with("COLUMNS", rows::entries(columns))
+        .with("INLINE_FUNCTIONS", true)
+        .with("SHARED_EXP_TABLE", false)
+        .with("PARTS", results.len())
+        .with("BLOCKS", machine.blocks.len())
+        .with("SAMPLING_BLOCK", quadratures.map(|(at, _)| at).next().expect("a method samples"))
+        .with("NEXT", format!("v{}", slot::NEXT))
+        .with("DONE", DONE.0)
 }
 
-fn type_name(is_single: bool) -> &'static str {
+pub fn type_name(is_single: bool) -> &'static str {
     if is_single { "float" } else { "double" }
 }
 
-fn body(Block { tape, writes, quadrature }: &Block) -> String {
-    let is_costly = |op: &Op| op.cost() > Op::Exp.cost();
+fn is_costly(op: &Op) -> bool {
+    op.cost() > Op::Exp.cost()
+}
+
+/// One step of a machine, by no quick function. A costly one is called, unless it `inlines`.
+pub fn exact_value(op: Op, arguments: &[String], is_single: bool, inlines: bool) -> String {
+    match op {
+        _ if is_single => expression(op, arguments, "single"),
+        Op::Exp => format!("exp_of_one({})", arguments[0]),
+        _ if is_costly(&op) && !inlines => format!("called<formula::{}>({})", function(op), arguments.join(", ")),
+        _ => expression(op, arguments, "formula"),
+    }
+}
+
+fn body(Block { tape, writes, quadrature }: &Block, interpreter: &mut Interpreter) -> String {
     // Only short sampling repays a copy of each function, and can own up to a quick one's failure.
     let is_sampling = quadrature.is_some() && !tape.ops(Stage::Row).any(|op| op == Op::Scale);
     let inlines = is_sampling && tape.ops(Stage::Row).filter(is_costly).count() <= tuning::MOST_INLINED_CALLS;
     let (is_compared, singles) = (compared(tape), tape.singles());
-    let is_quick = |id: Id| is_sampling && !is_compared[id];
+    let is_quick = |id: Id| is_sampling && !is_compared[id] && !singles[id];
     let name = |id: Id| match tape.nodes[id] {
         Node::Constant(bits) => number(bits),
         Node::Parameter(slot::POINT) => "point".into(),
@@ -119,8 +129,6 @@ fn body(Block { tape, writes, quadrature }: &Block) -> String {
         let Node::Apply(op, ids) = node else { continue };
         let arguments: Vec<_> = ids.iter().map(|&id| name(id)).collect();
         let value = match op {
-            _ if singles[ids[0]] || singles[id] => expression(*op, &arguments, "single"),
-            Op::Exp => format!("exp_of_one({})", arguments[0]),
             Op::Divide
                 if is_quick(id)
                     && let Node::Apply(Op::Sqrt, squares) = &tape.nodes[ids[1]] =>
@@ -130,12 +138,12 @@ fn body(Block { tape, writes, quadrature }: &Block) -> String {
             Op::Sin if is_quick(id) => format!("formula::quick_sin({})", arguments[0]),
             Op::Divide if is_quick(id) => format!("formula::quick_quotient({})", arguments.join(", ")),
             Op::Sqrt if is_quick(id) => format!("formula::quick_sqrt({})", arguments[0]),
-            _ if is_costly(op) && !inlines => format!("called<formula::{}>({})", function(*op), arguments.join(", ")),
-            _ => expression(*op, &arguments, "formula"),
+            _ => exact_value(*op, &arguments, singles[ids[0]] || singles[id], inlines),
         };
         steps += &format!("  const {} t{id} = {value};\n", type_name(singles[id]));
     }
-    let outputs: Vec<_> = tape.outputs.iter().map(|&id| name(id)).collect();
+    let interpreted = (tape.nodes.len() > tuning::MOST_COMPILED_STEPS).then(|| interpreter.run(tape, name)).flatten();
+    let (steps, outputs) = interpreted.unwrap_or_else(|| (steps, tape.outputs.iter().map(|&id| name(id)).collect()));
     let Some(Quadrature { reductions, next }) = quadrature else {
         return writes
             .iter()

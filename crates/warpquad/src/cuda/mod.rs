@@ -8,6 +8,7 @@ mod context;
 mod driver;
 mod emit;
 pub mod integrate;
+mod interpreter;
 pub mod legendre;
 mod nvrtc;
 pub mod product;

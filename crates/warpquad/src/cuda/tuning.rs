@@ -19,8 +19,8 @@ pub const MOST_INLINED_CALLS: usize = 48;
 /// takes over 50 s, against 7 s.
 pub const MOST_OPTIMISED_STEPS: usize = 2000;
 
-/// The same for all the blocks of an adaptive integral's machine together.
-pub const MOST_OPTIMISED_MACHINE_STEPS: usize = 40_000;
+/// A longer block of an adaptive integral's machine is interpreted, since it would take over ten seconds to compile.
+pub const MOST_COMPILED_STEPS: usize = 8000;
 
 /// Threads in a block of an adaptive integral.
 pub const ADAPTIVE_THREADS: usize = 128;

@@ -1,4 +1,5 @@
 // Runs a machine of adaptive integration. Each thread takes one row through it, and then the next row of its warp.
+#include "interpreter.cuh"
 #include "quadrature.cuh"
 #include "rows.cuh"
 #include "single.cuh"
