@@ -217,6 +217,11 @@ fn near_zero<'g>(op: Op, a: Real<'g>, value: Real<'g>) -> Real<'g> {
 fn jump<'g>(op: Op, a: Enclosure<'g>, second: Interval<'g>) -> Interval<'g> {
     let (range, [is_positive, is_negative]) = (a.real.range, a.signs());
     let (is_zero, is_nonzero) = (range.is_nonnegative() & range.is_nonpositive(), is_positive | is_negative);
+    // An end in f32 may have been rounded onto a threshold.
+    let (range, second) = match op {
+        Op::Floor | Op::Fmod => (range.as_argument(), second.as_argument()),
+        _ => (range, second),
+    };
     // NaN fails every comparison but `!=`.
     let may_be_nan = a.may_be_nan | a.may_be_indeterminate;
     let truth = |always: Value<'g>, never: Value<'g>| Interval { low: always & !may_be_nan, high: !never };

@@ -123,7 +123,7 @@ impl<'g> Interval<'g> {
     }
 
     /// The argument of a function. In f32 it has been rounded, and the function is rough.
-    fn as_argument(self) -> Self {
+    pub fn as_argument(self) -> Self {
         if self.is_single() { self.outward() } else { self }
     }
 

@@ -48,7 +48,7 @@ fn the_battery(device: &Device) {
         TOLERANCES.into_iter().filter(|&rtol| is_correct(run(rtol), &record, rtol)).count()
     });
     let correct: usize = correct.sum();
-    assert!(correct >= 369, "only {correct} of 436 runs are correct");
+    assert!(correct >= 370, "only {correct} of 436 runs are correct");
 }
 
 fn the_families(device: &Device) {
@@ -64,7 +64,7 @@ fn the_families(device: &Device) {
         TOLERANCES.into_iter().map(correct_at).sum::<usize>()
     });
     let correct: usize = correct.sum();
-    let least = if matches!(device, Device::Gpu(_)) { 23_845 } else { 23_848 };
+    let least = if matches!(device, Device::Gpu(_)) { 23_845 } else { 23_891 };
     assert!(correct >= least, "only {correct} of 24,000 runs are correct");
 }
 
