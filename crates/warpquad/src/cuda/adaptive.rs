@@ -36,6 +36,7 @@ struct Job {
     rows: u64,
     group: u32,
     resumes: u32,
+    team: u64,
     wanted: [f64; 3],
 }
 
@@ -54,69 +55,117 @@ pub fn integrate(
     (problem, known): (&Problem, &Fingerprint),
     tolerance: Tolerance,
     columns: &[Column],
-    out: Output<Integral>,
+    mut out: Output<Integral>,
 ) -> Result<usize> {
     static UPLOADED: LazyLock<Uploaded> = LazyLock::new(Uploaded::default);
     // After a fork this fails, before a lock that may never be released.
     let _bound = gpu.context.bind()?;
     let rules = UPLOADED.on(gpu, 0, || table_of_rules().into_flattened())?;
-    let general = || kernel(gpu, (problem.general(), true), known, columns);
-    // Compiling takes a while, in which other threads may want the workspace.
-    let is_ordinary = problem.ordinary().is_some();
-    let first = problem.ordinary().map_or_else(general, |method| kernel(gpu, (method, false), known, columns))?;
-    let mut held = gpu.context.workspace()?;
-    let Workspace { staging, counts, .. } = held.parts();
-
-    let (parts, waiter) = (problem.parts(), staging.waiter.clone());
-    let out_bytes = if out.place.gpu().is_some() { 0 } else { parts * size_of::<Integral>() };
-    let pieces = ranges(out.len / parts, transfer::chunk_rows(gpu, columns, out_bytes));
-    let pieces = pieces.map(|rows| Part { out: rows.start * parts..rows.end * parts, rows });
-    let launch = |kernel: Kernel, chunk: &Chunk, resumes: bool| {
-        // Few rows are spread over all the warps that fit, so that they wait for each other less.
-        let blocks = chunk.rows.div_ceil(THREADS / WARP).min(kernel.resident_blocks * gpu.info().multiprocessors);
-        let job = Job {
-            rules: rules.address,
-            out: chunk.out,
-            counts: counts.address,
-            report: waiter.count_address(),
-            brake: waiter.brake.address,
-            rows: chunk.rows as u64,
-            group: chunk.rows.div_ceil(blocks * THREADS / WARP).min(WARP) as u32,
-            resumes: resumes.into(),
-            wanted: [tolerance.relative, tolerance.absolute, tolerance.evaluations as f64],
-        };
-        let arguments = rows::arguments(&chunk.columns);
-        // SAFETY: the arguments follow the kernel's signature, and the chunk covers `job.rows` rows.
-        unsafe { kernel.launch(blocks, &[cast_slice(&arguments), bytes_of(&job)]) }?;
-        waiter.wait_for_count()
-    };
-    let mut failures = 0;
-    staging.run(gpu, (columns, out), pieces, |chunk| {
-        failures += match launch(first, chunk, false)? {
-            deferred if is_ordinary && deferred > 0 => launch(general()?, chunk, true)?,
-            failures => failures,
-        };
-        Ok(())
-    })?;
-    Ok(failures)
+    let parts = problem.parts();
+    let kernel = |method, kind| kernel(gpu, (method, kind), known, columns);
+    let is_small = out.len / parts <= tuning::MOST_ROWS_FOR_TEAMS;
+    let ordinary = problem
+        .ordinary()
+        .map(|method| kernel(method, if is_small { Kind::Small } else { Kind::Large }))
+        .transpose()?;
+    let general = || kernel(problem.general(), Kind::General);
+    // Compiling takes seconds, in which other threads may want the workspace. So the first job that needs the general
+    // kernel lets go of that, and starts again.
+    let mut general_kernel = (ordinary.is_none() || known.0[1].get().is_some()).then(general).transpose()?;
+    loop {
+        let launches = Launches { gpu, rules: rules.address, tolerance, ordinary, general: general_kernel, is_small };
+        if let Some(failures) = launches.run(parts, columns, out.reborrow())? {
+            return Ok(failures);
+        }
+        general_kernel = Some(general()?);
+    }
 }
 
-fn kernel(gpu: &Gpu, (method, is_general): (&Method, bool), known: &Fingerprint, columns: &[Column]) -> Result<Kernel> {
+/// The general machine's kernel, or the ordinary one's for a job with few rows or with many.
+#[derive(Clone, Copy, PartialEq, Hash)]
+enum Kind {
+    Small,
+    Large,
+    General,
+}
+
+struct Launches<'a> {
+    gpu: &'a Gpu,
+    rules: u64,
+    tolerance: Tolerance,
+    ordinary: Option<Kernel>,
+    general: Option<Kernel>,
+    is_small: bool,
+}
+
+impl Launches<'_> {
+    /// How many results are failures. `None` if a row needs the general kernel, and there is none.
+    fn run(&self, parts: usize, columns: &[Column], out: Output<Integral>) -> Result<Option<usize>> {
+        let Self { gpu, tolerance, .. } = *self;
+        let mut held = gpu.context.workspace()?;
+        let Workspace { staging, counts, .. } = held.parts();
+        let waiter = staging.waiter.clone();
+        let out_bytes = if out.place.gpu().is_some() { 0 } else { parts * size_of::<Integral>() };
+        let pieces = ranges(out.len / parts, transfer::chunk_rows(gpu, columns, out_bytes));
+        let pieces = pieces.map(|rows| Part { out: rows.start * parts..rows.end * parts, rows });
+        let launch = |kernel: Kernel, chunk: &Chunk, (pending, has_teams): (usize, bool), resumes: bool| {
+            // Few rows are spread over all the warps that fit, so that they wait for each other less.
+            let blocks = chunk.rows.div_ceil(THREADS / WARP).min(kernel.resident_blocks * gpu.info().multiprocessors);
+            let warps = blocks * THREADS / WARP;
+            let at_once = pending.div_ceil(warps).clamp(1, WARP);
+            let job = Job {
+                rules: self.rules,
+                out: chunk.out,
+                counts: counts.address,
+                report: waiter.count_address(),
+                brake: waiter.brake.address,
+                rows: chunk.rows as u64,
+                group: chunk.rows.div_ceil(warps * tuning::MOST_GROUPS_IN_A_WARP).clamp(at_once, WARP) as u32,
+                resumes: resumes.into(),
+                team: if has_teams { (WARP / at_once.next_power_of_two()) as u64 } else { 1 },
+                wanted: [tolerance.relative, tolerance.absolute, tolerance.evaluations as f64],
+            };
+            let arguments = rows::arguments(&chunk.columns);
+            // SAFETY: the arguments follow the kernel's signature, and the chunk covers `job.rows` rows.
+            unsafe { kernel.launch(blocks, &[cast_slice(&arguments), bytes_of(&job)]) }?;
+            waiter.wait_for_count()
+        };
+        let mut failures = Some(0);
+        staging.run(gpu, (columns, out), pieces, |chunk| {
+            let Some(so_far) = failures else { return Ok(()) };
+            let first = |kernel| launch(kernel, chunk, (chunk.rows, self.is_small), false);
+            let pending = self.ordinary.map_or(Ok(chunk.rows), first)?;
+            failures = match self.general {
+                _ if pending == 0 => Some(so_far),
+                Some(kernel) => Some(so_far + launch(kernel, chunk, (pending, true), self.ordinary.is_some())?),
+                None => None,
+            };
+            Ok(())
+        })?;
+        Ok(failures)
+    }
+}
+
+fn kernel(gpu: &Gpu, (method, kind): (&Method, Kind), known: &Fingerprint, columns: &[Column]) -> Result<Kernel> {
     rows::check_entries(columns)?;
     let columns: Vec<_> = columns.iter().map(transfer::as_staged).collect();
     // This kernel reads a row at a time, however many there are.
-    let key = (known.0[usize::from(is_general)].get_or_init(|| fingerprint(method)), rows::signature(&columns, 1));
-    gpu.context.kernel(c"integrate_rows", (THREADS, 0), key, || source(method, is_general, &columns))
+    let key = (
+        known.0[usize::from(kind == Kind::General)].get_or_init(|| fingerprint(method)),
+        kind,
+        rows::signature(&columns, 1),
+    );
+    gpu.context.kernel(c"integrate_rows", (THREADS, 0), key, || source(method, kind, &columns))
 }
 
-fn source(method: &Method, is_general: bool, columns: &[Column]) -> Source {
+fn source(method: &Method, kind: Kind, columns: &[Column]) -> Source {
     emit::method("adaptive.cu", method, columns)
         .with("THREADS", THREADS)
         .with("RESIDENT_BLOCKS", tuning::adaptive_blocks(method.results.len()))
         .with("QUORUM", tuning::PLANNING_QUORUM)
-        .with("IS_GENERAL", is_general)
+        .with("IS_GENERAL", kind == Kind::General)
         .with("MOST_NODES", MOST_NODES)
-        .with("NODES_AT_ONCE", if is_general { 1 } else { 2 })
+        .with("HAS_TEAMS", kind != Kind::Large)
         .with("ROUNDS_BETWEEN_CHECKS", tuning::ROUNDS_BETWEEN_CHECKS)
 }
 
@@ -134,17 +183,17 @@ pub mod tests {
         let call = |op: Op| format!("{}({})", op.name(), ["x", "a", "x"][..op.arity()].join(","));
         let every_function = Op::functions().map(call).collect::<Vec<_>>().join("+") + "+x**a/(x<a)";
         let cases = [
-            ("exp(a*x)", false),
-            ("exp(a*x)", true),
-            (&every_function, false),
-            (&every_function, true),
-            ("interp(R, x), gammainc(a, x)", true),
+            ("exp(a*x)", Kind::Small),
+            ("exp(a*x)", Kind::General),
+            (&every_function, Kind::Large),
+            (&every_function, Kind::General),
+            ("interp(R, x), gammainc(a, x)", Kind::General),
         ];
-        let sources = cases.map(|(integrand, is_general)| {
+        let sources = cases.map(|(integrand, kind)| {
             let formulas = [integrand, "0", "a"].map(|text| Formula::parse(text).unwrap());
             let problem = Problem::new(&formulas, "x", &["a".into(), "R".into()], integrand.contains(','));
-            let method = if is_general { problem.general() } else { problem.ordinary().unwrap() };
-            source(method, is_general, &[column; 2])
+            let method = if kind == Kind::General { problem.general() } else { problem.ordinary().unwrap() };
+            source(method, kind, &[column; 2])
         });
         sources.into()
     }

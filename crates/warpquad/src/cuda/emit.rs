@@ -1,6 +1,12 @@
 //! Tape to CUDA text. Values are named by their place on the tape, so no text of the user's reaches the source.
 
-use super::{compile::Source, interpreter::Interpreter, rows, tuning};
+use super::{
+    compile::Source,
+    interpreter::Interpreter,
+    rows,
+    spelling::{exact_value, expression, is_costly, type_name},
+    tuning,
+};
 use crate::{
     formula::{Id, Node, Op, Stage, Tape},
     math::rows::Column,
@@ -89,51 +95,35 @@ pub fn method(file: &'static str, method: &Method, columns: &[Column]) -> Source
         .with("DONE", DONE.0)
 }
 
-pub fn type_name(is_single: bool) -> &'static str {
-    if is_single { "float" } else { "double" }
-}
-
-fn is_costly(op: &Op) -> bool {
-    op.cost() > Op::Exp.cost()
-}
-
-/// One step of a machine, by no quick function. A costly one is called, unless it `inlines`.
-pub fn exact_value(op: Op, arguments: &[String], is_single: bool, inlines: bool) -> String {
-    match op {
-        _ if is_single => expression(op, arguments, "single"),
-        Op::Exp => format!("exp_of_one({})", arguments[0]),
-        _ if is_costly(&op) && !inlines => format!("called<formula::{}>({})", function(op), arguments.join(", ")),
-        _ => expression(op, arguments, "formula"),
-    }
-}
-
-fn body(Block { tape, writes, quadrature }: &Block, interpreter: &mut Interpreter) -> String {
-    // Only short sampling repays a copy of each function, and can own up to a quick one's failure.
-    let is_sampling = quadrature.is_some() && !tape.ops(Stage::Row).any(|op| op == Op::Scale);
-    let inlines = is_sampling && tape.ops(Stage::Row).filter(is_costly).count() <= tuning::MOST_INLINED_CALLS;
-    let (is_compared, singles) = (compared(tape), tape.singles());
-    let is_quick = |id: Id| is_sampling && !is_compared[id] && !singles[id];
-    let name = |id: Id| match tape.nodes[id] {
+/// What a step of a machine's block is called.
+fn name(tape: &Tape, id: Id) -> String {
+    match tape.nodes[id] {
         Node::Constant(bits) => number(bits),
         Node::Parameter(slot::POINT) => "point".into(),
         Node::Parameter(slot::RTOL) => "job.rtol".into(),
         Node::Parameter(slot::ATOL) => "job.atol".into(),
         Node::Parameter(slot::MOST_WORK) => "job.most_work".into(),
         _ => format!("t{id}"),
-    };
-    let (mut loads, mut steps) = (String::new(), String::new());
+    }
+}
+
+/// A statement for each step of the block, and the names of its outputs.
+fn straight(Block { tape, quadrature, .. }: &Block) -> (String, Vec<String>) {
+    // Only short sampling repays a copy of each function, and can own up to a quick one's failure.
+    let is_sampling = quadrature.is_some() && !tape.ops(Stage::Row).any(|op| op == Op::Scale);
+    let inlines = is_sampling && tape.ops(Stage::Row).filter(is_costly).count() <= tuning::MOST_INLINED_CALLS;
+    let (is_compared, singles) = (compared(tape), tape.singles());
+    let is_quick = |id: Id| is_sampling && !is_compared[id] && !singles[id];
+    let mut steps = String::new();
     for (id, node) in tape.nodes.iter().enumerate() {
-        if let Node::Parameter(slot) = node {
-            loads += &format!("  const double t{id} = r.v{slot};\n");
-        }
         let Node::Apply(op, ids) = node else { continue };
-        let arguments: Vec<_> = ids.iter().map(|&id| name(id)).collect();
+        let arguments: Vec<_> = ids.iter().map(|&id| name(tape, id)).collect();
         let value = match op {
             Op::Divide
                 if is_quick(id)
                     && let Node::Apply(Op::Sqrt, squares) = &tape.nodes[ids[1]] =>
             {
-                format!("{} * formula::quick_inverse_root({})", arguments[0], name(squares[0]))
+                format!("{} * formula::quick_inverse_root({})", arguments[0], name(tape, squares[0]))
             }
             Op::Sin if is_quick(id) => format!("formula::quick_sin({})", arguments[0]),
             Op::Divide if is_quick(id) => format!("formula::quick_quotient({})", arguments.join(", ")),
@@ -142,8 +132,18 @@ fn body(Block { tape, writes, quadrature }: &Block, interpreter: &mut Interprete
         };
         steps += &format!("  const {} t{id} = {value};\n", type_name(singles[id]));
     }
-    let interpreted = (tape.nodes.len() > tuning::MOST_COMPILED_STEPS).then(|| interpreter.run(tape, name)).flatten();
-    let (steps, outputs) = interpreted.unwrap_or_else(|| (steps, tape.outputs.iter().map(|&id| name(id)).collect()));
+    (steps, tape.outputs.iter().map(|&id| name(tape, id)).collect())
+}
+
+fn body(block @ Block { tape, writes, quadrature }: &Block, interpreter: &mut Interpreter) -> String {
+    let load = |(id, node): (Id, &Node)| match node {
+        Node::Parameter(slot) => format!("  const double t{id} = r.v{slot};\n"),
+        _ => String::new(),
+    };
+    let loads: String = tape.nodes.iter().enumerate().map(load).collect();
+    let is_long = tape.nodes.len() > tuning::MOST_COMPILED_STEPS;
+    let interpreted = is_long.then(|| interpreter.run(tape, |id| name(tape, id))).flatten();
+    let (steps, outputs) = interpreted.unwrap_or_else(|| straight(block));
     let Some(Quadrature { reductions, next }) = quadrature else {
         return writes
             .iter()
@@ -190,19 +190,5 @@ fn statement(tape: &Tape, id: Id) -> String {
             format!("EACH_LANE t{id}[i] = {};", expression(*op, &arguments, "formula"))
         }
         _ => format!("t{id} = x;"),
-    }
-}
-
-/// The name in `kernels/functions.cuh` or `kernels/steps.cuh`, or the operator.
-fn function(op: Op) -> &'static str {
-    if op == Op::Power { "pow" } else { op.name().trim_start_matches('@') }
-}
-
-fn expression(op: Op, arguments: &[String], namespace: &str) -> String {
-    match function(op) {
-        "/" if namespace == "single" => format!("single::quotient({})", arguments.join(", ")),
-        name if name.starts_with(char::is_alphabetic) => format!("{namespace}::{name}({})", arguments.join(", ")),
-        _ if op == Op::Negate => format!("-{}", arguments[0]),
-        operator => arguments.join(&format!(" {operator} ")),
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The time to compile straight code grows faster than its length, and reaches minutes.
 
-use super::emit::{exact_value, type_name};
+use super::spelling::{exact_value, type_name};
 use crate::formula::{Id, Node, Op, Tape};
 
 /// An instruction is a case, and then the registers of its result and of three arguments.

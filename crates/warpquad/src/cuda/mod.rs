@@ -15,6 +15,7 @@ pub mod product;
 mod rows;
 pub mod scan;
 pub mod select;
+mod spelling;
 mod survey;
 mod transfer;
 mod tuning;

@@ -30,6 +30,12 @@ pub fn adaptive_blocks(parts: usize) -> usize {
     if parts == 1 { 6 } else { 3 }
 }
 
+/// A job with no more rows than this would leave half the threads of a large card idle, so teams of them share each row.
+pub const MOST_ROWS_FOR_TEAMS: usize = 1 << 15;
+
+/// A warp that looks for a few deferred rows takes larger groups, rather than more than so many.
+pub const MOST_GROUPS_IN_A_WARP: usize = 64;
+
 /// A warp looks at the brake after so many rounds of its blocks, which take a few milliseconds.
 pub const ROUNDS_BETWEEN_CHECKS: usize = 256;
 

@@ -190,6 +190,14 @@ impl<'a, T> Output<'a, T> {
         Self { len, place: Place::Gpu { ordinal, address } }
     }
 
+    pub(crate) fn reborrow(&mut self) -> Output<'_, T> {
+        let place = match &mut self.place {
+            Place::Host(values) => Place::Host(&mut **values),
+            &mut Place::Gpu { ordinal, address } => Place::Gpu { ordinal, address },
+        };
+        Output { len: self.len, place }
+    }
+
     pub(crate) fn on_host(self) -> &'a mut [T] {
         let Place::Host(values) = self.place else { unreachable!("the API gives the CPU host arrays only") };
         values

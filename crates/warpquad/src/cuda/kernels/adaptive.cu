@@ -1,4 +1,5 @@
-// Runs a machine of adaptive integration. Each thread takes one row through it, and then the next row of its warp.
+// Runs a machine of adaptive integration. Each thread, or team of threads, takes one row through it,
+// and then the next row of its warp.
 #include "interpreter.cuh"
 #include "quadrature.cuh"
 #include "rows.cuh"
@@ -70,9 +71,12 @@ integrate_rows(const __grid_constant__ Columns columns, const __grid_constant__ 
   Row row;
   row.NEXT = IDLE;
   unsigned number = 0, found = 0;
+  const int leader = HAS_TEAMS ? thread_in_warp() & -job.team : thread_in_warp();
+  const bool leads = leader == thread_in_warp();
   for (unsigned round = 1;; round++) {
     if (round % ROUNDS_BETWEEN_CHECKS == 0 && __any_sync(WHOLE_WARP, *job.brake)) break;
-    queue.serve(job, row.NEXT == IDLE, [&](u64 own) { number = own, row.NEXT = 0; });
+    queue.serve(job, row.NEXT == IDLE && leads, [&](u64 own) { number = own, row.NEXT = 0; });
+    if (HAS_TEAMS) number = value_of(leader, number), row.NEXT = value_of(leader, row.NEXT);
     if (row.NEXT == 0) load(row, columns, {number});
     if (__all_sync(WHOLE_WARP, row.NEXT == IDLE)) break;
     run_blocks<0, SAMPLING_BLOCK>(row, job);
@@ -81,13 +85,13 @@ integrate_rows(const __grid_constant__ Columns columns, const __grid_constant__ 
     if (others < QUORUM && row.NEXT == SAMPLING_BLOCK) run<SAMPLING_BLOCK>(row, job);
     __syncwarp();
     run_blocks<SAMPLING_BLOCK + 1, BLOCKS>(row, job);
-    if (row.NEXT >= DONE) {
+    if (row.NEXT >= DONE && leads) {
       Integral* out = job.out + u64(number) * PARTS;
       store(row, out);
       if (row.NEXT > DONE) out->word = DEFERRED_WORD, found++;
       if (IS_GENERAL) for (int k = 0; k < PARTS; k++) found += out[k].word % 0x10000 >= FIRST_FAILURE;
-      row.NEXT = IDLE;
     }
+    if (row.NEXT >= DONE) row.NEXT = IDLE;
   }
   sign_off(job, found);
 }

@@ -1,6 +1,7 @@
 // A job of adaptive integration, and the sum over a rule's nodes. The layouts match cuda/adaptive.rs.
 #pragma once
 #include "quick.cuh"
+#include "warp.cuh"
 
 struct Integral {
   double value, error;
@@ -23,29 +24,43 @@ struct Job {
   u64 rows;
   // A warp takes so many rows at a time, and only deferred ones if `resumes`.
   unsigned group, resumes;
+  // So many neighbouring threads take each row, and share its samples. It is a power of two.
+  u64 team;
   double rtol, atol, most_work;
 };
+
+// A thread alone takes two nodes at once, which hides their latency. Rules have an even number.
+constexpr int AT_ONCE = HAS_TEAMS ? 1 : 2;
 
 template <int COUNT> struct Terms {
   double of[COUNT];
 };
 
-// For each of the `terms` of a point: the sum of its weighted values, or the largest of them.
+// For each of the `terms` of a point: the sum of its weighted values, or the largest of them. Each thread of a team adds
+// all the terms in order, so the bits do not depend on the team's size.
 template <bool... ARE_LARGEST, class Function>
 __forceinline__ auto quadrature(const Job& job, int nodes, int octaves, double scale, double offset, Function terms) {
   constexpr int COUNT = sizeof...(ARE_LARGEST), RULES = MOST_NODES / 2;
   constexpr bool IS_LARGEST[] = {ARE_LARGEST...};
-  const double2* entry = job.rules + octaves * MOST_NODES * RULES + nodes / 2 - 1;
+  const int team = HAS_TEAMS ? job.team : 1, member = thread_in_warp() & team - 1;
+  const unsigned mates = WHOLE_WARP >> WARP - team << thread_in_warp() - member;
+  const double2* rule = job.rules + octaves * MOST_NODES * RULES + nodes / 2 - 1;
   Terms<COUNT> sums = {};
+  const auto add = [&](int k, double term, double weight) {
+    sums.of[k] = IS_LARGEST[k] ? fmax(sums.of[k], term * weight) : fma(term, weight, sums.of[k]);
+  };
 #pragma unroll 1
-  for (int left = nodes; left > 0; left -= NODES_AT_ONCE) {
+  for (int left = nodes; left > 0; left -= AT_ONCE * team) {
 #pragma unroll
-    for (int at = 0; at < NODES_AT_ONCE; at++, entry += RULES) {
-      const double2 node = __ldg(entry);
+    for (int at = 0; at < AT_ONCE; at++, rule += team * RULES) {
+      const double2 node = __ldg(rule + (HAS_TEAMS ? min(member, left - 1) * RULES : 0));
       const Terms<COUNT> own = terms(fma(node.x, scale, offset));
+#pragma unroll 1
+      for (int mate = 0; mate < min(team, left); mate++) {
+        const auto of_mate = [&](double value) { return team > 1 ? __shfl_sync(mates, value, mate, team) : value; };
+        const double weight = of_mate(node.y);
 #pragma unroll
-      for (int k = 0; k < COUNT; k++) {
-        sums.of[k] = IS_LARGEST[k] ? fmax(sums.of[k], own.of[k] * node.y) : fma(own.of[k], node.y, sums.of[k]);
+        for (int k = 0; k < COUNT; k++) add(k, of_mate(own.of[k]), weight);
       }
     }
   }
