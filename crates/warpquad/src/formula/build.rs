@@ -2,7 +2,7 @@
 
 use super::{
     composite,
-    expr::{Term, Value, ZERO},
+    expr::{ComplexTerm, Term, Value, ZERO},
     function::Op,
     parse,
 };
@@ -12,18 +12,21 @@ const ONE: usize = 1;
 /// Why an operation cannot take its arguments.
 pub type Refusal = String;
 
-pub struct Terms(pub Vec<Term>);
+pub struct Terms {
+    pub real: Vec<Term>,
+    pub complex: Vec<ComplexTerm>,
+}
 
 impl Default for Terms {
     fn default() -> Self {
-        Self(vec![Term::Number(0.0), Term::Number(1.0)])
+        Self { real: vec![Term::Number(0.0), Term::Number(1.0)], complex: vec![] }
     }
 }
 
 impl Terms {
     pub fn push(&mut self, term: Term) -> Value {
-        self.0.push(term);
-        Value::real(self.0.len() - 1)
+        self.real.push(term);
+        Value::real(self.real.len() - 1)
     }
 
     pub fn imaginary(&mut self, size: f64) -> Value {
@@ -48,13 +51,24 @@ impl Terms {
             }
             (Op::Power, &[base, exponent]) if let Some(power) = self.plain_power(exponent) => self.power(base, power),
             _ => match composite::complex(op, arguments[arguments.len() - 1].imaginary.is_none()) {
-                Some(recipe) => Ok(self.of_parts(recipe, arguments)),
+                Some(recipe) => Ok(self.of_complex(op, recipe, arguments)),
                 None if matches!(op, Op::Less | Op::LessEqual | Op::Min | Op::Max) => {
                     Err("complex values have no order; compare real(z), imag(z) or abs(z)".into())
                 }
                 None => Err(not_for_complex(op.name())),
             },
         }
+    }
+
+    /// Spells `op` by its recipe, and keeps a record of those that bounds can follow as complex steps.
+    fn of_complex(&mut self, op: Op, recipe: &'static str, arguments: &[Value]) -> Value {
+        use Op::{Add, Divide, Exp, Log, Multiply, Negate, Power, Sqrt, Subtract};
+        let (start, result) = (self.real.len(), self.of_parts(recipe, arguments));
+        if matches!(op, Add | Subtract | Negate | Multiply | Divide | Exp | Log | Sqrt | Power) {
+            let arguments = [arguments[0], arguments[arguments.len() - 1]];
+            self.complex.push(ComplexTerm { op, arguments, result, terms: start..self.real.len() });
+        }
+        result
     }
 
     /// A recipe in the parts of each argument.
@@ -79,9 +93,9 @@ impl Terms {
 
     /// The exponent, if it is written as a small whole number or as a half.
     fn plain_power(&self, exponent: Value) -> Option<f64> {
-        let power = match &self.0[exponent.real] {
+        let power = match &self.real[exponent.real] {
             Term::Number(power) => *power,
-            Term::Apply(Op::Negate, inner) if let Term::Number(power) = self.0[inner[0]] => -power,
+            Term::Apply(Op::Negate, inner) if let Term::Number(power) = self.real[inner[0]] => -power,
             _ => return None,
         };
         let is_plain = power.abs() == 0.5 || (power.fract() == 0.0 && (1.0..=64.0).contains(&power.abs()));
@@ -96,7 +110,7 @@ impl Terms {
             _ if power % 2.0 == 1.0 => {
                 self.power(base, power - 1.0).and_then(|rest| self.apply(Op::Multiply, &[rest, base]))
             }
-            _ => self.power(base, power / 2.0).map(|root| self.of_parts("a*a - b*b, 2*(a*b)", &[root])),
+            _ => self.power(base, power / 2.0).map(|root| self.of_complex(Op::Multiply, "a*a - b*b, 2*(a*b)", &[root])),
         }
     }
 }

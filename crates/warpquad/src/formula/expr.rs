@@ -37,6 +37,15 @@ impl Value {
     }
 }
 
+/// An operation on complex values, and the `terms` that spell it in real ones. A lone argument stands twice.
+#[derive(Debug, Clone)]
+pub struct ComplexTerm {
+    pub op: Op,
+    pub arguments: [Value; 2],
+    pub result: Value,
+    pub terms: Range<usize>,
+}
+
 #[derive(Debug, Clone)]
 pub struct Name {
     pub text: String,
@@ -50,6 +59,7 @@ pub struct Name {
 pub struct Formula {
     pub(super) text: String,
     pub(crate) terms: Vec<Term>,
+    pub(crate) complex_terms: Vec<ComplexTerm>,
     pub(super) outputs: Vec<Value>,
     /// Where the outputs are written.
     pub(super) span: Range<usize>,

@@ -70,7 +70,7 @@ fn parse(text: &str) -> Parsed<Formula> {
     let mut parser = Parser::new(text, &mut terms)?;
     let (outputs, span) = parser.steps()?;
     let names = parser.names;
-    Ok(Formula { text: text.to_owned(), terms: terms.0, outputs, span, names })
+    Ok(Formula { text: text.to_owned(), terms: terms.real, complex_terms: terms.complex, outputs, span, names })
 }
 
 /// One of our own recipes, with these terms as its `a`, `b`, `c` and `d`. Two outputs make a complex value.
@@ -221,7 +221,7 @@ impl<'a, 't> Parser<'a, 't> {
         }
         let value = constant(name).map_or_else(|| self.scope[name], |value| self.terms.push(Term::Number(value)));
         match (
-            matches!(self.terms.0[value.real], Term::Name(at) if !self.is_recipe && self.names[at].is_table),
+            matches!(self.terms.real[value.real], Term::Name(at) if !self.is_recipe && self.names[at].is_table),
             is_table,
         ) {
             (true, false) => Err(self.error_at(span, format!("`{name}` is a table; read it as interp({name}, x)"))),

@@ -20,6 +20,10 @@ impl<'g> Knots<'g> {
         self.read(Op::TableHeader, self.table.number(word as f64))
     }
 
+    pub fn count(self) -> Value<'g> {
+        self.header(header::COUNT)
+    }
+
     pub fn steepest(self) -> Value<'g> {
         self.header(header::STEEPEST)
     }

@@ -153,6 +153,10 @@ impl<'g> Continuation<'_, 'g> {
             _ if is_step_function(op) || op == Op::Fmod => {
                 plain(Region::constant(self.enclosures[step].real), self.enclosures[step].is_smooth)
             }
+            Op::Part => {
+                let region = self.integrand.complex.region(step, (self.around.panel, t), |own| self.known[own].region);
+                plain(region, both & region.logs.high.lt(f64::INFINITY))
+            }
             Op::Table => plain(Knots { table: second }.region(first_range, a.region), both),
             _ => match record(op) {
                 Some(record) => {

@@ -58,6 +58,12 @@ impl<'g> Enclosure<'g> {
         Self { moves: t.low.number(1.0), ..Real::from(t).into() }
     }
 
+    /// Of an [`Op::Part`] with these `inputs`.
+    pub fn of_part(real: Real<'g>, inputs: Self) -> Self {
+        let may_be_nan = inputs.may_be_nan | !real.logs.high.le(f64::INFINITY);
+        Self { real, may_be_nan, moves: may_be_nan.number(0.0), ..inputs }
+    }
+
     fn is_open(self) -> Value<'g> {
         self.is_smooth & self.moves
     }
@@ -294,6 +300,10 @@ impl<'a, 'g> Enclosures<'a, 'g> {
             let own = match (step.op(), panel) {
                 _ if !step.varies() => Enclosure::constant(self.integrand, step),
                 (None, _) => Enclosure::variable(self.t),
+                (Some(Op::Part), _) => {
+                    let real = self.integrand.complex.real(step, self.t, |own| self.known[own].real);
+                    Enclosure::of_part(real, self.known[step.arguments()[0]])
+                }
                 (Some(op), Some(panel)) if is_step_function(op) => panel[step],
                 (Some(op), _) => {
                     let mut arguments = step.arguments().map(|argument| self.known[argument]);

@@ -1,7 +1,7 @@
 //! The integrand with exponents that cannot overflow, for the panels where a step leaves the range of f64:
 //! `x**200 * exp(-x) / gamma(201)` is an ordinary function, though none of its factors is an ordinary number.
 
-use std::f64::consts::{LN_2, LOG2_E, PI};
+use std::f64::consts::{EULER_GAMMA, LN_2, LOG2_E, PI};
 
 use super::plateau::{as_written, plateau_rounding};
 use crate::{
@@ -186,6 +186,7 @@ fn combine<'g>(op: Op, [a, b, c]: [Extended<'g>; 3]) -> Extended<'g> {
         let value = a.digits.abs().log() + a.exponent * LN_2 + offset;
         Extended::plain(value, a.relative_error() + value.abs() * 2.0 * ROUNDING)
     };
+    let inverse_root = |factor: f64| a.power(x.number(-0.5), zero).scaled(x.number(factor));
     let general = match op {
         Op::Add => a.plus(b),
         Op::Multiply => a.times(b),
@@ -227,6 +228,16 @@ fn combine<'g>(op: Op, [a, b, c]: [Extended<'g>; 3]) -> Extended<'g> {
             let tail = Extended::exp(-x.square(), x * (error * 2.0 + x * ROUNDING));
             unless(x.gt(26.0), tail.scaled(series / (x * PI.sqrt())))
         }
+        // Beyond the range of f64 the first asymptotic term is exact.
+        Op::Erfcx => unless(x.gt(HUGE), a.reciprocal().scaled(x.number(1.0 / PI.sqrt()))),
+        Op::I0e | Op::I1eFalling => unless(x.gt(HUGE), inverse_root(1.0 / (2.0 * PI).sqrt())),
+        Op::K0e | Op::K1e => {
+            let near =
+                if op == Op::K1e { a.reciprocal() } else { logarithm(EULER_GAMMA - LN_2).scaled(x.number(-1.0)) };
+            let is_near = x.lt(1.0 / HUGE) & a.digits.gt(0.0);
+            Extended::select(is_near, near, unless(x.gt(HUGE), inverse_root((0.5 * PI).sqrt())))
+        }
+        Op::Lgamma => unless(x.gt(HUGE), a.times(logarithm(-1.0))),
         // These have no form that outlasts underflow, so their error owns up to it.
         Op::GammaP | Op::GammaQ => {
             let plain = ordinary();

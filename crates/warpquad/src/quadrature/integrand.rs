@@ -1,5 +1,6 @@
 //! An integrand as a function of the distance t from an origin, and the type of number in which it is bounded.
 
+use super::complex::ComplexSteps;
 use crate::symbolic::{Facts, Interval, Real, Value, below};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +49,7 @@ pub struct Integrand<'g> {
     pub is_log: bool,
     /// Enclosures of the constants that may have left the range of f64.
     pub constants: Facts<Real<'g>>,
+    pub complex: ComplexSteps<'g>,
 }
 
 impl<'g> Integrand<'g> {

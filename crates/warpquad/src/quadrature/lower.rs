@@ -4,13 +4,27 @@
 use std::f64::consts::{LN_2, LOG2_E, LOG10_E, PI};
 
 use crate::{
-    formula::{Formula, Op, expr::Term},
+    formula::{
+        Formula, Op,
+        expr::{ComplexTerm, Term},
+    },
     functions::keeps_sign,
     symbolic::{Facts, Graph, Value, below, is_step_function, is_truth, may_underflow, verbatim},
 };
 
 /// Each part of the formula, where `leaf` gives each name.
 pub fn lower<'g>(graph: &'g Graph, formula: &Formula, leaf: impl Fn(&str) -> Value<'g>) -> Vec<Value<'g>> {
+    lower_with(graph, formula, leaf, |_, _| {})
+}
+
+/// The same, where `respell` may change the values of the terms so far after each complex operation.
+pub fn lower_with<'g>(
+    graph: &'g Graph,
+    formula: &Formula,
+    leaf: impl Fn(&str) -> Value<'g>,
+    mut respell: impl FnMut(&ComplexTerm, &mut [Value<'g>]),
+) -> Vec<Value<'g>> {
+    let mut complex_terms = formula.complex_terms.iter().peekable();
     let leaves: Vec<_> = formula.names().map(leaf).collect();
     let mut values: Vec<Value> = Vec::with_capacity(formula.terms.len());
     for term in &formula.terms {
@@ -19,6 +33,9 @@ pub fn lower<'g>(graph: &'g Graph, formula: &Formula, leaf: impl Fn(&str) -> Val
             Term::Name(index) => leaves[*index],
             Term::Apply(op, terms) => step(*op, &terms.iter().map(|&term| values[term]).collect::<Vec<_>>()),
         });
+        while let Some(complex) = complex_terms.next_if(|complex| complex.terms.end == values.len()) {
+            respell(complex, &mut values);
+        }
     }
     formula.parts().map(|part| values[part]).collect()
 }

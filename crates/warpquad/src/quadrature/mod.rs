@@ -2,11 +2,13 @@
 //!
 //! `lower` puts the formula in a graph. On a `panel`, `enclosure` bounds it on the real line and `continuation` on an
 //! ellipse, which gives the nodes that a rule needs; `tail` bounds all the rest. `leg` is the loop over the panels, and
-//! `totals` shares out the tolerance. `ordinary` makes a small machine of these. `general` adds `breakpoints`, the
+//! `totals` shares out the tolerance. `ordinary` makes a small machine of these, with discs for `complex` steps.
+//! `general` adds `breakpoints`, the
 //! `local` form of the integrand at each, sharp estimates of `noise`, and `extended` exponents.
 
 mod breakpoints;
 mod collect;
+mod complex;
 mod continuation;
 mod dependency;
 mod derivative;
@@ -107,14 +109,18 @@ impl Problem {
         (0..self.parameters.len()).map(|index| graph.setting(slot::PARAMETERS + index))
     }
 
+    fn leaf<'g>(&self, name: &str, x: Value<'g>) -> Value<'g> {
+        match self.parameters.iter().position(|own| own == name) {
+            Some(index) if name != self.variable => x.graph.setting(slot::PARAMETERS + index),
+            _ => x,
+        }
+    }
+
     /// x, each part of the formula, and the limits with the user's breakpoints.
     fn lower<'g>(&self, graph: &'g Graph) -> (Value<'g>, Vec<Value<'g>>, Vec<Value<'g>>) {
         // No tape reads x itself, so any number that is not a slot will do.
         let x = graph.variable(usize::MAX, false);
-        let leaf = |name: &str| match self.parameters.iter().position(|own| own == name) {
-            Some(index) if name != self.variable => graph.setting(slot::PARAMETERS + index),
-            _ => x,
-        };
+        let leaf = |name: &str| self.leaf(name, x);
         let parts = lower::lower(graph, &self.formulas[0], leaf);
         (x, parts, self.formulas[1..].iter().flat_map(|formula| lower::lower(graph, formula, leaf)).collect())
     }

@@ -59,7 +59,10 @@ fn propagated<'g>(
                     a.select(of_b, part(noise[c])) + of_a.times((b - c).abs() + of_b + part(noise[c]))
                 }
                 // Where rounding could turn the choice, the other argument may be the one.
-                Op::Pick => of_jump(a, of_a).select(of_b.max(part(noise[c])), apply(op, &[a, of_b, part(noise[c])])),
+                Op::Pick => {
+                    let of_either = of_b.max(part(noise[c])).max((b - c).abs().least(of_a));
+                    of_jump(a, of_a).select(of_either, apply(op, &[a, of_b, part(noise[c])]))
+                }
                 _ if is_choice(op) => apply(op, &[a, of_b, part(noise[c])]),
                 Op::Negate | Op::Abs => of_a,
                 Op::Divide => (of_a + size * of_b) / b.abs(),

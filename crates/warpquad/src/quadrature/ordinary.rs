@@ -7,6 +7,7 @@ use super::{
     Method, Observed, Problem,
     breakpoints::{Singularity, singular_argument},
     collect::collected,
+    complex,
     integrand::{Integrand, Precision},
     leg::{FIRST, INWARD, Labels, Leg, NODES, OCTAVES, OUTWARD, SCALE},
     rounding,
@@ -27,6 +28,8 @@ use crate::{
 const MOST_WORK: f64 = 200_000.0;
 const LEAST_STEP: f64 = 1e-5;
 const MOST_REFUSALS: f64 = 8.0;
+/// Nor is one whose tail stays open after so many panels in a row that add nothing but rounding.
+const MOST_IDLE_PANELS: f64 = 16.0;
 /// An enclosure is loose if it is e to this power above the value at one point.
 const LOOSE_LOG: f64 = 7.0;
 /// A panel with this share of all so far is large.
@@ -42,6 +45,7 @@ struct Ordinary<'g> {
     integrand: Integrand<'g>,
     origin: Value<'g>,
     direction: Variable,
+    idle_panels: Variable,
     singularity: Singularity<'g>,
     /// The lesser limit and the greater.
     limits: [Value<'g>; 2],
@@ -66,6 +70,7 @@ pub fn build(problem: &Problem) -> Option<Method> {
     let totals = Totals::new(&mut builder, parts.len(), problem.is_log, Precision::Single);
     let leg = Leg::new(&mut builder, Labels { plan, sample, accept, tail, end }, totals);
     let (direction, traced_origin, traced_sign) = (builder.unit(), builder.double(), builder.double());
+    let idle_panels = builder.single();
     let samples = parts.iter().map(|_| [builder.double(), builder.single(), builder.size()]).collect();
     let statuses: Vec<_> = parts.iter().map(|_| builder.single()).collect();
 
@@ -90,6 +95,7 @@ pub fn build(problem: &Problem) -> Option<Method> {
         leg,
         origin,
         direction,
+        idle_panels,
         singularity,
         limits,
         samples,
@@ -145,9 +151,14 @@ pub fn integrand<'g>(
     (x, parts): (Value<'g>, &[Value<'g>]),
     [origin, direction, t]: [Value<'g>; 3],
 ) -> Integrand<'g> {
-    let in_t = substitute(parts, x, verbatim(Op::Add, &[origin, verbatim(Op::Multiply, &[direction, t])]));
-    let parts = parts.iter().map(|&part| problem.as_function(in_t[part])).collect();
-    Integrand { parts, t, precision: Precision::Single, is_log: problem.is_log, constants: Facts::new() }
+    let x_in_t = verbatim(Op::Add, &[origin, verbatim(Op::Multiply, &[direction, t])]);
+    let (parts, complex) = complex::lower(t.graph, &problem.formulas[0], |name| problem.leaf(name, x_in_t))
+        .unwrap_or_else(|| {
+            let in_t = substitute(parts, x, x_in_t);
+            (parts.iter().map(|&part| in_t[part]).collect(), Default::default())
+        });
+    let parts = parts.into_iter().map(|part| problem.as_function(part)).collect();
+    Integrand { parts, t, precision: Precision::Single, is_log: problem.is_log, constants: Facts::new(), complex }
 }
 
 pub fn has_sure_constants<'g>(integrand: &Integrand<'g>) -> Value<'g> {
@@ -172,6 +183,7 @@ impl<'g> Ordinary<'g> {
 
     fn start_pass(&self, s: &mut State<'g>, origin: Singularity<'g>) {
         s.set(self.direction, self.first_direction());
+        s.set(self.idle_panels, 0.0);
         self.leg.begin(s, self.limits[1] - self.limits[0], origin);
     }
 
@@ -181,7 +193,9 @@ impl<'g> Ordinary<'g> {
 
     fn plan(&self, s: &mut State<'g>, integrand: &Integrand<'g>) {
         let (leg, plan) = (&self.leg, self.leg.plan(s, integrand));
-        let (errors, mut is_sound) = rounding::of_samples(integrand, &plan.enclosures);
+        let errors = rounding::of_samples(integrand, &plan.enclosures);
+        let (underflows, may_leave_range) = rounding::range(integrand, &plan.enclosures);
+        let mut is_sound = !(underflows | may_leave_range);
         for ((error, bound), (&part, (totals, &[_, relative, rest]))) in errors
             .into_iter()
             .zip(&plan.bounds)
@@ -200,8 +214,10 @@ impl<'g> Ordinary<'g> {
         }
         let is_taken = plan.nodes.is(0.0) | (plan.is_bounded() & is_sound);
         let is_smooth = s.graph().all(integrand.parts.iter().map(|&part| plan.enclosures[part].is_smooth));
-        let is_hopeless =
-            !is_smooth | s[leg.refusals].ge(MOST_REFUSALS) | (plan.step.lt(LEAST_STEP) & s[leg.phase].is_not(FIRST));
+        let is_hopeless = !is_smooth
+            | (underflows & plan.is_bounded())
+            | s[leg.refusals].ge(MOST_REFUSALS)
+            | (plan.step.lt(LEAST_STEP) & s[leg.phase].is_not(FIRST));
         let mut refused = s.clone();
         leg.refuse(&mut refused, &plan, self.singularity);
         refused.when(is_hopeless, |s| s.go(DEFERRED));
@@ -236,7 +252,13 @@ impl<'g> Ordinary<'g> {
         let bounds = Tails::from(&self.integrand, s[leg.t], is_inward, s.number(f64::INFINITY));
         let parts = self.integrand.parts.iter().zip(&leg.totals.parts);
         let tails: Vec<_> = parts.map(|(&part, totals)| bounds.of_part(part, totals.shift(s))).collect();
+        let is_idle = |(part, &[sum, _, rest]): (&Part, &[Variable; 3])| {
+            (s[sum] * s[SCALE]).abs().le(s[rest]) | s[part.rounding].gt(tolerance(s, s[part.mass]))
+        };
+        let is_idle = s[NODES].is(0.0) | s.graph().all(leg.totals.parts.iter().zip(&self.samples).map(is_idle));
+        s.set(self.idle_panels, is_idle.select(s[self.idle_panels] + 1.0, 0.0));
         s.go(leg.labels.plan);
+        s.when(s[self.idle_panels].gt(MOST_IDLE_PANELS), |s| s.go(DEFERRED));
         s.when(leg.can_close(s, &tails), |s| {
             for (part, tail) in leg.totals.parts.iter().zip(&tails) {
                 s.add(part.sum, tail.value);

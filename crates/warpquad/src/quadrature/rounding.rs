@@ -18,6 +18,9 @@ const OF_A_NODE: f64 = 6.0;
 /// A step whose greatest size is within e to this power, or its reciprocal, loses nothing that matters to the range of f64.
 const WIDEST_LOG: f64 = 600.0;
 
+/// A term that is e to this power below its sum may underflow unseen.
+const DROWNED_LOG: f64 = 100.0;
+
 /// The errors of the `roots`, which ignore x, and of all that they are made of, to first order.
 pub fn of_constants<'g>(roots: &[Value<'g>]) -> Facts<Value<'g>> {
     Facts::of(&below(roots, |_| true), |step, errors: &Facts<Value<'g>>| {
@@ -65,8 +68,8 @@ fn is_product_of_inputs(constant: Value) -> bool {
     matches!(constant.op(), Some(Op::Negate | Op::Add)) && constant.arguments().iter().all(is_input)
 }
 
-/// The error of each part, and whether every step stays well within the range of f64.
-pub fn of_samples<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g>>) -> (Vec<Rounding<'g>>, Value<'g>) {
+/// The error of each part.
+pub fn of_samples<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g>>) -> Vec<Rounding<'g>> {
     let (steps, mut constants) = (integrand.steps(), Facts::new());
     relative_errors(integrand).into_iter().for_each(|(constant, error)| constants.set(constant, error));
     let errors = Facts::of(&steps, |step, errors: &Facts<Rounding<'g>>| {
@@ -80,6 +83,9 @@ pub fn of_samples<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g
         match op {
             Op::Add => Rounding::of_sum([(a, first), (b, second)], own),
             Op::Negate | Op::Abs => a,
+            Op::Part => integrand
+                .complex
+                .rounding(step, enclosures[integrand.t].real.range, |own| (enclosures[own].real, errors[own])),
             Op::Multiply => Rounding::of_product(a, b, own),
             Op::Divide => Rounding::of_product(a, Rounding::relative(b.total_relative(second)), own),
             Op::Power => Exponent { value: step.arguments()[1], range: second.range }.rounding([a, b], first),
@@ -89,14 +95,43 @@ pub fn of_samples<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g
             _ => (record(op).expect("tables are not ordinary").rounding)([a, b], [first, second], own),
         }
     });
+    integrand.parts.iter().map(|&part| errors[part]).collect()
+}
+
+/// Whether a step that matters is near underflow on the whole panel, and whether one may otherwise leave the range of
+/// f64. Only the second can be a loose enclosure's fault, which a shorter panel mends.
+pub fn range<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g>>) -> (Value<'g>, Value<'g>) {
+    let steps = integrand.steps();
     let may_leave = |op: Op| is_steep(op) || matches!(op, Op::Multiply | Op::Divide);
     let is_shifted = |step: &Value| integrand.is_log && integrand.parts.contains(step);
     let at_risk = steps.iter().filter(|step| step.varies() && step.op().is_some_and(may_leave) && !is_shifted(step));
     // A logarithm or a root brings to light what has underflowed anywhere on the panel.
     let magnified = steps.iter().filter(|step| step.varies() && step.op() != Some(Op::Divide));
     let least = magnified.filter_map(|&step| singular_argument(step)).filter(|&argument| may_underflow(argument));
-    let logs =
-        at_risk.map(|&step| enclosures[step].real.logs.high).chain(least.map(|step| enclosures[step].real.logs.low));
-    let widest = logs.fold(integrand.t.number(0.0), |most, log| most.max(log.finite().abs()));
-    (integrand.parts.iter().map(|&part| errors[part]).collect(), widest.lt(WIDEST_LOG))
+    let (highest, is_drowned) = (|step: Value| enclosures[step].real.logs.high, drowned(integrand, enclosures));
+    let (mut lowest, mut widest) = (integrand.t.number(0.0), integrand.t.number(0.0));
+    for &step in at_risk {
+        lowest = lowest.min(is_drowned[step].select(0.0, highest(step).finite()));
+        widest = widest.max(highest(step).finite());
+    }
+    let widest = least.fold(widest, |most, step| most.max(enclosures[step].real.logs.low.finite().abs()));
+    (lowest.le(-WIDEST_LOG), widest.ge(WIDEST_LOG))
+}
+
+/// Whether each step is only a factor of terms that are far below their sums, as a distant peak is on a background.
+fn drowned<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g>>) -> Facts<Value<'g>> {
+    let (mut found, highest) = (Facts::new(), |step: Value| enclosures[step].real.logs.high);
+    integrand.parts.iter().for_each(|&part| found.set(part, part.number(0.0)));
+    for user in integrand.steps().into_iter().rev().filter(|step| step.varies()) {
+        let Some(op) = user.op() else { continue };
+        for (at, step) in user.arguments().into_iter().enumerate().take(op.arity()) {
+            let own = match (op, at) {
+                (Op::Add, _) if may_underflow(step) => found[user] | highest(step).lt(highest(user) - DROWNED_LOG),
+                (Op::Add | Op::Multiply | Op::Negate, _) | (Op::Divide, 0) => found[user],
+                _ => step.number(0.0),
+            };
+            found.set(step, found.get(step).map_or(own, |&others| others & own));
+        }
+    }
+    found
 }

@@ -63,6 +63,10 @@ impl<'a, 'g> Tails<'a, 'g> {
                 Bounded { envelope: enclosure.real.into(), enclosure }
             }
             None => Bounded { envelope: variable, enclosure: Enclosure::variable(variable.real.range) },
+            Some(Op::Part) => {
+                let envelope = integrand.complex.envelope(step, [start.low, one.low], |own| known[own].envelope);
+                Bounded { envelope, enclosure: Enclosure::of_part(envelope.real, known[step.arguments()[0]].enclosure) }
+            }
             Some(op) => {
                 let mut arguments = step.arguments().map(|argument| known[argument]);
                 if op == Op::Either {

@@ -87,7 +87,10 @@ impl Part {
                 s.set(shift, log);
             });
         }
-        let has_waves = integrand.steps().iter().any(|step| step.varies() && step.op().is_some_and(is_wave));
+        let has_waves = integrand
+            .steps()
+            .iter()
+            .any(|step| step.varies() && step.op().is_some_and(|op| is_wave(op) || op == Op::Part));
         let share = if has_waves { GUESS_SHARE_OF_WAVES } else { GUESS_SHARE };
         let guess = integrand.precision.exp_above(log - integrand.precision.of(self.shift(s)) + share.ln());
         s.when(is_known & s[self.passes].is(0.0), |s| s.set(self.aim, s[self.aim].max(guess.min(f64::MAX))));

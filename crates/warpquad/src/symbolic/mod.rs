@@ -2,8 +2,9 @@
 //!
 //! `graph` holds the steps, and `machine` puts them in blocks with jumps between. The other files are arithmetics of
 //! bounds: on a real `interval`, with logarithms in `real`; on a `region` of the complex plane; along a tail in
-//! `envelope`; and of `rounding` errors.
+//! `envelope`; of complex steps in a `disc`; and of `rounding` errors.
 
+mod disc;
 mod envelope;
 mod graph;
 mod interval;
@@ -14,6 +15,7 @@ mod rounding;
 mod tape;
 mod walk;
 
+pub use disc::{Disc, Offsets};
 pub use envelope::{Band, Envelope};
 pub use graph::{Graph, Operand, Step, Value, apply, compares_with_zero, is_truth, verbatim};
 pub use interval::Interval;

@@ -52,6 +52,23 @@ pub fn formula(depth: u32) -> impl Strategy<Value = String> {
     })
 }
 
+/// A part of a formula with nested complex steps, some of which cross their branch cuts.
+pub fn complex_formula() -> impl Strategy<Value = String> {
+    #[rustfmt::skip]
+    const LEAVES: &[&str] =
+        &["x", "(x+1j)", "(2-0.3j*x)", "(1j*x)", "(x*x-1+0.2j*x)", "(0.5+2j)", "3", "exp(1j*x)", "(cos(x)-2j)", "(1j-abs(x-1))"];
+    #[rustfmt::skip]
+    const STEPS: &[&str] = &[
+        "(@+@)", "(@-@)", "(@*@)", "(@/(0j+@))", "sqrt(0j+@)", "log(0j+@)", "exp(-@)", "(0j+@)**2", "(0j+@)**-1.3",
+        "(0j+@)**(0.5+1j)", "(0j+@)**(@)", "conj(@)", "abs(@)",
+    ];
+    let nested = select(LEAVES).prop_map(String::from).prop_recursive(3, 12, 2, |inner| {
+        (select(STEPS), prop::collection::vec(inner, 2)).prop_map(|(spelling, arguments)| filled(spelling, &arguments))
+    });
+    let outer = select(&["real(@/(1j+@))", "imag(sqrt(1j+@)*@)", "real(exp(-sqrt(1j+@))*@)", "imag(log(1j+@)-@)"][..]);
+    (outer, prop::collection::vec(nested, 2)).prop_map(|(spelling, arguments)| filled(spelling, &arguments))
+}
+
 /// Runs `test` on so many seeded `cases`. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` choose others.
 pub fn for_all<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value) -> TestCaseResult) {
     let config = Config {

@@ -5,12 +5,13 @@ use std::cell::Cell;
 use proptest::{prelude::*, sample::select, test_runner::TestCaseResult};
 use warpquad::{Argument, Device, Expression, Formula, Integral, Linspace, Probe, Quad, Rows, Tolerance, sum};
 
-use crate::formulas::{PLACES, filled, for_all, formula};
+use crate::formulas::{PLACES, complex_formula, filled, for_all, formula};
 
 crate::tests!(fn(&Device);
     an_integral_is_the_sum_of_its_pieces_and_its_mirror_image,
     a_bounded_integral_is_near_a_fine_midpoint_sum,
     an_integral_is_the_difference_of_its_antiderivative,
+    a_complex_formula_has_the_same_integral_with_a_breakpoint,
 );
 
 /// Ways to keep a formula between -1 and 1.
@@ -64,6 +65,20 @@ fn an_integral_is_the_sum_of_its_pieces_and_its_mirror_image(device: &Device) {
         agree(found[0], &integrals(device, &mirrored, &[[-b, -a]], 1e-10), &compared)
     });
     assert!(compared.get() >= cases(device) / 2, "only {compared:?} comparisons were made");
+}
+
+/// A breakpoint sends the row to the general stage, which bounds complex steps in another way.
+fn a_complex_formula_has_the_same_integral_with_a_breakpoint(device: &Device) {
+    let (compared, cases) = (Cell::new(0), cases(device).min(40) / 2);
+    for_all(cases, (complex_formula(), two_places(), any::<bool>()), |(text, [a, b], is_endless)| {
+        let (text, upper) = if is_endless { (format!("{text}/(9+x**4)"), f64::INFINITY) } else { (text, b) };
+        let [lower, upper, point] = [a, upper, 0.4 * a + 0.6 * b].map(|place| place.to_string());
+        let tolerance = Tolerance::default().with_evaluations(5000).unwrap();
+        let with_point = Quad::with_points(&text, &lower, &upper, &[&point]).unwrap().with_tolerance(tolerance);
+        let reference = with_point.run(&Device::Cpu(Default::default()), &Rows::new()).unwrap();
+        agree(integrals(device, &text, &[[a, upper.parse().unwrap()]], 1e-8)[0], &reference, &compared)
+    });
+    assert!(compared.get() >= cases / 3, "only {compared:?} comparisons were made");
 }
 
 /// The sum knows nothing of the analysis. It is trusted as far as it agrees with one on a third of the points.

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use warpquad::{Device, Integral, Interpolation, Quad, Rows, Status, Table, Tolerance};
 
 crate::tests!(fn(&Device);
+    a_peak_whose_flanks_underflow_on_a_background_takes_few_panels,
     each_kind_of_range_and_breakpoint,
     long_physical_formulas,
     a_long_table_takes_a_few_nodes_for_each_knot,
@@ -40,6 +41,14 @@ fn each_kind_of_range_and_breakpoint(device: &Device) {
     assert_proved(device, &cases);
 }
 
+fn a_peak_whose_flanks_underflow_on_a_background_takes_few_panels(device: &Device) {
+    let case = ["exp(x) + exp(-((x-0.3)/0.003)**2)", "0", "1"];
+    assert_proved(device, &[(case, 1f64.exp_m1() + 0.003 * PI.sqrt())]);
+    // The general stage would have made a breakpoint at the peak.
+    let trace = Quad::new(case[0], case[1], case[2]).unwrap().trace(&Rows::new(), 0).unwrap();
+    assert!(trace.panels.len() < 20 && trace.panels.iter().all(|panel| panel.anchor == 0.0), "{trace:?}");
+}
+
 /// The truths are mpmath's.
 fn long_physical_formulas(device: &Device) {
     let horizon = "1/((1+x)*sqrt(0.3*(1+x)**3 + 8.5e-5*(1+x)**4 + 0.7)*sqrt(3*(1 + 660/(1+x))))";
@@ -67,7 +76,9 @@ fn a_long_table_takes_a_few_nodes_for_each_knot(device: &Device) {
     };
     let truth: f64 = knots.windows(2).zip(values.windows(2)).map(piece).sum();
     let table = Table::new(&knots, &values, Interpolation::Linear).unwrap();
-    let quad = Quad::new("interp(T, x)*exp(-x)", "0", "59999/1024").unwrap();
+    // The budget grows with the table.
+    let tolerance = Tolerance::default().with_evaluations(100_000).unwrap();
+    let quad = Quad::new("interp(T, x)*exp(-x)", "0", "59999/1024").unwrap().with_tolerance(tolerance);
     let integral = quad.run(device, &Rows::new().with("T", &table).unwrap()).unwrap()[0];
     assert!(integral.is_proved() && (integral.value - truth).abs() <= integral.error, "{integral:?} for {truth}");
     assert!(integral.evaluations < 60_000 * 12, "{integral:?}");

@@ -75,7 +75,14 @@ impl<'g> Rewritten<'g> {
         let parts: Vec<_> = parts.iter().map(|&part| local.parts[part].value).collect();
         let steps_and_factors = below(&parts, |step| step.varies() || step.id < written);
         let (vast, precision) = (vast_constants(&steps_and_factors, &local.errors), Precision::Double);
-        let integrand = Integrand { constants: vast, parts, t: anchor.t, precision, is_log: problem.is_log };
+        let integrand = Integrand {
+            constants: vast,
+            parts,
+            t: anchor.t,
+            precision,
+            is_log: problem.is_log,
+            complex: Default::default(),
+        };
         Self {
             integrand,
             local,

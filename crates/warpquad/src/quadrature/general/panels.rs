@@ -179,7 +179,7 @@ impl<'g> General<'g> {
         s.set(own.is_rescued, 0.0);
         s.set(self.segment.is_whole, 0.0);
         s.when(!(plan.is_bounded() | is_forced), |s| *s = refused);
-        s.when(s[leg.totals.work].gt(s[Variable(slot::MOST_WORK)] * 2.0), |s| {
+        s.when(s[leg.totals.work].gt(self.budget(s) * 2.0), |s| {
             self.fail(s, Status::Unconverged, self.place_of(s, plan.panel.near));
         });
     }

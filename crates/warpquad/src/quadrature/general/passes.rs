@@ -9,7 +9,7 @@ use crate::{
     quadrature::totals::{PROVED, code, tolerance},
     symbolic::{
         Value,
-        machine::{Builder, DONE, State, Variable, slot},
+        machine::{Builder, DONE, State, Variable},
     },
 };
 
@@ -48,7 +48,7 @@ impl<'g> General<'g> {
 
     fn start_afresh(&self, s: &mut State<'g>) {
         self.leg.totals.start(s);
-        s.set(self.rest.most_work, s[Variable(slot::MOST_WORK)]);
+        s.set(self.rest.most_work, self.budget(s));
         self.start_pass(s);
     }
 
@@ -72,7 +72,7 @@ impl<'g> General<'g> {
 
     pub(super) fn end_pass(&self, s: &mut State<'g>) {
         let (totals, own, failure) = (&self.leg.totals, &self.outcome, s[self.outcome.failure]);
-        let (has_failed, is_spent) = (failure.gt(0.0), s[totals.work].gt(s[Variable(slot::MOST_WORK)]));
+        let (has_failed, is_spent) = (failure.gt(0.0), s[totals.work].gt(self.budget(s)));
         let goes_alone = self.is_shared(s) & (has_failed | is_spent);
         let (mut retries, mut wants_nodes) = (vec![], s.number(0.0));
         for (at, (part, &result)) in totals.parts.iter().zip(&own.results).enumerate() {

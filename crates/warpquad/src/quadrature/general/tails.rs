@@ -4,6 +4,8 @@
 
 use super::{General, panels::NEAREST};
 use crate::{
+    formula::Op,
+    functions::table::Knots,
     math::adaptive::Status,
     quadrature::{
         leg::{INWARD, NODES, OCTAVES, OFFSET, SCALE},
@@ -22,6 +24,8 @@ const FINAL_SPACING: f64 = 256.0;
 const LOST_TAIL: f64 = 16.0;
 /// Once the work is spent, each later leg still gets this share more, for the sake of the estimate.
 const FURTHER_WORK: f64 = 0.125;
+/// The default budget leaves 200 evaluations for each of so many knots, which pays for a search and a panel.
+const KNOTS_IN_A_BUDGET: f64 = 5000.0;
 
 pub struct Rest {
     /// Whether the last panel was skipped or its noise matters, and its mass and its noise.
@@ -67,6 +71,13 @@ impl Rest {
 }
 
 impl<'g> General<'g> {
+    /// The work that a row may take. It grows with a long table, each of whose pieces takes some.
+    pub(super) fn budget(&self, s: &State<'g>) -> Value<'g> {
+        let steps = self.integrand.steps().into_iter().filter(|step| step.varies() && step.op() == Some(Op::Table));
+        let knots = steps.fold(s.number(0.0), |sum, step| sum + Knots { table: step.arguments()[1] }.count());
+        s[Variable(slot::MOST_WORK)] * (knots / KNOTS_IN_A_BUDGET).max(1.0)
+    }
+
     pub(super) fn is_spent(&self, s: &State<'g>) -> Value<'g> {
         s[self.leg.totals.work].gt(s[self.rest.most_work])
     }
@@ -107,7 +118,7 @@ impl<'g> General<'g> {
         });
         s.when((can_close | is_spent) & !diverges, |s| {
             s.when(!can_close, |s| {
-                s.set(own.most_work, s[leg.totals.work] + s[Variable(slot::MOST_WORK)] * FURTHER_WORK);
+                s.set(own.most_work, s[leg.totals.work] + self.budget(s) * FURTHER_WORK);
                 s.set(self.outcome.trouble, self.place_of(s, s[leg.t]));
             });
             self.add_tails(s, &tails);

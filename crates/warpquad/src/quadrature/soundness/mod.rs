@@ -1,6 +1,7 @@
 //! Each claim about a panel, its ellipse or a tail must hold at the points there, for every step and in both precisions.
 
-#[path = "../../tests/suite/formulas.rs"]
+mod complex;
+#[path = "../../../tests/suite/formulas.rs"]
 mod formulas;
 
 use std::{cell::Cell, f64::consts::PI};
@@ -447,6 +448,17 @@ fn the_bounds_of_every_function_hold() {
         let checked = Cell::new(0);
         for_all(40, (one_function(spelling), panel()), |(text, inputs)| all_hold(&text, inputs, &checked));
         assert!(checked.get() > 0, "no region of {spelling} was checked");
+    }
+}
+
+#[test]
+fn the_bounds_hold_where_an_argument_leaves_f64() {
+    for (spelling, argument) in
+        FUNCTIONS.iter().flat_map(|own| ["exp(x)", "exp(-x)", "i0(x)"].map(|argument| (own, argument)))
+    {
+        let text = format!("1/exp(x)+{}+x", spelling.replace('@', argument));
+        all_hold(&text, [0.0, 700.0, 760.0, 0.0, 0.0, 1.0], &Cell::new(0))
+            .unwrap_or_else(|fault| panic!("{text}: {fault}"));
     }
 }
 
