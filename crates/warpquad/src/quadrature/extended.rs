@@ -7,7 +7,7 @@ use super::plateau::{as_written, plateau_rounding};
 use crate::{
     formula::Op,
     functions::{own_error, partials, passage},
-    symbolic::{Facts, Interval, ROUNDING, Real, Select, Value, apply, is_choice, is_truth},
+    symbolic::{Facts, Interval, ROUNDING, Real, Select, Value, apply, is_choice, is_steep, is_truth},
 };
 
 /// What f64 leaves out of ln 2.
@@ -104,7 +104,7 @@ impl<'g> Extended<'g> {
 
     /// e to a plain `power`, which is within `error`.
     fn exp(power: Value<'g>, error: Value<'g>) -> Self {
-        let power = power.max(-HUGE).min(HUGE);
+        let (power, error) = (power.max(-HUGE).min(HUGE), power.abs().gt(HUGE).select(HUGE, error));
         let exponent = (power * LOG2_E).floor();
         let digits = ((-exponent).fma(LN_2, power) - exponent * LN_2_LOW).max(-1.0).min(1.0).exp();
         Self::new(digits, digits * (error + 2.0 * ROUNDING), exponent)
@@ -208,9 +208,7 @@ fn combine<'g>(op: Op, [a, b, c]: [Extended<'g>; 3]) -> Extended<'g> {
             .power(x.number(1.0 / 3.0), x.number(2e-17))
             .scaled(a.digits.map(Op::Sign)),
         Op::Power => a.power(b.value(), b.error()),
-        Op::Exp => {
-            Extended::select(a.digits.is(f64::NEG_INFINITY), Extended::plain(zero, zero), Extended::exp(x, error))
-        }
+        Op::Exp => Extended::exp(x, error),
         Op::Expm1 => unless(x.gt(700.0), Extended::exp(x, error)),
         Op::Cosh => unless(x.abs().gt(700.0), Extended::exp(x.abs(), error).scaled(x.number(0.5))),
         Op::Sinh => unless(x.abs().gt(700.0), Extended::exp(x.abs(), error).scaled(x.map(Op::Sign) * 0.5)),
@@ -254,6 +252,11 @@ fn combine<'g>(op: Op, [a, b, c]: [Extended<'g>; 3]) -> Extended<'g> {
             (x - x.round()).abs().lt(error).times(error.max(1.0)),
         ),
         _ => ordinary(),
+    };
+    // A true infinity, as a `where` gives, has an exact limit.
+    let general = match is_steep(op) && op.arity() == 1 {
+        true => Extended::select(a.digits.abs().is(f64::INFINITY), Extended::plain(x.map(op), zero), general),
+        false => general,
     };
     let Some(passage) = passage(op) else { return general };
     Extended::select(a.exponent.lt(-900.0), a.scaled(x.number(passage.slope)), general)

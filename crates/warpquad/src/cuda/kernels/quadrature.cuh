@@ -56,7 +56,7 @@ __forceinline__ auto quadrature(const Job& job, int nodes, int octaves, double s
       const double2 node = __ldg(rule + (HAS_TEAMS ? min(member, left - 1) * RULES : 0));
       const Terms<COUNT> own = terms(fma(node.x, scale, offset));
 #pragma unroll 1
-      for (int mate = 0; mate < min(team, left); mate++) {
+      for (int mate = 0; mate < (HAS_TEAMS ? min(team, left) : 1); mate++) {
         const auto of_mate = [&](double value) { return team > 1 ? __shfl_sync(mates, value, mate, team) : value; };
         const double weight = of_mate(node.y);
 #pragma unroll

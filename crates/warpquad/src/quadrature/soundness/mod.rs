@@ -453,10 +453,11 @@ fn the_bounds_of_every_function_hold() {
 
 #[test]
 fn the_bounds_hold_where_an_argument_leaves_f64() {
-    for (spelling, argument) in
-        FUNCTIONS.iter().flat_map(|own| ["exp(x)", "exp(-x)", "i0(x)"].map(|argument| (own, argument)))
+    for (spelling, argument) in FUNCTIONS
+        .iter()
+        .flat_map(|own| ["exp(x)", "exp(-x)", "i0(x)", "where(x<0,x,-inf)"].map(|argument| (own, argument)))
     {
-        let text = format!("1/exp(x)+{}+x", spelling.replace('@', argument));
+        let text = format!("1/exp(x)+log(abs({}))+x", spelling.replace('@', argument));
         all_hold(&text, [0.0, 700.0, 760.0, 0.0, 0.0, 1.0], &Cell::new(0))
             .unwrap_or_else(|fault| panic!("{text}: {fault}"));
     }
