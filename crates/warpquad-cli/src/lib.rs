@@ -1,6 +1,7 @@
 //! The `warpquad` command, as a function so that the Python package can carry it too.
 
 mod commands;
+mod formats;
 mod input;
 mod naming;
 mod numbers;
@@ -12,6 +13,7 @@ use std::{
     ffi::OsString,
     fmt::Display,
     io::{self, Write},
+    path::PathBuf,
 };
 
 use clap::{Parser, Subcommand};
@@ -51,6 +53,23 @@ enum Command {
     Devices,
 }
 
+impl Command {
+    fn check_output(&self, common: &Common) -> anyhow::Result<()> {
+        let Some(output) = &common.output else { return Ok(()) };
+        let inputs: Vec<PathBuf> = match self {
+            Self::Integrate(arguments) => arguments.rows.files(),
+            Self::Sum(arguments) => arguments.terms.rows.files(),
+            Self::Scan(arguments) => arguments.terms.rows.files(),
+            Self::Select(arguments) => arguments.rows.files(),
+            Self::Legendre(arguments) => arguments.at.iter().map(Into::into).collect(),
+            Self::Moments(arguments) => input::image::expand_folders(&arguments.images)?,
+            Self::Reconstruct(arguments) => arguments.compare.iter().chain([&arguments.moments]).cloned().collect(),
+            Self::Rule(_) | Self::Devices => vec![],
+        };
+        formats::check_output(output, matches!(self, Self::Reconstruct(_)), &inputs)
+    }
+}
+
 /// Writes a line to standard error. Nothing can be done if that is closed.
 fn tell(message: impl Display) {
     let _ = writeln!(io::stderr(), "{message}");
@@ -59,7 +78,7 @@ fn tell(message: impl Display) {
 /// Runs the command line, whose first word is the program, and gives the exit code.
 pub fn run(words: Vec<OsString>) -> u8 {
     let Arguments { command, common } = Arguments::parse_from(words);
-    let outcome = common.start_threads().and_then(|()| match command {
+    let outcome = command.check_output(&common).and_then(|()| common.start_threads()).and_then(|()| match command {
         Command::Integrate(arguments) => integrate::run(&arguments, &common),
         Command::Rule(arguments) => rule::run(&arguments, &common),
         Command::Sum(arguments) => sum::run(&arguments, &common),

@@ -1,7 +1,24 @@
 //! An owned column of numbers, and how numbers are printed.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Error, Result, anyhow};
+use bytemuck::Zeroable;
 use warpquad::{Array, Element, ElementType, with_element_type};
+
+fn out_of_memory(len: usize) -> Error {
+    anyhow!("there is not enough memory for {len} values at once")
+}
+
+/// Pages that are never written take no memory.
+pub fn zeros<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len).map_err(|()| out_of_memory(len))
+}
+
+pub fn collected<T>(values: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    all.try_reserve_exact(values.len()).map_err(|_| out_of_memory(values.len()))?;
+    all.extend(values);
+    Ok(all)
+}
 
 /// Numbers of any one element type.
 pub struct Numbers {
@@ -12,18 +29,10 @@ pub struct Numbers {
 }
 
 impl Numbers {
-    pub fn zeros(element: ElementType, len: usize) -> Self {
-        Self { element, len, words: vec![0; (len * element.size()).div_ceil(8)] }
-    }
-
-    /// For a length that the user's data dictates, where running out of memory must not abort.
-    pub fn try_zeros(element: ElementType, len: usize) -> Result<Self> {
-        let words = bytemuck::try_zeroed_vec((len * element.size()).div_ceil(8));
-        Ok(Self {
-            element,
-            len,
-            words: words.map_err(|()| anyhow!("there is not enough memory for {len} values at once"))?,
-        })
+    /// The user's data dictates the length, so running out of memory must not abort.
+    pub fn zeros(element: ElementType, len: usize) -> Result<Self> {
+        let words = zeros((len * element.size()).div_ceil(8)).map_err(|_| out_of_memory(len))?;
+        Ok(Self { element, len, words })
     }
 
     pub fn element(&self) -> ElementType {
@@ -56,31 +65,30 @@ impl Numbers {
         with_element_type!(self.element, T => self.values::<T>().into())
     }
 
-    pub fn of<T: Element>(values: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>) -> Self {
+    pub fn of<T: Element>(values: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>) -> Result<Self> {
         let values = values.into_iter();
-        let mut numbers = Self::zeros(T::TYPE, values.len());
+        let mut numbers = Self::zeros(T::TYPE, values.len())?;
         numbers.values_mut().iter_mut().zip(values).for_each(|(to, value)| *to = value);
-        numbers
+        Ok(numbers)
     }
 
-    pub fn to_f64(&self) -> Vec<f64> {
-        with_element_type!(self.element, T => self.values::<T>().iter().map(|value| value.to_f64()).collect())
+    pub fn to_f64(&self) -> Result<Vec<f64>> {
+        with_element_type!(self.element, T => collected(self.values::<T>().iter().map(|value| value.to_f64())))
     }
 
     /// The parts one after another; as f64 if their types differ.
-    pub fn join(mut parts: Vec<Numbers>) -> Self {
-        if parts.is_empty() || parts.iter().any(|part| part.element != parts[0].element) {
-            return Self::of(parts.iter().flat_map(Self::to_f64).collect::<Vec<_>>());
-        }
+    pub fn join(mut parts: Vec<Numbers>) -> Result<Self> {
         if parts.len() == 1 {
-            return parts.remove(0);
+            return Ok(parts.remove(0));
         }
-        let mut whole = Self::zeros(parts[0].element, parts.iter().map(Self::len).sum());
+        let shared = parts.first().map(Self::element).filter(|&first| parts.iter().all(|part| part.element == first));
+        let mut whole = Self::zeros(shared.unwrap_or(ElementType::F64), parts.iter().map(Self::len).sum())?;
         let mut rest = whole.bytes_mut();
-        for part in &parts {
+        for part in parts {
+            let part = if shared.is_some() { part } else { Self::of(part.to_f64()?)? };
             rest.split_off_mut(..part.bytes().len()).expect("there is room for all").copy_from_slice(part.bytes());
         }
-        whole
+        Ok(whole)
     }
 
     pub fn is_beyond_exact_integers(&self, index: usize) -> bool {

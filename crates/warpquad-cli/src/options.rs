@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::{Args, builder::RangedU64ValueParser};
+use clap::{Args, ValueEnum, builder::RangedU64ValueParser};
 use warpquad::{Device, MAX_THREADS};
+
+use crate::formats::Format;
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -21,6 +23,63 @@ pub struct Common {
     /// Show the device and the time of each phase on standard error
     #[arg(long, global = true)]
     pub verbose: bool,
+    /// Copy text as it is, with no ' before a cell that a spreadsheet would run as a formula
+    #[arg(long, global = true)]
+    pub exact_text: bool,
+    #[command(flatten)]
+    pub dialect: Dialect,
+}
+
+/// What a text file cannot always say for itself.
+#[derive(Args, Clone, Copy, Default)]
+#[command(next_help_heading = "Options for ambiguous text files")]
+pub struct Dialect {
+    /// The decimal mark; the other mark may then group thousands
+    #[arg(long, global = true, value_name = "MARK", ignore_case = true)]
+    pub decimal: Option<DecimalMark>,
+    /// Where no line names the parameters: whether the first line is a header, or which line is
+    #[arg(long, global = true, value_name = "yes|no|LINE", value_parser = header)]
+    pub header: Option<Header>,
+    /// What missing values are
+    #[arg(long, global = true, value_name = "WHAT", ignore_case = true)]
+    pub missing: Option<Missing>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum DecimalMark {
+    #[value(alias = ".", alias = "dot")]
+    Point,
+    #[value(alias = ",")]
+    Comma,
+}
+
+impl DecimalMark {
+    pub fn name(self) -> &'static str {
+        if self == Self::Point { "point" } else { "comma" }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Header {
+    Absent,
+    First,
+    Line(u64),
+}
+
+fn header(text: &str) -> Result<Header, &'static str> {
+    match &*text.to_lowercase() {
+        "no" | "none" | "0" => Ok(Header::Absent),
+        "yes" => Ok(Header::First),
+        line => line.parse().map(Header::Line).map_err(|_| "write yes, no, or the number of a line"),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Missing {
+    /// NA and empty cells are NaN, and so is a row of bare separators
+    Nan,
+    /// A row of bare separators is left out, and so is a separator that ends every row of an image
+    Skip,
 }
 
 #[derive(Clone, Copy)]
@@ -49,6 +108,11 @@ impl Common {
     pub fn start_threads(&self) -> Result<()> {
         let Some(threads) = self.threads else { return Ok(()) };
         rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().context("cannot start the threads")
+    }
+
+    /// Whether the results go to a `.npy`, where nothing but its place says which row a value is of.
+    pub fn writes_npy(&self) -> bool {
+        self.output.as_deref().and_then(Format::of_ending) == Some(Format::Npy)
     }
 
     pub fn device(&self) -> Result<Device> {

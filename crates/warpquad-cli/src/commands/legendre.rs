@@ -26,7 +26,7 @@ pub struct Arguments {
     order: usize,
     /// The points: a list, a range such as -1:1:101, or a file's one column
     #[arg(long, value_name = "X,Y|FILE", allow_hyphen_values = true, conflicts_with = "pixels")]
-    at: Option<String>,
+    pub at: Option<String>,
     /// So many equal pixels over [-1, 1], each with the exact mean
     #[arg(long, value_name = "W", value_parser = options::count)]
     pixels: Option<usize>,
@@ -53,7 +53,9 @@ enum SampleAt {
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     let Arguments { order, subsamples, sum, .. } = *arguments;
     let mut progress = Progress::new(common);
-    let points = arguments.at.as_deref().map(read_list).transpose().context("--at")?;
+    let fits = |count| Ok(Places::Pixels(count, Sampling::Exact).table_size(order).map(drop)?);
+    let points =
+        arguments.at.as_deref().map(|text| read_list(text, common.dialect, fits)).transpose().context("--at")?;
     let right_ends = arguments.sample_at == Some(SampleAt::Right);
     let sampling = subsamples.map_or(Sampling::Exact, |count| Sampling::Subsamples { count, right_ends, sum });
     let places = points.as_ref().map(Places::from).or(arguments.pixels.map(|count| Places::Pixels(count, sampling)));
@@ -69,7 +71,8 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
         progress.lap("compute");
         let heading = |at: usize| points.as_ref().map_or_else(|| at.to_text(), |points| points[at].to_text());
         let header = ["order".into()].into_iter().chain((0..width).map(heading));
-        let mut output = Output::open(common.output.as_deref(), header, 2)?;
+        let mut output = Output::open(common, header, 2)?;
+        output.outlast_reader(drawing.is_some());
         match &mut output {
             Output::Npy(npy) => npy.write(&table)?,
             Output::Text(text) => text.write_wide_rows(order + 1, width, |n, line| {

@@ -23,7 +23,7 @@ use crate::{
 pub struct Arguments {
     /// PNG, TIFF, JPEG, .npy or CSV files, or folders of them
     #[arg(value_name = "IMAGE", required = true)]
-    images: Vec<PathBuf>,
+    pub images: Vec<PathBuf>,
     /// The highest order on each axis
     #[arg(long, value_name = "N", value_parser = options::count)]
     order: usize,
@@ -73,7 +73,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
         false => ORDER_NAMES[..axes].get(at).unwrap_or(&"value").to_string(),
     };
     let header = ["image".into()].into_iter().chain((0..if arguments.wide { count } else { axes + 1 }).map(heading));
-    let output = Output::open(common.output.as_deref(), header, axes + 1)?;
+    let output = Output::open(common, header, axes + 1)?;
     let progress = Progress::new(common);
     let mut job = Job {
         arguments,
@@ -91,7 +91,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
 
     let (mut waiting, mut waiting_bytes, mut is_lone_image) =
         (Vec::<Stack>::new(), 0, arguments.images == files && files.len() == 1);
-    image::for_each_stack(&files, axes, |stack, files_done| {
+    image::for_each_stack(&files, (axes, common.dialect), |stack, files_done| {
         let differs = |other: &Stack| (&other.shape, other.pixels.element()) != (&stack.shape, stack.pixels.element());
         if waiting.first().is_some_and(differs) || waiting_bytes >= BATCH_BYTES {
             job.finish_batch(&mut waiting, files.len() as f64 / files_done.max(1) as f64)?;
@@ -126,7 +126,7 @@ impl Job<'_> {
     fn finish_batch(&mut self, stacks: &mut Vec<Stack>, scale: f64) -> Result<()> {
         let Some(shape) = stacks.first().map(|stack| stack.shape.clone()) else { return Ok(()) };
         let (names, parts): (Vec<_>, Vec<_>) = stacks.drain(..).map(|stack| (stack.names, stack.pixels)).unzip();
-        let (names, pixels, size) = (names.concat(), Numbers::join(parts), shape.iter().product::<usize>());
+        let (names, pixels, size) = (names.concat(), Numbers::join(parts)?, shape.iter().product::<usize>());
         self.progress.lap("read");
         let prepared = match self.prepared.take().filter(|(own, _)| *own == shape) {
             Some(prepared) => prepared,

@@ -13,7 +13,7 @@ use crate::{
         moments::{MomentSets, corner_places},
         shape::checked_size,
     },
-    options::{self, Common},
+    options::{self, Common, Dialect},
     output::{Destination, Images},
     progress::Progress,
 };
@@ -21,7 +21,7 @@ use crate::{
 #[derive(Args)]
 pub struct Arguments {
     /// Moments as `warpquad moments` writes them. Any that are left out count as 0
-    moments: PathBuf,
+    pub moments: PathBuf,
     /// Width and height, or for a volume WxHxD
     #[arg(long, value_name = "WxH", value_parser = size)]
     size: Size,
@@ -30,7 +30,7 @@ pub struct Arguments {
     solve: bool,
     /// Print the PSNR against this image
     #[arg(long, value_name = "IMAGE")]
-    compare: Option<PathBuf>,
+    pub compare: Option<PathBuf>,
     /// Bits of a PNG [default: 16 where the values need them]
     #[arg(long, value_parser = ["8", "16"])]
     bits: Option<String>,
@@ -52,10 +52,13 @@ fn size(text: &str) -> Result<Size, String> {
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     let (mut progress, Size(shape)) = (Progress::new(common), &arguments.size);
     checked_size(shape)?;
-    let sets = MomentSets::read(&arguments.moments, shape.len())?;
+    let sets = MomentSets::read(&arguments.moments, shape.len(), common.dialect)?;
     checked_size(&[&[sets.names.len()], &shape[..]].concat())?;
-    let original =
-        arguments.compare.as_deref().map(|path| Original::read(path, shape, sets.names.len())).transpose()?;
+    let original = arguments
+        .compare
+        .as_deref()
+        .map(|path| Original::read(path, common.dialect, shape, sets.names.len()))
+        .transpose()?;
     let orders: Vec<usize> = sets.shape.iter().map(|len| len - 1).collect();
     progress.lap("read");
     let device = common.device()?.for_work(Reconstruction::core_seconds(&orders, shape, arguments.solve)?);
@@ -63,10 +66,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
 
     let values = match arguments.solve {
         true => solve(&device, &sets, shape)?,
-        false => {
-            let known: Vec<f64> = sets.values.iter().map(|&value| if value.is_nan() { 0.0 } else { value }).collect();
-            Reconstruction::series(&orders, shape)?.run(&device, &known)?
-        }
+        false => Reconstruction::series(&orders, shape)?.run(&device, &sets.values)?,
     };
     progress.lap("compute");
 
@@ -74,8 +74,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
         original.as_ref().map_or(exceeds_8_bits(&values, arguments.solve), |original| original.peak > 255.0);
     let is_deep = arguments.bits.as_ref().map_or(needs_depth, |bits| bits == "16");
     if common.output.is_some() || original.is_none() {
-        Images { shape, values: &values, are_channels: are_channels(&sets.names), is_deep }
-            .write(common.output.as_deref())?;
+        Images { shape, values: &values, are_channels: are_channels(&sets.names), is_deep }.write(common)?;
     }
     progress.lap("write");
     if let Some(original) = original {
@@ -138,9 +137,9 @@ struct Original {
 }
 
 impl Original {
-    fn read(path: &Path, shape: &[usize], count: usize) -> Result<Self> {
+    fn read(path: &Path, dialect: Dialect, shape: &[usize], count: usize) -> Result<Self> {
         let (mut values, mut element) = (Vec::new(), ElementType::F64);
-        image::for_each_stack(&[path.into()], shape.len(), |stack, _| {
+        image::for_each_stack(&[path.into()], (shape.len(), dialect), |stack, _| {
             ensure!(
                 stack.shape == shape,
                 "{} has the shape {:?}, but --size gives {shape:?}",
@@ -148,7 +147,7 @@ impl Original {
                 stack.shape
             );
             element = stack.pixels.element();
-            values.append(&mut stack.pixels.to_f64());
+            values.append(&mut stack.pixels.to_f64()?);
             Ok(())
         })?;
         let found = values.len() / shape.iter().product::<usize>();

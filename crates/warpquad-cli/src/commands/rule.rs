@@ -26,7 +26,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     let rule = Rule::new(arguments.nodes)?;
     progress.lap("compute");
 
-    let mut output = Output::open(common.output.as_deref(), ["node", "weight"].map(Into::into), 2)?;
+    let mut output = Output::open(common, ["node", "weight"].map(Into::into), 2)?;
     for pairs in rule.pairs().chunks(1 << 18) {
         match &mut output {
             Output::Text(text) => text.write_rows(pairs.len(), |row, line| {

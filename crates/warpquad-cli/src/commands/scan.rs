@@ -22,7 +22,7 @@ pub struct Arguments {
     #[arg(long)]
     exclusive: bool,
     #[command(flatten)]
-    terms: TermOptions,
+    pub terms: TermOptions,
 }
 
 struct Prefixes {
@@ -39,7 +39,7 @@ impl Adder for Prefixes {
         terms: Terms<T>,
         lines: Option<usize>,
     ) -> Result<()> {
-        let mut prefixes = Numbers::try_zeros(T::TYPE, batch.rows.len())?;
+        let mut prefixes = Numbers::zeros(T::TYPE, batch.rows.len())?;
         let prefixes = prefixes.values_mut::<T>();
         match lines {
             Some(_) => warpquad::scan_into(device, terms, self.prefix, &mut *prefixes)?,
@@ -57,12 +57,11 @@ impl Adder for Prefixes {
 
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     let mut progress = Progress::new(common);
-    let mut adding = Adding::open(&arguments.terms)?;
-    let output =
-        Output::open(common.output.as_deref(), adding.input.header_with(&["value"]), adding.input.shape().len())?;
+    let mut adding = Adding::open(&arguments.terms, common, true)?;
+    let output = Output::open(common, adding.input.header_with(&["value"]), adding.input.shape().len())?;
     let prefix = if arguments.exclusive { Prefix::Exclusive } else { Prefix::Inclusive };
     let mut prefixes = Prefixes { output, running: Running::default(), prefix };
-    adding.run(common, &mut progress, true, &mut prefixes)?;
+    adding.run(common, &mut progress, &mut prefixes)?;
     prefixes.output.finish(adding.element(), &adding.input.shape())?;
     Ok(Outcome::Done)
 }

@@ -27,7 +27,7 @@ pub struct Arguments {
     #[arg(long, group = "result")]
     index: bool,
     #[command(flatten)]
-    rows: RowOptions,
+    pub rows: RowOptions,
 }
 
 enum Kept<'a> {
@@ -44,7 +44,8 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     let indices = Selection::indices(&arguments.condition)?;
     let values = arguments.of.as_ref().map(|of| Selection::values(&arguments.condition, of)).transpose()?;
     let formulas = values.as_ref().map_or(indices.formulas(), Selection::formulas);
-    let mut input = Input::open(&arguments.rows, formulas, Purpose::Selection)?;
+    let mut input =
+        Input::open(&arguments.rows, common, formulas, Purpose::Selection { gives_indices: arguments.index })?;
     let core_seconds = |rows| values.as_ref().map_or(indices.core_seconds(rows), |values| values.core_seconds(rows));
     let device = start_device(common, &input, &mut progress, core_seconds)?;
     let batch_rows =
@@ -57,7 +58,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
         _ if arguments.index => (Kept::Indices, vec!["index".into()]),
         _ => (Kept::Rows, input.header_with(&[])),
     };
-    let mut output = Output::open(common.output.as_deref(), header.clone(), 1)?;
+    let mut output = Output::open(common, header.clone(), 1)?;
     let kept = match (kept, &output, &header[..]) {
         (Kept::Rows, Output::Npy(_), [name]) if input.element(name).is_some() => Kept::Column(name.clone()),
         (Kept::Rows, Output::Npy(_), _) => {

@@ -19,7 +19,7 @@ use crate::{
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
-    terms: TermOptions,
+    pub terms: TermOptions,
 }
 
 struct Sums {
@@ -37,7 +37,7 @@ impl Adder for Sums {
         terms: Terms<T>,
         lines: Option<usize>,
     ) -> Result<()> {
-        let mut sums = Numbers::try_zeros(T::TYPE, lines.unwrap_or(1))?;
+        let mut sums = Numbers::zeros(T::TYPE, lines.unwrap_or(1))?;
         if lines.is_some() {
             warpquad::sum_into(device, terms, sums.values_mut::<T>())?;
             return self.output.write_column(sums.values::<T>());
@@ -55,10 +55,10 @@ impl Adder for Sums {
 
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     let mut progress = Progress::new(common);
-    let mut adding = Adding::open(&arguments.terms)?;
-    let output = Output::open(common.output.as_deref(), [], result_shape(&adding).len())?;
+    let mut adding = Adding::open(&arguments.terms, common, false)?;
+    let output = Output::open(common, [], result_shape(&adding).len())?;
     let mut sums = Sums { output, running: Running::default(), so_far: None };
-    adding.run(common, &mut progress, false, &mut sums)?;
+    adding.run(common, &mut progress, &mut sums)?;
 
     let (Sums { mut output, so_far, .. }, shape) = (sums, result_shape(&adding));
     let mut write = |sums: Numbers| with_element_type!(sums.element(), T => output.write_column(sums.values::<T>()));
@@ -68,7 +68,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
         let lines: usize = shape.iter().product();
         (0..lines)
             .step_by(MOST_RESULTS)
-            .try_for_each(|done| write(Numbers::zeros(adding.element(), MOST_RESULTS.min(lines - done))))?;
+            .try_for_each(|done| write(Numbers::zeros(adding.element(), MOST_RESULTS.min(lines - done))?))?;
     }
     output.finish(adding.element(), &shape)?;
     Ok(Outcome::Done)

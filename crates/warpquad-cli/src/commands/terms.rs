@@ -21,7 +21,7 @@ pub struct TermOptions {
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     axis: Option<isize>,
     #[command(flatten)]
-    rows: RowOptions,
+    pub rows: RowOptions,
 }
 
 /// Takes each batch of terms, whatever their type.
@@ -43,21 +43,27 @@ pub struct Adding {
     expression: Expression,
     /// The column that the formula merely names. Unless a grid repeats it, it is added in its own type.
     column: Option<String>,
+    per_term: bool,
 }
 
 impl Adding {
-    pub fn open(options: &TermOptions) -> Result<Self> {
+    /// `per_term` says whether there is a result for every term, which bounds a batch.
+    pub fn open(options: &TermOptions, common: &Common, per_term: bool) -> Result<Self> {
         let text = options.of.as_deref().unwrap_or(options.rows.lone_name());
         let expression = Expression::new(text)?;
         let column: Option<String> = expression.formulas()[0].lone_name().map(Into::into);
-        let purpose =
-            Purpose::Sums { has_formula: options.of.is_some(), is_column: column.is_some(), axis: options.axis };
-        let input = Input::open(&options.rows, expression.formulas(), purpose)?;
+        let purpose = Purpose::Sums {
+            has_formula: options.of.is_some(),
+            is_column: column.is_some(),
+            per_term,
+            axis: options.axis,
+        };
+        let input = Input::open(&options.rows, common, expression.formulas(), purpose)?;
         let axes = input.shape().len();
         let axis = options.axis.map(|axis| axis_index(axis, axes)).transpose()?.filter(|_| axes > 1);
         // Settled once for the job: a repeated column may happen to lie in one piece in some batches and not in others.
         let column = column.filter(|_| !input.repeats_columns());
-        Ok(Self { input, axis, column, expression })
+        Ok(Self { input, axis, column, expression, per_term })
     }
 
     /// The type of the results if there are no rows.
@@ -65,21 +71,14 @@ impl Adding {
         self.column.as_ref().and_then(|name| self.input.element(name)).map_or(ElementType::F64, ElementType::total)
     }
 
-    /// `per_term` says whether there is a result for every term, which bounds a batch.
-    pub fn run(
-        &mut self,
-        common: &Common,
-        progress: &mut Progress,
-        per_term: bool,
-        adder: &mut impl Adder,
-    ) -> Result<()> {
-        let Self { input, axis, expression, column } = self;
+    pub fn run(&mut self, common: &Common, progress: &mut Progress, adder: &mut impl Adder) -> Result<()> {
+        let Self { input, axis, expression, column, per_term } = self;
         let device = start_device(common, input, progress, |rows| expression.core_seconds(rows))?;
         let shape = input.shape();
         let slab = axis.map(|axis| (shape[axis], shape[axis + 1..].iter().product::<usize>()));
         let multiple = slab.map_or(PIECE, |(length, inner)| length * inner).max(1);
         let most_rows =
-            if per_term { MOST_RESULTS } else { slab.map_or(usize::MAX, |(length, _)| MOST_RESULTS * length) };
+            if *per_term { MOST_RESULTS } else { slab.map_or(usize::MAX, |(length, _)| MOST_RESULTS * length) };
         let batch_rows =
             (rows_in_a_moment(&device, expression.core_seconds(1)).min(most_rows) / multiple).max(1) * multiple;
 

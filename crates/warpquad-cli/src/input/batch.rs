@@ -46,7 +46,7 @@ impl<'a> Batch<'a> {
 
     /// The row as a message names it: counted from 1, with its cells.
     pub fn describe(&self, row: usize) -> String {
-        let mut line = Line::new(b',');
+        let mut line = Line::new(b',', false);
         self.print(row, &mut line);
         let number = self.first + row + 1;
         match line.into_string() {

@@ -1,21 +1,17 @@
 //! The rows of a command: a table and `--set` values, side by side or as a grid, streamed in batches.
 
 mod batch;
-mod cell;
-mod csv;
-mod header;
 pub mod image;
 mod knots;
-mod matrix;
 pub mod moments;
 mod names;
 mod npy;
 mod page;
 mod paging;
-mod records;
 mod set;
 pub mod shape;
 mod table;
+pub mod text;
 
 use std::path::PathBuf;
 
@@ -31,7 +27,7 @@ pub use set::read_list;
 use table::Table;
 use warpquad::{ElementType, Formula, Rows};
 
-use crate::naming::label;
+use crate::{naming::label, options::Common};
 
 #[derive(Args)]
 pub struct RowOptions {
@@ -54,6 +50,12 @@ impl RowOptions {
         if let (None, [(name, _)]) = (&self.table, &self.set[..]) { name } else { "x" }
     }
 
+    /// All that may name a file.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let knots = self.functions.iter().map(|(_, text)| knots::path_and_kind(text).0.into());
+        self.table.iter().cloned().chain(self.set.iter().map(|(_, text)| text.into())).chain(knots).collect()
+    }
+
     pub fn sets(&self, name: &str) -> bool {
         self.set.iter().chain(&self.functions).any(|(own, _)| own == name)
     }
@@ -65,23 +67,36 @@ pub enum Purpose {
     /// `x` needs no value, and a lone column without a name is the only parameter.
     Integrals,
     /// A lone column without a name is `x`.
-    Selection,
+    Selection { gives_indices: bool },
     /// The same; and without a formula, any lone column is the terms.
-    Sums { has_formula: bool, is_column: bool, axis: Option<isize> },
+    Sums { has_formula: bool, is_column: bool, per_term: bool, axis: Option<isize> },
 }
 
 impl Purpose {
-    fn wanted(self, names: Vec<String>, later_axes: usize) -> Wanted {
-        let of_x = Wanted { unnamed: Some("x".into()), may_be_empty: true, refuses_totals: true, ..Wanted::default() };
+    /// What any file of parameters is held to.
+    fn of_any_file(self, common: &Common) -> Wanted {
+        Wanted { dialect: common.dialect, refuses_totals: self != Self::Integrals, ..Wanted::default() }
+    }
+
+    fn of_table(self, common: &Common, names: Vec<String>, later_axes: usize) -> Wanted {
+        let of_x = Wanted { unnamed: Some("x".into()), may_be_empty: true, ..self.of_any_file(common) };
         match self {
-            Self::Integrals => {
-                Wanted { unnamed: names.first().filter(|_| names.len() == 1).cloned(), names, ..Wanted::default() }
-            }
-            Self::Selection => Wanted { names, ..of_x },
-            Self::Sums { has_formula, is_column, axis } => {
-                let paging = axis.map_or(Paging::Pieces, |axis| Paging::Lines { axis, later_axes });
-                Wanted { names, any_name: !has_formula, exact_integers: is_column, paging, ..of_x }
-            }
+            Self::Integrals => Wanted {
+                unnamed: names.first().filter(|_| names.len() == 1).cloned(),
+                names,
+                goes_by_position: common.writes_npy(),
+                ..self.of_any_file(common)
+            },
+            Self::Selection { gives_indices } => Wanted { names, goes_by_position: gives_indices, ..of_x },
+            Self::Sums { has_formula, is_column, per_term, axis } => Wanted {
+                names,
+                any_name: !has_formula,
+                exact_integers: is_column,
+                goes_by_position: if per_term { common.writes_npy() } else { axis.is_some() && later_axes > 0 },
+                ignores_zeros: is_column && !per_term && axis.is_none(),
+                paging: axis.map_or(Paging::Pieces, |axis| Paging::Lines { axis, later_axes }),
+                ..of_x
+            },
         }
     }
 }
@@ -97,10 +112,11 @@ pub struct Input {
 
 impl Input {
     /// Checks all that can be known before the rows are read: that each parameter has values, and their lengths.
-    pub fn open(options: &RowOptions, formulas: &[Formula], purpose: Purpose) -> Result<Self> {
-        let sets = options.set.iter().map(|(name, text)| Set::new(name, text)).collect::<Result<Vec<_>>>()?;
+    pub fn open(options: &RowOptions, common: &Common, formulas: &[Formula], purpose: Purpose) -> Result<Self> {
+        let set = |(name, text): &(String, String)| Set::new(name, text, purpose.of_any_file(common));
+        let sets = options.set.iter().map(set).collect::<Result<Vec<_>>>()?;
         let function = |(name, text): &(String, String)| {
-            Ok((name.clone(), knots::read(text).with_context(|| format!("--table {name}"))?))
+            Ok((name.clone(), knots::read(text, common.dialect).with_context(|| format!("--table {name}"))?))
         };
         let functions = options.functions.iter().map(function).collect::<Result<_>>()?;
         let mut names: Vec<String> = Vec::new();
@@ -134,7 +150,10 @@ impl Input {
             (Some(path), _) => {
                 let later_axes =
                     sets.iter().filter_map(Set::shape).filter(|_| options.grid).map(|shape| shape.len()).sum();
-                let wanted = purpose.wanted(names.clone(), later_axes);
+                let mut wanted = purpose.of_table(common, names.clone(), later_axes);
+                let is_beside_sets = !options.grid && sets.iter().any(|set| set.shape().is_some());
+                wanted.goes_by_position |= is_beside_sets;
+                wanted.ignores_zeros &= !is_beside_sets;
                 let advice = if wanted.any_name { "; say what to add with --of" } else { "" };
                 Some(Table::open(path, &wanted).map_err(|error| match error.downcast_ref() {
                     Some(missing @ MissingColumn { name, columns }) => {
@@ -235,6 +254,10 @@ impl Input {
 
     fn set_rows(&self) -> Result<Rows<'_>> {
         self.with_sets(Rows::new())
+    }
+
+    pub fn function(&self, name: &str) -> Option<&warpquad::Table> {
+        self.functions.iter().find(|(own, _)| own == name).map(|(_, table)| table)
     }
 
     pub fn with_functions<'a>(&'a self, rows: Rows<'a>) -> Result<Rows<'a>> {

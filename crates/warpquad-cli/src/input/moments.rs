@@ -6,15 +6,16 @@ use anyhow::{Context, Result, bail, ensure};
 use warpquad::{Element, MAX_ORDER, with_element_type};
 
 use super::{
-    cell::{self, DecimalMark},
-    names::{MissingColumn, Wanted},
+    names::{Form, Wanted},
     page::{Page, PageColumn},
     shape::checked_size,
     table::Table,
+    text::cell,
 };
 use crate::{
-    naming::{ending, label},
-    numbers::Numbers,
+    naming::label,
+    numbers::{Numbers, zeros},
+    options::{DecimalMark, Dialect},
 };
 
 pub const ORDER_NAMES: [&str; 3] = ["p", "q", "r"];
@@ -42,45 +43,43 @@ pub struct MomentSets {
     pub names: Vec<String>,
     /// One more than each axis's highest order.
     pub shape: Vec<usize>,
-    /// A set for each image. A moment that the file leaves out is NaN.
+    /// A set for each image. A moment that the file leaves out is 0.
     pub values: Vec<f64>,
+    /// Which it gives, unless that is all.
+    is_given: Option<Vec<bool>>,
 }
 
 /// An image's number, a moment's orders, and its value.
 type Entry = (usize, [usize; 3], f64);
 
 impl MomentSets {
-    pub fn read(path: &Path, axes: usize) -> Result<Self> {
-        let wanting = |names: Vec<String>| Wanted { unnamed: names.first().cloned(), names, ..Wanted::default() };
-        if ending(path) == "npy" {
-            let (numbers, shape) = Table::open(path, &wanting(vec!["value".into()]))?.into_column()?;
-            return Self::of_array(&numbers, &shape, axes).with_context(|| label(path));
+    pub fn read(path: &Path, axes: usize, dialect: Dialect) -> Result<Self> {
+        let names = ORDER_NAMES[..axes].iter().chain(&["value"]).map(|name| name.to_string()).collect();
+        let wanted =
+            Wanted { names, other_names: vec![wide_name(&vec![0; axes])], ..Wanted::of(Form::Moments, dialect) };
+        let table = Table::open(path, &wanted)?;
+        if !table.is_array() {
+            return Self::of_table(table, axes).with_context(|| label(path));
         }
-        let long = ORDER_NAMES[..axes].iter().chain(&["value"]).map(|name| name.to_string()).collect();
-        let table = match Table::open(path, &wanting(long)) {
-            Err(error) if error.is::<MissingColumn>() && path != "-" => {
-                let wide = Table::open(path, &wanting(vec![wide_name(&vec![0; axes])]));
-                wide.map_err(|other| if other.is::<MissingColumn>() { error } else { other })
-            }
-            table => table,
-        };
-        Self::of_table(table?, axes).with_context(|| label(path))
+        let (numbers, shape) = table.into_column()?;
+        Self::of_array(&numbers, &shape, axes).with_context(|| label(path))
     }
 
     fn of_array(numbers: &Numbers, shape: &[usize], axes: usize) -> Result<Self> {
         ensure!(shape.len() >= axes, "moments need {axes} axes, but the array has the shape {shape:?}");
-        let (shape, values) = (shape[shape.len() - axes..].to_vec(), numbers.to_f64());
+        let (shape, values) = (shape[shape.len() - axes..].to_vec(), numbers.to_f64()?);
         ensure!(
             shape.iter().all(|&len| len == shape[0]),
             "its last axes are {shape:?} and not all N + 1; was it saved with --wide?"
         );
         ensure!(values.iter().all(|value| value.is_finite()), "a moment is not finite");
-        Ok(Self { names: (0..values.len() / checked_size(&shape)?).map(|at| at.to_string()).collect(), shape, values })
+        let names = (0..values.len() / checked_size(&shape)?).map(|at| at.to_string()).collect();
+        Ok(Self { names, shape, values, is_given: None })
     }
 
     fn of_table(mut table: Table, axes: usize) -> Result<Self> {
         ensure!(
-            axes == 3 || !table.names.iter().any(|name| name == "r"),
+            axes == 3 || !table.names.iter().any(|name| name.eq_ignore_ascii_case("r")),
             "these are a volume's moments; give --size WxHxD"
         );
         let image_column = table.names.iter().position(|name| name.eq_ignore_ascii_case("image"));
@@ -121,21 +120,24 @@ impl MomentSets {
         let highest =
             |axis: usize| entries.iter().map(|entry| entry.1[axis] + 1).max().context("there are no moments in it");
         let shape = (0..axes).map(highest).collect::<Result<Vec<_>>>()?;
-        let mut values = vec![f64::NAN; checked_size(&[&[names.len()], &shape[..]].concat())?];
+        let count = checked_size(&[&[names.len()], &shape[..]].concat())?;
+        let (mut values, mut is_given) = (zeros(count)?, zeros(count)?);
         for (image, orders, value) in entries {
-            let place = &mut values[image * shape.iter().product::<usize>() + flat_index(orders, &shape)];
-            if !std::mem::replace(place, *value).is_nan() {
+            let place = image * shape.iter().product::<usize>() + flat_index(orders, &shape);
+            values[place] = *value;
+            if std::mem::replace(&mut is_given[place], true) {
                 bail!("the moment {:?} of `{}` is given twice", &orders[..axes], names[*image]);
             }
         }
-        Ok(Self { names, shape, values })
+        Ok(Self { names, shape, values, is_given: Some(is_given) })
     }
 
     /// The sets with only the orders below `shape`, if they have every one of those.
     pub fn complete_part(&self, shape: &[usize]) -> Option<Vec<f64>> {
         let places = corner_places(shape, &self.shape);
-        let sets = self.values.chunks(self.shape.iter().product());
-        sets.flat_map(|set| places.iter().map(|&at| Some(set[at]).filter(|value| !value.is_nan()))).collect()
+        let starts = (0..self.values.len()).step_by(self.shape.iter().product());
+        let value = |at: usize| self.is_given.as_ref().is_none_or(|is_given| is_given[at]).then(|| self.values[at]);
+        starts.flat_map(|start| places.iter().map(move |at| start + at)).map(value).collect()
     }
 }
 
@@ -149,12 +151,13 @@ fn wide_orders(name: &str, axes: usize) -> Option<[usize; 3]> {
 }
 
 fn finite(page: &Page, row: usize, column: usize) -> Option<f64> {
-    let mark = if page.decimal_commas { DecimalMark::Comma } else { DecimalMark::Point };
     match &page.columns[column] {
         PageColumn::Numbers(numbers) => {
             Some(with_element_type!(numbers.element(), T => numbers.values::<T>()[row].to_f64()))
         }
-        PageColumn::Text(at) => cell::number(page.cells.get(row, *at), mark),
+        PageColumn::Text(at) => {
+            cell::number(&cell::with_decimal_point(page.cells.get(row, *at), page.mark), DecimalMark::Point)
+        }
     }
     .filter(|value| value.is_finite())
 }

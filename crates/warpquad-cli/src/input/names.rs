@@ -1,22 +1,47 @@
-//! Matches the names that a formula wants with a table's columns.
+//! What a command needs from a file, and which columns answer to the names that it wants.
 
 use std::fmt;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use warpquad::{MAX_KNOTS, MAX_ROWS, MAX_VALUES};
 
 use super::paging::Paging;
-use crate::naming::excerpt;
+use crate::{naming::excerpt, options::Dialect};
 
-/// What a command needs from a table.
-#[derive(Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Form {
+    #[default]
+    Table,
+    /// A table with the columns of moments, or any array.
+    Moments,
+    Knots,
+    Pixels,
+}
+
+impl Form {
+    /// Whether its numbers are known by their place, and come as one column, row after row.
+    pub fn is_matrix(self) -> bool {
+        matches!(self, Self::Knots | Self::Pixels)
+    }
+}
+
+#[derive(Clone, Default)]
 pub struct Wanted {
+    pub form: Form,
+    pub dialect: Dialect,
     pub names: Vec<String>,
+    /// These serve if no header has the `names`.
+    pub other_names: Vec<String>,
     /// The name that a lone column takes when it has none.
     pub unnamed: Option<String>,
     /// Whether a lone column serves whatever it is called.
     pub any_name: bool,
     /// Whether a file with nothing in it is a lone column with no rows.
     pub may_be_empty: bool,
+    /// Whether a row that is left out would shift the results of the others, with nothing to show it.
+    pub goes_by_position: bool,
+    /// Whether a row of 0 changes nothing, and so may as well be a header.
+    pub ignores_zeros: bool,
     /// Whether a last row labelled as the total would be counted with the rest, and so is refused.
     pub refuses_totals: bool,
     /// Whether a column of whole numbers is refused when only f64 could hold it, and then not exactly.
@@ -24,70 +49,21 @@ pub struct Wanted {
     pub paging: Paging,
 }
 
-#[derive(Debug)]
-pub struct MissingColumn {
-    pub name: String,
-    pub columns: Vec<String>,
-}
-
-impl MissingColumn {
-    pub fn found(&self) -> String {
-        match self.columns.len() {
-            0 => "no column with a name".into(),
-            1 if bare(&self.columns[0]).contains(' ') => {
-                format!(
-                    "only the column `{}` (spaces do not separate cells; commas and tabs do)",
-                    excerpt(&self.columns[0])
-                )
-            }
-            1 => format!("only the column `{}`", excerpt(&self.columns[0])),
-            _ => format!("the columns `{}`", excerpt(&self.columns.join("`, `"))),
-        }
-    }
-}
-
-impl fmt::Display for MissingColumn {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "no column is called `{}`; it has {}", self.name, self.found())
-    }
-}
-
-impl std::error::Error for MissingColumn {}
-
-/// A heading without outer spaces, or the `#` that `numpy.savetxt` puts before the first.
-pub fn bare(heading: &str) -> &str {
-    heading.trim().trim_start_matches('#').trim_start()
-}
-
 impl Wanted {
-    /// The columns that best answer to `name`: exactly, but for outer spaces, or but for letter case as well.
-    pub fn matches(&self, name: &str, columns: &[String]) -> Vec<usize> {
-        let is_taken = |column: &str| self.names.iter().any(|other| other == bare(column));
-        let tests: [&dyn Fn(&str) -> bool; 3] = [&|column| column == name, &|column| bare(column) == name, &|column| {
-            bare(column).to_lowercase() == name.to_lowercase() && !is_taken(column)
-        }];
-        let found = tests.iter().map(|test| (0..columns.len()).filter(|&at| test(&columns[at])).collect::<Vec<_>>());
-        found.into_iter().find(|found| !found.is_empty()).unwrap_or_default()
+    pub fn of(form: Form, dialect: Dialect) -> Self {
+        Self { form, dialect, goes_by_position: form == Form::Pixels, ..Self::default() }
     }
 
-    /// The place of each wanted name. Those columns take the formula's spelling.
-    pub fn claim(&self, columns: &mut [String]) -> Result<Vec<usize>> {
-        let mut places = Vec::new();
-        for name in &self.names {
-            match self.matches(name, columns)[..] {
-                [] if self.any_name && columns.len() == 1 => return Ok(vec![0]),
-                [] => bail!(MissingColumn {
-                    name: name.clone(),
-                    columns: columns.iter().map(|c| c.trim().into()).collect()
-                }),
-                [at] => {
-                    columns[at].clone_from(name);
-                    places.push(at);
-                }
-                [a, b, ..] => bail!("columns {} and {} could both be `{name}`; rename one", a + 1, b + 1),
+    /// Refuses so many values, if they are past the limit. An array of images streams, so only its images have one.
+    pub fn check_count(&self, values: usize) -> Result<()> {
+        match (self.form, self.paging) {
+            (Form::Knots, _) => ensure!(values <= 2 * MAX_KNOTS, "it has too many knots; the limit is {MAX_KNOTS}"),
+            (Form::Table, _) | (_, Paging::Images { .. }) => {
+                ensure!(values <= MAX_ROWS, "it has too many values; the limit is {MAX_ROWS}")
             }
+            _ => ensure!(values <= MAX_VALUES, "it has too many values; the limit is {MAX_VALUES}"),
         }
-        Ok(places)
+        Ok(())
     }
 
     /// The name for a lone column that has none.
@@ -104,4 +80,58 @@ impl Wanted {
             }
         }
     }
+}
+
+#[derive(Debug)]
+pub struct MissingColumn {
+    pub name: String,
+    pub columns: Vec<String>,
+}
+
+impl MissingColumn {
+    pub fn found(&self) -> String {
+        match self.columns.len() {
+            0 => "no column with a name".into(),
+            1 => format!("only the column `{}`", excerpt(&self.columns[0])),
+            _ => format!("the columns `{}`", excerpt(&self.columns.join("`, `"))),
+        }
+    }
+}
+
+impl fmt::Display for MissingColumn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "no column is called `{}`; it has {}", self.name, self.found())
+    }
+}
+
+impl std::error::Error for MissingColumn {}
+
+/// The columns that best answer to one of the `names`: exactly, but for outer marks, or but for letter case as well.
+pub fn places(name: &str, names: &[String], columns: &[String]) -> Vec<usize> {
+    fn bare(heading: &str) -> &str {
+        super::text::cell::bare(heading).trim_start_matches('#').trim_start()
+    }
+    let (lower, is_taken) = (name.to_lowercase(), |column: &str| names.iter().any(|other| other == bare(column)));
+    let tests: [&dyn Fn(&str) -> bool; 3] = [&|column| column == name, &|column| bare(column) == name, &|column| {
+        bare(column).to_lowercase() == lower && !is_taken(column)
+    }];
+    let mut found = tests.iter().map(|test| (0..columns.len()).filter(|&at| test(&columns[at])).collect::<Vec<_>>());
+    found.find(|found| !found.is_empty()).unwrap_or_default()
+}
+
+/// The place of each of the `names`. Those columns take the formula's spelling.
+pub fn claim(names: &[String], any_name: bool, columns: &mut [String]) -> Result<Vec<usize>> {
+    let mut claimed = Vec::new();
+    for name in names {
+        match places(name, names, columns)[..] {
+            [] if any_name && columns.len() == 1 => return Ok(vec![0]),
+            [] => bail!(MissingColumn { name: name.clone(), columns: columns.into() }),
+            [at] => {
+                columns[at].clone_from(name);
+                claimed.push(at);
+            }
+            [a, b, ..] => bail!("columns {} and {} could both be `{name}`; rename one", a + 1, b + 1),
+        }
+    }
+    Ok(claimed)
 }

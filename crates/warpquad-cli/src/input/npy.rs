@@ -4,16 +4,16 @@ use std::io::{self, Cursor, Read};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
-use warpquad::{ElementType, MAX_ROWS};
+use warpquad::ElementType;
 
 use super::{
-    names::Wanted,
+    names::{Form, Wanted, claim},
     page::{Opened, Page, PageColumn, Stream},
-    records::PAGE_BYTES,
+    text::PAGE_BYTES,
 };
-use crate::numbers::Numbers;
+use crate::numbers::{Numbers, zeros};
 
-pub const MAGIC: &[u8] = b"\x93NUMPY";
+const MAGIC: &[u8] = b"\x93NUMPY";
 const MOST_HEADER_BYTES: u32 = 1 << 20;
 
 /// One value in each record of the file.
@@ -22,7 +22,7 @@ struct Field {
     size: usize,
     kind: TypeChar,
     swapped: bool,
-    /// Narrow signed integers are widened. Text has none.
+    /// Narrow signed integers and float16 are widened. Text has none.
     element: Option<ElementType>,
 }
 
@@ -30,7 +30,7 @@ impl Field {
     fn new(kind: &TypeStr, offset: usize) -> Result<Self> {
         let size = kind.num_bytes().unwrap_or(0);
         let element = match (kind.type_char(), size) {
-            (TypeChar::Float, 4) => Some(ElementType::F32),
+            (TypeChar::Float, 2 | 4) => Some(ElementType::F32),
             (TypeChar::Float, 8) => Some(ElementType::F64),
             (TypeChar::Int, 1 | 2 | 4) => Some(ElementType::I32),
             (TypeChar::Int, 8) => Some(ElementType::I64),
@@ -39,14 +39,25 @@ impl Field {
             (TypeChar::Uint, 4) => Some(ElementType::U32),
             (TypeChar::Uint, 8) => Some(ElementType::U64),
             (TypeChar::UnicodeStr | TypeChar::ByteStr, 1..=65_536) => None,
-            _ => bail!("values of type `{kind}` cannot be read; save them as float64, float32 or integers"),
+            (other, _) => {
+                let name = match other {
+                    TypeChar::Complex => "complex numbers",
+                    TypeChar::Float => "long doubles",
+                    TypeChar::DateTime | TypeChar::TimeDelta => "dates or times",
+                    TypeChar::Object => "Python objects",
+                    _ => "raw bytes",
+                };
+                bail!(
+                    "it holds {name}, and the type `{kind}` cannot be read; save floats of up to 64 bits, or integers"
+                )
+            }
         };
         let swapped = ![Endianness::Irrelevant, Endianness::of_machine()].contains(&kind.endianness());
         Ok(Self { offset, size, kind: kind.type_char(), swapped, element })
     }
 
-    fn numbers<'a>(&self, element: ElementType, records: impl ExactSizeIterator<Item = &'a [u8]>) -> Numbers {
-        let mut numbers = Numbers::zeros(element, records.len());
+    fn numbers<'a>(&self, element: ElementType, records: impl ExactSizeIterator<Item = &'a [u8]>) -> Result<Numbers> {
+        let mut numbers = Numbers::zeros(element, records.len())?;
         for (to, record) in numbers.bytes_mut().chunks_exact_mut(element.size()).zip(records) {
             let value = &mut [0; 8][..self.size];
             value.copy_from_slice(&record[self.offset..][..self.size]);
@@ -56,10 +67,13 @@ impl Field {
             match (self.kind, &*value) {
                 (TypeChar::Int, &[a]) => to.copy_from_slice(&i32::from(a as i8).to_ne_bytes()),
                 (TypeChar::Int, &[a, b]) => to.copy_from_slice(&i32::from(i16::from_ne_bytes([a, b])).to_ne_bytes()),
+                (TypeChar::Float, &[a, b]) => {
+                    to.copy_from_slice(&half::f16::from_ne_bytes([a, b]).to_f32().to_ne_bytes())
+                }
                 _ => to.copy_from_slice(value),
             }
         }
-        numbers
+        Ok(numbers)
     }
 
     fn text(&self, record: &[u8]) -> Result<String> {
@@ -117,9 +131,10 @@ pub fn open(mut stream: Stream, file_bytes: Option<u64>, wanted: &Wanted) -> Res
         DType::Plain(kind) => {
             fields.push(Field::new(&kind, 0)?);
             record_bytes = fields[0].size;
-            names.push(wanted.name_for_unnamed()?);
+            names.push(if wanted.form == Form::Table { wanted.name_for_unnamed()? } else { "array".into() });
             vec![0]
         }
+        DType::Record(_) if wanted.form != Form::Table => bail!("it has named fields, and a plain array is needed"),
         DType::Record(parts) => {
             for part in parts {
                 let DType::Plain(kind) = &part.dtype else { bail!("field `{}` holds more than one value", part.name) };
@@ -130,7 +145,7 @@ pub fn open(mut stream: Stream, file_bytes: Option<u64>, wanted: &Wanted) -> Res
                 }
                 record_bytes = record_bytes.saturating_add(kind.num_bytes().unwrap_or(usize::MAX));
             }
-            wanted.claim(&mut names)?
+            claim(&wanted.names, wanted.any_name, &mut names)?
         }
         DType::Array(..) => bail!("its elements are arrays themselves"),
     };
@@ -144,7 +159,7 @@ pub fn open(mut stream: Stream, file_bytes: Option<u64>, wanted: &Wanted) -> Res
 
     let shape: Vec<usize> = header.shape().iter().map(|&len| len as usize).collect();
     let bound = shape.iter().fold(1usize, |rows, &len| rows.saturating_mul(len.max(1)));
-    ensure!(bound <= MAX_ROWS, "it has too many values; the limit is {MAX_ROWS}");
+    wanted.check_count(bound)?;
     let rows: usize = shape.iter().product();
     let multiple = wanted.paging.multiple(Some(&shape))?;
     let cut_off = move || anyhow!("the file is cut off: it ends before the {rows} values that its header promises");
@@ -155,7 +170,7 @@ pub fn open(mut stream: Stream, file_bytes: Option<u64>, wanted: &Wanted) -> Res
         let mut stored = Vec::new();
         stream.take((rows * record_bytes) as u64).read_to_end(&mut stored)?;
         ensure!(stored.len() == rows * record_bytes, cut_off());
-        stream = Box::new(Cursor::new(in_row_order(&stored, &shape, record_bytes)));
+        stream = Box::new(Cursor::new(in_row_order(&stored, &shape, record_bytes)?));
     }
 
     let page_rows = (PAGE_BYTES / record_bytes / multiple).max(1) * multiple;
@@ -168,7 +183,7 @@ pub fn open(mut stream: Stream, file_bytes: Option<u64>, wanted: &Wanted) -> Res
             _ => error,
         })
     };
-    Ok(Opened { names, wanted: places, shape: Some(shape), next_page: Box::new(next_page) })
+    Ok(Opened { names, wanted: places, shape: Some(shape), width: None, next_page: Box::new(next_page) })
 }
 
 fn read_page(stream: &mut Stream, fields: &[Field], record_bytes: usize, len: usize) -> Result<Page> {
@@ -176,7 +191,7 @@ fn read_page(stream: &mut Stream, fields: &[Field], record_bytes: usize, len: us
     if let [Field { element: Some(element), swapped: false, size, .. }] = *fields
         && [record_bytes, size] == [element.size(); 2]
     {
-        let mut numbers = Numbers::try_zeros(element, len)?;
+        let mut numbers = Numbers::zeros(element, len)?;
         stream.read_exact(numbers.bytes_mut())?;
         page.columns.push(PageColumn::Numbers(numbers));
         return Ok(page);
@@ -188,25 +203,25 @@ fn read_page(stream: &mut Stream, fields: &[Field], record_bytes: usize, len: us
     let mut texts = Vec::new();
     for field in fields {
         page.columns.push(match field.element {
-            Some(element) => PageColumn::Numbers(field.numbers(element, bytes.chunks_exact(record_bytes))),
+            Some(element) => PageColumn::Numbers(field.numbers(element, bytes.chunks_exact(record_bytes))?),
             None => PageColumn::Text(texts.len()),
         });
         texts.extend(field.element.is_none().then_some(field));
     }
     for record in bytes.chunks_exact(record_bytes).filter(|_| !texts.is_empty()) {
         let cells = texts.iter().map(|field| field.text(record)).collect::<Result<Vec<_>>>()?;
-        page.cells.push(0, cells.iter().map(String::as_bytes));
+        page.cells.push(0, &cells.into(), texts.len());
     }
     Ok(page)
 }
 
 /// Records stored with the first axis fastest, rearranged with the last axis fastest.
-fn in_row_order(stored: &[u8], shape: &[usize], record_bytes: usize) -> Vec<u8> {
-    let mut ordered = vec![0; stored.len()];
+fn in_row_order(stored: &[u8], shape: &[usize], record_bytes: usize) -> Result<Vec<u8>> {
+    let mut ordered = zeros(stored.len())?;
     for (index, record) in ordered.chunks_exact_mut(record_bytes).enumerate() {
         let (_, place) =
             shape.iter().rev().fold((index, 0), |(rest, place), len| (rest / len, place * len + rest % len));
         record.copy_from_slice(&stored[place * record_bytes..][..record_bytes]);
     }
-    ordered
+    Ok(ordered)
 }

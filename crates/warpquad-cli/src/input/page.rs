@@ -1,11 +1,11 @@
 //! What the reader of each format of table delivers.
 
-use std::{borrow::Cow, io::Read};
+use std::io::Read;
 
 use anyhow::Result;
 
-use super::{cell, records::Cells};
-use crate::{numbers::Numbers, output::Line};
+use super::text::{Cells, cell};
+use crate::{numbers::Numbers, options::DecimalMark, output::Line};
 
 pub type Stream = Box<dyn Read + Send>;
 
@@ -26,8 +26,8 @@ pub struct Page {
     pub is_text: bool,
     pub columns: Vec<PageColumn>,
     pub cells: Cells,
-    /// Whether numbers among the text have decimal commas, which are printed as points.
-    pub decimal_commas: bool,
+    /// That of the numbers among the text, if it is known. They are printed with points.
+    pub mark: Option<DecimalMark>,
 }
 
 impl Page {
@@ -46,13 +46,13 @@ impl Page {
                         && numbers.is_beyond_exact_integers(row)
                         && cell::is_whole(self.cells.get(row, at)) =>
                 {
-                    line.text(self.cells.get(row, at).trim_ascii());
+                    line.text(cell::digits(self.cells.get(row, at)));
                 }
                 PageColumn::Numbers(numbers) => line.number_of(numbers, row),
-                PageColumn::Text(at) => {
-                    let text = self.cells.get(row, *at);
-                    line.text(&if self.decimal_commas { cell::with_decimal_point(text) } else { Cow::Borrowed(text) });
+                PageColumn::Text(at) if self.is_text => {
+                    line.text(&cell::with_decimal_point(self.cells.get(row, *at), self.mark))
                 }
+                PageColumn::Text(at) => line.text(self.cells.get(row, *at)),
             }
         }
     }
@@ -65,6 +65,8 @@ pub struct Opened {
     pub wanted: Vec<usize>,
     /// Known from the start for `.npy` alone.
     pub shape: Option<Vec<usize>>,
+    /// For a matrix in text, how many of its values make a row.
+    pub width: Option<usize>,
     /// Reads on; an empty page is the end.
     pub next_page: Box<dyn FnMut() -> Result<Page> + Send>,
 }

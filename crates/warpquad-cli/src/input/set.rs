@@ -3,10 +3,14 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
-use warpquad::{Formula, Linspace, MAX_VALUES, Values};
+use warpquad::{Formula, Linspace, Values};
 
 use super::{names::Wanted, table::Table};
-use crate::{numbers::Numbers, options, output::Line};
+use crate::{
+    numbers::{Numbers, collected},
+    options::{self, Dialect},
+    output::Line,
+};
 
 pub struct Set {
     pub name: String,
@@ -29,8 +33,11 @@ pub fn name_and_text(argument: &str) -> Result<(String, String), String> {
 }
 
 impl Set {
-    pub fn new(name: &str, text: &str) -> Result<Self> {
-        Ok(Self { name: name.into(), source: Source::new(name, text).with_context(|| format!("--set {name}"))? })
+    pub fn new(name: &str, text: &str, wanted: Wanted) -> Result<Self> {
+        Ok(Self {
+            name: name.into(),
+            source: Source::new(name, text, wanted).with_context(|| format!("--set {name}"))?,
+        })
     }
 
     pub fn values(&self) -> Values<'_> {
@@ -61,7 +68,7 @@ impl Set {
 }
 
 impl Source {
-    fn new(name: &str, text: &str) -> Result<Self> {
+    fn new(name: &str, text: &str, wanted: Wanted) -> Result<Self> {
         if let Some(value) = constant(text) {
             return Ok(Self::Constant(value));
         }
@@ -71,7 +78,8 @@ impl Source {
                 unnamed: Some(name.into()),
                 any_name: true,
                 may_be_empty: true,
-                ..Wanted::default()
+                goes_by_position: true,
+                ..wanted
             };
             let (numbers, shape) = Table::open(Path::new(text), &wanted)?.into_column()?;
             return Ok(Self::File { numbers, shape });
@@ -90,22 +98,20 @@ fn constant(text: &str) -> Option<f64> {
     text.trim().parse().ok().or_else(|| Formula::parse(text).ok()?.constant())
 }
 
-/// Numbers between commas, or whatever `--set` takes.
-pub fn read_list(text: &str) -> Result<Vec<f64>> {
+/// Numbers between commas, or whatever `--set` takes. A range's length must pass `check` before it is written out.
+pub fn read_list(text: &str, dialect: Dialect, check: impl Fn(usize) -> Result<()>) -> Result<Vec<f64>> {
     if text.contains(',') && !Path::new(text).exists() {
         return text
             .split(',')
             .map(|item| constant(item).with_context(|| format!("`{item}` is not a number")))
             .collect();
     }
-    Ok(match Source::new("x", text)? {
-        Source::Constant(value) => vec![value],
+    match Source::new("x", text, Wanted { dialect, ..Wanted::default() })? {
+        Source::Constant(value) => Ok(vec![value]),
         Source::File { numbers, .. } => numbers.to_f64(),
         Source::Spaced(spaced) => {
-            let count = Values::Spaced(spaced).count().filter(|&count| count <= MAX_VALUES);
-            (0..count.with_context(|| format!("there are too many points; the limit is {MAX_VALUES}"))?)
-                .map(|at| spaced.at(at))
-                .collect()
+            let count = Values::Spaced(spaced).count().unwrap_or(1);
+            check(count).and_then(|()| collected((0..count).map(|at| spaced.at(at))))
         }
-    })
+    }
 }

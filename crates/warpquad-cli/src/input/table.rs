@@ -11,16 +11,17 @@ use std::{
     thread,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use warpquad::ElementType;
 
 use super::{
-    csv,
     names::Wanted,
     npy,
     page::{Opened, Page, PageColumn, Stream},
+    text,
 };
 use crate::{
+    formats::{Format, TELLING_BYTES},
     naming::{ending, label},
     numbers::Numbers,
 };
@@ -32,8 +33,11 @@ pub struct Table {
     /// The type of each wanted column on the first page.
     pub first_elements: Vec<ElementType>,
     pub expected_rows: Option<usize>,
+    needs: Wanted,
     shape: Option<Vec<usize>>,
+    width: Option<usize>,
     rows_read: usize,
+    has_one_page: bool,
     first_page: Option<Page>,
     /// The lock only lets threads share the names while they print.
     pages: Mutex<Receiver<Result<Page>>>,
@@ -53,14 +57,18 @@ impl Table {
             (Box::new(file), about.is_file().then_some(about.len()))
         };
         let mut start = Vec::new();
-        stream.by_ref().take(npy::MAGIC.len() as u64).read_to_end(&mut start)?;
-        let is_npy = start == npy::MAGIC || ending(path) == "npy";
+        stream.by_ref().take(TELLING_BYTES).read_to_end(&mut start)?;
+        let format = Format::of_start(&start, path);
+        format.check_readable(path)?;
         let stream = Box::new(io::Cursor::new(start).chain(stream));
-        let Opened { names, wanted, shape, mut next_page } =
-            if is_npy { npy::open(stream, file_bytes, wanted)? } else { csv::open(stream, wanted)? };
+        let Opened { names, wanted: places, shape, width, mut next_page } = match format {
+            _ if format.is_picture() => bail!("this is {}, and a table or an array is needed", format.name()),
+            Format::Text if ending(path) != "npy" => text::open(stream, wanted)?,
+            _ => npy::open(stream, file_bytes, wanted)?,
+        };
 
         let page = next_page()?;
-        let first_elements = wanted.iter().map(|&at| page.numbers(at).element()).collect();
+        let first_elements = places.iter().map(|&at| page.numbers(at).element()).collect();
         let expected_rows = match &shape {
             Some(shape) => Some(shape.iter().product()),
             None if page.is_last => Some(page.len),
@@ -69,15 +77,22 @@ impl Table {
             }
         };
         let (sender, pages) = mpsc::sync_channel(0);
-        thread::Builder::new().spawn(move || while sender.send(next_page()).is_ok() {})?;
+        if page.is_last {
+            drop(sender);
+        } else {
+            thread::Builder::new().spawn(move || while sender.send(next_page()).is_ok() {})?;
+        }
         Ok(Self {
             label: label(path),
             names,
-            wanted,
+            wanted: places,
+            needs: wanted.clone(),
+            width,
             first_elements,
             expected_rows,
             shape,
             rows_read: page.len,
+            has_one_page: page.is_last,
             first_page: Some(page),
             pages: pages.into(),
         })
@@ -87,9 +102,11 @@ impl Table {
         let page = match self.first_page.take() {
             Some(page) => page,
             None => {
-                let received = self.pages.get_mut().expect("it is never locked").recv()?;
+                let received = self.pages.get_mut().expect("it is never locked").recv();
+                let received = if self.has_one_page { Ok(Page::default()) } else { received? };
                 let page = Page { first: self.rows_read, ..received.with_context(|| self.label.clone())? };
                 self.rows_read += page.len;
+                self.needs.check_count(self.rows_read).with_context(|| self.label.clone())?;
                 page
             }
         };
@@ -106,7 +123,12 @@ impl Table {
     }
 
     pub fn shape(&self) -> Vec<usize> {
-        self.shape.clone().unwrap_or(vec![self.rows_read])
+        let of_text = || self.width.map_or(vec![self.rows_read], |width| vec![self.rows_read / width, width]);
+        self.shape.clone().unwrap_or_else(of_text)
+    }
+
+    pub fn is_array(&self) -> bool {
+        self.shape.is_some()
     }
 
     /// All of the first wanted column, with its shape.
@@ -117,6 +139,6 @@ impl Table {
                 parts.push(numbers);
             }
         }
-        Ok((Numbers::join(parts), self.shape()))
+        Ok((Numbers::join(parts)?, self.shape()))
     }
 }

@@ -9,9 +9,13 @@ use std::{
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
+use super::drafts;
+
 pub struct Destination {
     name: String,
     target: Target,
+    /// A pipe that is closed is no error, and takes all the rest unread.
+    pub outlasts_reader: bool,
 }
 
 enum Target {
@@ -26,10 +30,18 @@ enum Target {
 impl Destination {
     pub fn open(path: Option<&Path>) -> Result<Self> {
         let Some(path) = path.filter(|path| *path != "-") else {
-            return Ok(Self { name: "standard output".into(), target: Target::Stream(Box::new(io::stdout())) });
+            return Ok(Self {
+                name: "standard output".into(),
+                target: Target::Stream(Box::new(io::stdout())),
+                outlasts_reader: false,
+            });
         };
         let name = path.display().to_string();
-        Ok(Self { target: Target::open(path).with_context(|| format!("cannot write {name}"))?, name })
+        Ok(Self {
+            target: Target::open(path).with_context(|| format!("cannot write {name}"))?,
+            name,
+            outlasts_reader: false,
+        })
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
@@ -37,6 +49,10 @@ impl Destination {
             Target::Stream(stream) => stream.write_all(bytes),
             Target::File { draft, .. } => draft.as_file_mut().write_all(bytes),
         };
+        if self.outlasts_reader && written.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+            self.target = Target::Stream(Box::new(io::sink()));
+            return Ok(());
+        }
         written.with_context(|| format!("cannot write {}", self.name))
     }
 
@@ -92,12 +108,10 @@ impl Target {
         let dangling = fs::read_link(path).map_or(path.into(), |target| path.with_file_name("").join(target));
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(dangling))?;
         let folder = path.parent().unwrap_or(&path);
-        let draft = tempfile::Builder::new().prefix(".warpquad-").make_in(folder, |draft| File::create_new(draft))?;
+        let draft = drafts::create_in(folder)?;
         if let Some(about) = existing {
             draft.as_file().set_permissions(about.permissions())?;
         }
-        #[cfg(unix)]
-        remove_when_interrupted(draft.path().to_owned())?;
         Ok(Self::File { draft, path })
     }
 }
@@ -108,21 +122,4 @@ fn replace(draft: NamedTempFile, path: &Path) -> io::Result<()> {
         draft.as_file().sync_data()?;
     }
     draft.persist(path).map(drop).map_err(|failure| failure.error)
-}
-
-/// Catching the file-size signal turns it into an ordinary failed write. A hang-up is left to `nohup`.
-#[cfg(unix)]
-fn remove_when_interrupted(draft: PathBuf) -> io::Result<()> {
-    use signal_hook::{
-        consts::{SIGINT, SIGTERM, SIGXFSZ},
-        iterator::Signals,
-    };
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGXFSZ])?;
-    std::thread::Builder::new().spawn(move || {
-        for signal in signals.forever().filter(|&signal| signal != SIGXFSZ) {
-            let _ = fs::remove_file(&draft);
-            let _ = signal_hook::low_level::emulate_default_handler(signal);
-        }
-    })?;
-    Ok(())
 }

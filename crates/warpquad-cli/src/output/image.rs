@@ -1,13 +1,13 @@
 //! Writes reconstructed images. Values are never rescaled: `.npy` and text keep them, and pictures round them.
 
-use std::{io::Cursor, path::Path};
+use std::io::Cursor;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use tiff::encoder::{TiffEncoder, colortype};
 use warpquad::ElementType;
 
 use super::{Destination, Output};
-use crate::{naming::ending, tell};
+use crate::{formats::Format, options::Common, tell};
 
 /// Images of one shape, one after another.
 pub struct Images<'a> {
@@ -33,26 +33,26 @@ impl Images<'_> {
         (0..self.size()).flat_map(|pixel| self.values[pixel..].iter().step_by(self.size()).copied())
     }
 
-    pub fn write(&self, path: Option<&Path>) -> Result<()> {
-        let bytes = match path.map(ending).as_deref() {
-            Some("png") => self.png()?,
-            Some("tif" | "tiff") => self.tiff()?,
-            Some("jpg" | "jpeg") => self.jpeg()?,
-            None | Some("" | "npy" | "csv" | "tsv" | "tab" | "txt" | "dat") => return self.write_numbers(path),
-            Some(other) => bail!("an image cannot be written as .{other}; use .png, .tif, .jpg, .npy or .csv"),
+    pub fn write(&self, common: &Common) -> Result<()> {
+        let path = common.output.as_deref();
+        let bytes = match path.and_then(Format::of_ending) {
+            Some(Format::Png) => self.png()?,
+            Some(Format::Tiff) => self.tiff()?,
+            Some(Format::Jpeg) => self.jpeg()?,
+            _ => return self.write_numbers(common),
         };
         let mut destination = Destination::open(path)?;
         destination.write(&bytes)?;
         destination.finish()
     }
 
-    fn write_numbers(&self, path: Option<&Path>) -> Result<()> {
+    fn write_numbers(&self, common: &Common) -> Result<()> {
         let shape = match self.count() {
             1 => self.shape.into(),
             count if self.are_channels => [self.shape, &[count]].concat(),
             count => [&[count], self.shape].concat(),
         };
-        let mut output = Output::open(path, [], shape.len())?;
+        let mut output = Output::open(common, [], shape.len())?;
         match &mut output {
             Output::Npy(npy) if self.are_channels => npy.write(&self.mixed().collect::<Vec<_>>())?,
             Output::Npy(npy) => npy.write(self.values)?,

@@ -1,12 +1,11 @@
 //! Results on their way out, as text or as `.npy`.
 
 mod destination;
+mod drafts;
 mod image;
 mod npy;
 pub mod plot;
 mod text;
-
-use std::path::Path;
 
 use anyhow::Result;
 pub use destination::Destination;
@@ -15,7 +14,7 @@ pub use npy::NpyWriter;
 pub use text::{Line, TextWriter};
 use warpquad::{Element, ElementType};
 
-use crate::{naming::ending, numbers::Print};
+use crate::{naming::ending, numbers::Print, options::Common};
 
 pub enum Output {
     Text(TextWriter),
@@ -23,14 +22,22 @@ pub enum Output {
 }
 
 impl Output {
-    /// The path's ending chooses the format. Text takes `header`; `.npy` takes up to `axes` axes.
-    pub fn open(path: Option<&Path>, header: impl IntoIterator<Item = String>, axes: usize) -> Result<Self> {
+    /// The ending of `-o` chooses the format. Text takes `header`; `.npy` takes up to `axes` axes.
+    pub fn open(common: &Common, header: impl IntoIterator<Item = String>, axes: usize) -> Result<Self> {
+        let (path, guards) = (common.output.as_deref(), !common.exact_text);
         let destination = Destination::open(path)?;
-        Ok(match path.map(ending).as_deref() {
-            Some("npy") => Self::Npy(NpyWriter::new(destination, axes)?),
-            Some("tsv" | "tab") => Self::Text(TextWriter::new(destination, b'\t', header)),
-            _ => Self::Text(TextWriter::new(destination, b',', header)),
+        let separator = if matches!(path.map(ending).as_deref(), Some("tsv" | "tab")) { b'\t' } else { b',' };
+        Ok(match common.writes_npy() {
+            true => Self::Npy(NpyWriter::new(destination, axes)?),
+            false => Self::Text(TextWriter::new(destination, Line::new(separator, guards), header)?),
         })
+    }
+
+    /// Where the job has another product, it goes on after the reader of its rows has left.
+    pub fn outlast_reader(&mut self, has_other_product: bool) {
+        if let Self::Text(text) = self {
+            text.destination.outlasts_reader = has_other_product;
+        }
     }
 
     /// Writes values that stand alone: one on each line, or in a `.npy` as they are.

@@ -1,20 +1,25 @@
 //! Writes CSV or TSV, printing on every core.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::Destination;
-use crate::numbers::{Numbers, Print};
+use crate::{
+    input::text::cell::is_number,
+    numbers::{Numbers, Print},
+};
 
 /// Lines of cells being printed.
 pub struct Line {
     separator: u8,
+    /// Text that a spreadsheet would run gets an apostrophe before it.
+    guards: bool,
     text: Vec<u8>,
 }
 
 impl Line {
-    pub fn new(separator: u8) -> Self {
-        Self { separator, text: Vec::new() }
+    pub fn new(separator: u8, guards: bool) -> Self {
+        Self { separator, guards, text: Vec::new() }
     }
 
     pub fn number(&mut self, number: impl Print) {
@@ -27,10 +32,14 @@ impl Line {
         self.text.push(self.separator);
     }
 
-    /// A cell that reads back as the same text, whatever it holds.
+    /// A cell that reads back as text, whatever it holds.
     pub fn text(&mut self, cell: &[u8]) {
-        if cell.iter().any(|&byte| byte == self.separator || matches!(byte, b'"' | b'\r' | b'\n')) {
-            self.text.push(b'"');
+        let is_formula = matches!(cell.trim_ascii(), [b'=' | b'+' | b'-' | b'@', _, ..]) && !is_number(cell);
+        let needs_quotes = cell.starts_with(b"#")
+            || cell.iter().any(|&byte| byte == self.separator || matches!(byte, b'"' | b'\r' | b'\n'));
+        self.text.extend(needs_quotes.then_some(b'"'));
+        self.text.extend((self.guards && is_formula).then_some(b'\''));
+        if needs_quotes {
             cell.iter().for_each(|&byte| self.text.extend(std::iter::repeat_n(byte, 1 + usize::from(byte == b'"'))));
             self.text.push(b'"');
         } else {
@@ -53,17 +62,20 @@ impl Line {
 }
 
 pub struct TextWriter {
-    destination: Destination,
+    pub(super) destination: Destination,
     /// The header waits for the first rows, so that a job that fails at once prints nothing.
     header: Line,
 }
 
 impl TextWriter {
-    pub fn new(destination: Destination, separator: u8, names: impl IntoIterator<Item = String>) -> Self {
-        let mut header = Line::new(separator);
-        names.into_iter().for_each(|name| header.text(name.as_bytes()));
+    /// `header` is an empty line of the kind to write.
+    pub fn new(destination: Destination, mut header: Line, names: impl IntoIterator<Item = String>) -> Result<Self> {
+        for name in names {
+            header.text.try_reserve(2 * name.len() + 4).context("there is not enough memory for so many columns")?;
+            header.text(name.as_bytes());
+        }
         header.end();
-        Self { destination, header }
+        Ok(Self { destination, header })
     }
 
     /// Writes a line for each of `rows` rows, with the cells that `print` gives it.
@@ -81,9 +93,9 @@ impl TextWriter {
         let piece_rows = (2048 / cells.max(1)).max(1);
         const PIECES_AT_ONCE: usize = 64;
         self.destination.write(&std::mem::take(&mut self.header.text))?;
-        let separator = self.header.separator;
+        let Line { separator, guards, .. } = self.header;
         let print_piece = |piece: usize| {
-            let mut lines = Line::new(separator);
+            let mut lines = Line::new(separator, guards);
             for row in piece * piece_rows..rows.min((piece + 1) * piece_rows) {
                 print(row, &mut lines);
                 lines.end();

@@ -9,6 +9,9 @@ crate::tests!(ONCE:
     one_row_is_drawn_with_its_trouble,
     any_row_can_be_drawn,
     a_sweep_is_drawn_as_a_curve_or_a_heat_map,
+    ticks_stand_where_their_values_do,
+    fixed_rules_and_several_outputs_are_drawn,
+    a_plot_outlasts_a_closed_pipe,
     what_cannot_be_drawn_is_refused,
 );
 
@@ -116,7 +119,10 @@ fn one_row_is_drawn_with_its_trouble(scratch: &Scratch) {
         scratch.shell("warpquad integrate '(0<x<a)/(x-0.3)' --from 0 --to 1 --set a=0.8 --plot out.svg").code,
         3
     );
-    assert_eq!(texts(scratch)[..2], ["(0<x<a)/(x-0.3)", "divergent: the trouble is at x = 0.3"]);
+    assert_eq!(
+        texts(scratch)[..3],
+        ["(0<x<a)/(x-0.3)", "x from 0 to 1, a = 0.8", "divergent: the trouble is at x = 0.3"]
+    );
 }
 
 fn any_row_can_be_drawn(scratch: &Scratch) {
@@ -142,7 +148,7 @@ fn a_sweep_is_drawn_as_a_curve_or_a_heat_map(scratch: &Scratch) {
     assert_eq!(scratch.shell(&format!("{GAMMA} --set s=-1:30:32 --plot out.svg")).code, 3);
     let words = texts(scratch);
     assert!(
-        ["32 integrals; 2 failed, shown in red", "s", "log10 integral"]
+        ["32 integrals; 2 failed, shown in red", "s", "integral", "1e20"]
             .iter()
             .all(|word| words.contains(&word.to_string())),
         "{words:?}"
@@ -152,6 +158,56 @@ fn a_sweep_is_drawn_as_a_curve_or_a_heat_map(scratch: &Scratch) {
     assert!(["a", "b", "integral"].iter().all(|word| texts(scratch).contains(&word.to_string())));
     let cells = String::from_utf8(scratch.read("out.svg")).unwrap().matches("<rect").count();
     assert!((600..700).contains(&cells), "{cells}");
+}
+
+/// The middle of the text that is `label`, the last such.
+fn place_of(scratch: &Scratch, label: &str) -> [f64; 2] {
+    let svg = String::from_utf8(scratch.read("out.svg")).unwrap();
+    let document = roxmltree::Document::parse(&svg).unwrap();
+    let node = document.descendants().find(|node| node.has_tag_name("text") && node.text().unwrap().trim() == label);
+    ["x", "y"].map(|name| node.expect(label).attribute(name).unwrap().parse().unwrap())
+}
+
+fn ticks_stand_where_their_values_do(scratch: &Scratch) {
+    // Only the row with a = 300 and b = 50 fails.
+    let job = "'1/(x+abs(a-300)+abs(b-50))' --from 0 --to 1 --grid --set a=100:400:4 --set b=20:70:51";
+    assert_eq!(scratch.shell(&format!("warpquad integrate {job} --plot out.svg")).code, 3);
+    let svg = String::from_utf8(scratch.read("out.svg")).unwrap();
+    let document = roxmltree::Document::parse(&svg).unwrap();
+    let red = document.descendants().find(|node| node.attribute("fill") == Some("#E02020")).unwrap();
+    let [x, y, width, height] =
+        ["x", "y", "width", "height"].map(|name| red.attribute(name).unwrap().parse::<f64>().unwrap());
+    assert!(
+        (place_of(scratch, "300")[0] - x - 0.5 * width).abs() < 2.0
+            && (place_of(scratch, "50")[1] - y - 0.5 * height).abs() < 2.0
+    );
+
+    scratch.ok("warpquad integrate 'exp(-x)' --from 0 --to inf --plot out.svg");
+    assert!(texts(scratch).contains(&"∞".into()) && !texts(scratch).iter().any(|text| text.contains("e30")));
+    scratch.ok("warpquad integrate x --from 0.7 --to 0.7000001 --plot out.svg");
+    assert!(place_of(scratch, "0.70000002")[0] < place_of(scratch, "0.70000004")[0]);
+}
+
+fn fixed_rules_and_several_outputs_are_drawn(scratch: &Scratch) {
+    for (more, words) in [
+        ("--set a=2 --nodes 7", ["output 2, imaginary part", "x from 0 to 1, by 7 nodes, a = 2"]),
+        ("--set a=2", ["output 2, imaginary part", "error of output 1, real part"]),
+        ("--set a=0:1:9 --nodes 7", ["integral, output 1, real part", "36 integrals; 0 failed"]),
+        ("--set a=0:1:9", ["integral, output 2, imaginary part", "a"]),
+    ] {
+        scratch.ok(&format!("warpquad integrate 'a*x, exp(1j*x)' --from 0 --to 1 {more} --plot out.svg"));
+        assert!(words.iter().all(|word| texts(scratch).contains(&word.to_string())), "{more}: {:?}", texts(scratch));
+    }
+    scratch.ok("warpquad integrate '-1e4*(x-3)**2-2000' --log --from -inf --to inf --plot out.svg");
+    assert!(texts(scratch).contains(&"log f".into()));
+}
+
+fn a_plot_outlasts_a_closed_pipe(scratch: &Scratch) {
+    let sweep = "integrate a*x --from 0 --to 1 --set a=0:1:1e5";
+    for job in [sweep, &format!("{sweep} --nodes 2"), "legendre --order 300 --pixels 300"] {
+        scratch.ok(&format!("rm -f out.svg; warpquad {job} --plot out.svg | head -1"));
+        assert!(texts(scratch).iter().any(|text| text == "100000 integrals; 0 failed" || text == "n = 300"), "{job}");
+    }
 }
 
 fn what_cannot_be_drawn_is_refused(scratch: &Scratch) {

@@ -2,7 +2,7 @@
 
 use crate::{
     integrate::AT_HALF,
-    scratch::{Scratch, npy},
+    scratch::{Scratch, npy, sample},
 };
 
 crate::tests!(ONCE:
@@ -12,6 +12,7 @@ crate::tests!(ONCE:
     bad_npy,
     a_full_disk,
     an_interrupted_run_leaves_nothing,
+    input_past_a_limit_or_the_memory_is_refused,
     wrong_usage_exits_with_2,
     no_bytes_make_a_reader_panic,
 );
@@ -60,7 +61,7 @@ fn bad_tables(scratch: &Scratch) {
         (b"a,b\n0.5,\"1,234\"\n", "`1,234` has a comma"),
         (b"a,b,b\n1,2,3\n", "columns 2 and 3 could both be `b`"),
         (b"a,b,id\n1,2,caf\xe9\n", "line 2, column 3 (`id`): the text is not UTF-8"),
-        (b"# a b\n1 2\n", "spaces do not separate cells"),
+        (b"a b\n1 2\n3\n", "line 3 has 1 cell(s)"),
         (b"1,2\n3,4\n", "no header"),
         (b"1\n2\n", "one column without a name"),
         (b"", "nothing in it"),
@@ -75,8 +76,6 @@ fn bad_tables(scratch: &Scratch) {
         "`b` has 3 values, but t.csv has 2 rows",
     );
     scratch.refuses(&format!("warpquad integrate a t.csv --set a=1 {AT_HALF}"), "`a` is given twice");
-    scratch.write("t.csv", "\"a\"\n\"1\",5\n");
-    scratch.refuses(&format!("warpquad integrate a t.csv {AT_HALF}"), "line 2 has several cells");
     for column in ["v\noops\n1\n", "a\n1\n\"\"\n2\n", "n/a\n1\n", "1.2.3\n1\n"] {
         scratch.write("t.csv", column);
         scratch.refuses(&format!("warpquad integrate a --set a=t.csv {AT_HALF}"), "column 1 (`");
@@ -104,7 +103,7 @@ fn bad_npy(scratch: &Scratch) {
         ([&whole[..6], &[4], &whole[7..]].concat(), "version 4"),
         (npy("'<f8'", true, "(100000, 100000)", &[0; 8]), "cut off"),
         (npy("'<f8'", false, "(4294967296, 4294967296)", &[]), "too many values"),
-        (npy("'<c16'", false, "(1,)", &[0; 16]), "`<c16` cannot be read"),
+        (npy("'<c16'", false, "(1,)", &[0; 16]), "complex numbers"),
         (npy("'<U1'", false, "(1,)", &[0; 4]), "holds text"),
         (npy("[[", false, "(1,)", &[]), "header is damaged"),
         (npy(&"[".repeat(30_000), false, "(1,)", &[]), "header is damaged"),
@@ -127,9 +126,35 @@ fn a_full_disk(scratch: &Scratch) {
 
 fn an_interrupted_run_leaves_nothing(scratch: &Scratch) {
     scratch.write("out.csv", "precious");
-    let job = format!("$WARPQUAD integrate a --set a=0:1:1e12 {AT_HALF} --device cpu -o out.csv");
-    let ran = scratch.shell(&format!("{job} & until [ -s .warpquad-* ]; do sleep 0.01; done; kill $!; wait $!"));
-    assert_eq!((ran.code, scratch.listing(), scratch.read("out.csv")), (143, "out.csv\n".into(), b"precious".into()));
+    let job = format!("$WARPQUAD integrate a - {AT_HALF} --device cpu -o out.csv --plot p.svg");
+    // The job has a page of rows and both its drafts, and waits for more.
+    let (rows, started) = ("<(seq 1200000; sleep 3)", "until [ $(ls -A | wc -l) = 3 ]; do sleep 0.01; done");
+    for (script, code) in [
+        (format!("{job} < {rows} & {started}; kill $!"), 143),
+        (format!("{job} < {rows} & {started}; kill -HUP $!"), 129),
+        (format!("{job} < {rows} & {started}; kill -USR1 $!"), 138),
+        (format!("nohup {job} < {rows} & {started}; kill -HUP $!; sleep 0.1; kill $!"), 143),
+    ] {
+        let ran = scratch.shell(&format!("exec 2> /dev/null; {script}; wait $!"));
+        assert_eq!(
+            (ran.code, scratch.listing(), scratch.read("out.csv")),
+            (code, "out.csv\n".into(), b"precious".into())
+        );
+    }
+}
+
+fn input_past_a_limit_or_the_memory_is_refused(scratch: &Scratch) {
+    scratch.copy("vast-order.csv");
+    scratch.write("knots.npy", npy("'<f8'", false, "(16777217, 2)", &[]));
+    for (job, words) in [
+        ("reconstruct vast-order.csv --size 4x4", "not enough memory"),
+        ("legendre --order 5 --at -1:1:1000000000", "the limit is 1073741824"),
+        ("legendre --order 0 --at -1:1:1000000000", "not enough memory"),
+        ("sum --of 'interp(R, 1)' --table R=knots.npy", "the limit is 16777216"),
+        ("sum <(tr '\\0' 7 < /dev/zero)", "line 1: the row is longer than the limit"),
+    ] {
+        scratch.refuses(&format!("ulimit -v 4194304; warpquad {job} --threads 2"), words);
+    }
 }
 
 fn wrong_usage_exits_with_2(scratch: &Scratch) {
@@ -145,6 +170,7 @@ fn no_bytes_make_a_reader_panic(scratch: &Scratch) {
         (&integrate, npy("[('a', '<f4'), ('s', '<U1')]", true, "(2, 2)", &[0; 32])),
         ("integrate 'interp(R, x)' --from 0 --to 1 --table R=t", b"x,y\n0,1\n0.5,2\n1,4\n".to_vec()),
         ("moments t --order 2", b"1;2,5\n3;4\n".to_vec()),
+        ("moments t --order 2", std::fs::read(sample("fill-order.tif")).unwrap()),
         ("moments t.npy --order 2", npy("'>u2'", true, "(2, 2)", &[1; 8])),
         ("reconstruct t --size 2x2 -o image.npy", b"p,q,value\n0,0,1\n0,1,2\n1,0,3\n1,1,4\n".to_vec()),
     ];

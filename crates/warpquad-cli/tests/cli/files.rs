@@ -49,11 +49,6 @@ fn saved_forms_give_the_result_of_a_clean_file(scratch: &Scratch) {
             String::from_utf8_lossy(&form)
         );
     }
-    // A column that is not used may show the decimal mark, but an item number does not.
-    for form in ["c;a\n0.5;1.125\n", "item;a\n1.1;1,125\n"] {
-        scratch.write("t.csv", form);
-        assert_eq!(scratch.ok("warpquad sum t.csv --of a"), "1.125\n", "{form}");
-    }
 }
 
 fn knots_are_read_as_saved(scratch: &Scratch) {
@@ -73,6 +68,7 @@ fn knots_are_read_as_saved(scratch: &Scratch) {
         "# y x\n1,0\n3,2\n",
         "y,x\nV,nm\n1,0\n3,2\n",
         "########\n#T 300\n% by 2\n@ axis 1\n0 1\n# 1 7\n2 3\n# The end\n",
+        "\"V1\" \"V2\"\n\"1\" 0 1\n\"2\" 2 3\n",
         "2theta,counts\n0,1\n2,3\n",
         "nm\tgain\n0\t1,000\n2\t3,0\n",
     ] {
@@ -83,23 +79,25 @@ fn knots_are_read_as_saved(scratch: &Scratch) {
     scratch.write("r.npy", npy("'|u1'", true, "(2, 2)", &[0, 2, 1, 3]));
     assert_eq!(scratch.ok(&job("r.npy")), "1.5\n");
     for (form, words) in [
-        ("nm,gain\nabout 0,1\n0.2,1\n2,3\n", "line 2, column 1: `about 0` is not a number"),
+        ("nm,gain\nabout 0,1\n0.2,1\n2,3\n", "line 2, column 1 (`nm`): `about 0` is not a number"),
         ("####,1\n0.2,1\n2,3\n", "line 1, column 1"),
-        ("nm,gain\n0,\n0.2,1\n2,3\n", "line 2 has 1 value"),
-        ("nm,gain,error\n0,,0.1\n2,3,0.1\n", "line 2, column 2: `` is not a number"),
-        ("nm,gain,error\n0,NA,0.1\n2,3,0.1\n", "line 2, column 2: `NA` is not a number"),
-        ("nm,gain,error\nlow,1,0.1\n2,3,0.1\n", "column 1 has a number on line 3, but none on line 2"),
-        ("i,nm,gain\n0,0,\n1,2,3\n", "column 3 has a number on line 3, but none on line 2"),
-        ("i,nm,gain\n0,0,NA\n1,2,NA\n", "line 2, column 3: `NA` is not a number"),
-        ("\"V1\" \"V2\"\n\"1\" 0 1\n\"2\" 2 3\n", "R's row names"),
+        ("nm,gain\n0,\n0.2,1\n2,3\n", "line 2, column 2 (`gain`): the cell is empty"),
+        ("nm,gain,note\n0,,new\n2,3,old\n", "line 2, column 2 (`gain`): the cell is empty"),
+        ("nm,gain,note\n0,NA,new\n2,3,old\n", "line 2, column 2 (`gain`): `NA` is not a number"),
+        ("nm,gain,error\nlow,1,0.1\n2,3,0.1\n", "but has 3"),
+        ("i,nm,gain\n0,0,\n1,2,3\n", "but has 3"),
+        ("i,nm,gain\n0,0,NA\n1,2,NA\n", "but has 3"),
         ("0,1\n#N/A,2\n2,3\n", "line 2, column 1: `#N/A` is not a number"),
-        ("nm,gain,error\n0nm,1,0.1\n2nm,3,0.1\n", "line 2, column 1: `0nm` is not a number"),
-        ("nm\tgain\n0\t950\n2\t1,500\n", "line 3, column 2: `1,500` may have a comma for decimals or for thousands"),
+        ("nm,gain,error\n0nm,1,0.1\n2nm,3,0.1\n", "but has 3"),
+        (
+            "nm\tgain\n0\t950\n2\t1,500\n",
+            "line 3, column 2 (`gain`): `1,500` may have a comma for decimals or for thousands",
+        ),
         ("0;950\n2;1.200\n", "line 2, column 2: `1.200` may have a point for decimals or for thousands"),
         ("0;1.200\n2;3,500\n", "`1.200` has a point, but other numbers have a decimal comma"),
         ("0;1.200\n2;3,5\n", "`1.200` has a point, but other numbers have a decimal comma"),
         ("0,1\n0.4,0.9\n0.6,0.5\n", "line 1 may be the header that pandas writes"),
-        (",0,1\n,0.4,3\n,0.6,3\n", "line 2, column 1"),
+        (",0,1\n,0.4,3\n,0.6,3\n", "but has 3"),
         ("nm,gain,error\n0,1,0.1\n2,3,0.1\n", "but has 3"),
     ] {
         scratch.write("r.csv", form);

@@ -34,7 +34,7 @@ fn the_main_job_writes_every_integral(scratch: &Scratch) {
 fn rows_print_beside_their_values(scratch: &Scratch) {
     scratch.write("t.csv", "id,b,value\n\"x, \"\"y\"\"\",1e0,007\n=1+1,2.50,\n");
     let out = scratch.ok("warpquad integrate -a*x t.csv --from -b --to 2*b --nodes 1 --set a=-4:2**-23:2 --set c=pi/2");
-    let rows = "\"x, \"\"y\"\"\",1,007,-4,1.5707963267948966,6\n=1+1,2.5,,1.1920928955078125e-7,1.5707963267948966,-1.1175870895385742e-6\n";
+    let rows = "\"x, \"\"y\"\"\",1,007,-4,1.5707963267948966,6\n'=1+1,2.5,,1.1920928955078125e-7,1.5707963267948966,-1.1175870895385742e-6\n";
     assert_eq!(out, format!("id,b,input_value,a,c,value\n{rows}"));
     assert_eq!(scratch.ok(&format!("warpquad integrate x {AT_HALF}")), "value\n0.5\n");
     assert_eq!(

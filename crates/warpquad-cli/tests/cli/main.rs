@@ -3,10 +3,13 @@
 mod adaptive;
 mod bad_input;
 mod files;
+mod images;
 mod integrate;
 mod moments;
+mod outputs;
 mod scratch;
 mod sums;
+mod text;
 
 use libtest_mimic::{Arguments, Trial};
 use scratch::Scratch;
@@ -25,8 +28,19 @@ fn main() {
     let no_gpu = warpquad::gpus().map_or(true, |cards| cards.is_empty());
     let on_each =
         [adaptive::ON_EACH_DEVICE, integrate::ON_EACH_DEVICE, sums::ON_EACH_DEVICE, moments::ON_EACH_DEVICE].concat();
-    let on_cpu =
-        [&on_each, adaptive::ONCE, integrate::ONCE, files::ONCE, bad_input::ONCE, sums::ONCE, moments::ONCE].concat();
+    let on_cpu = [
+        &on_each,
+        adaptive::ONCE,
+        integrate::ONCE,
+        files::ONCE,
+        bad_input::ONCE,
+        sums::ONCE,
+        moments::ONCE,
+        text::ONCE,
+        images::ONCE,
+        outputs::ONCE,
+    ]
+    .concat();
     let on_gpu = [&on_each, integrate::ON_THE_GPU].concat();
     let mut trials = Vec::new();
     for (device, tests) in [("cpu", on_cpu), ("cuda", on_gpu)] {

@@ -19,6 +19,7 @@ crate::tests!(ONCE:
     a_text_image_is_read_as_saved,
     the_series_is_compared_with_the_original,
     a_plot_has_a_curve_for_each_order,
+    wide_moments_of_order_1000_read_back_through_a_pipe,
     bad_images_and_moments_are_named,
     a_large_folder_streams_in_little_memory,
 );
@@ -151,7 +152,7 @@ fn pixel_values_are_never_rescaled(scratch: &Scratch) {
 
 fn a_text_image_is_read_as_saved(scratch: &Scratch) {
     for form in
-        ["1.5,2\n3,4\n", "\u{feff}Scan 7\r\n\r\n1,5;2\r\n3;4\r\n;\r\n", "1.5\t2\t\n3\t4\t\n", " 1.5   2\n   3   4"]
+        ["1.5,2\n3,4\n", "\u{feff}Scan 7\r\n\r\n1,5;2\r\n3;4\r\n\r\n", ",0,1\n0,1.5,2\n1,3,4\n", " 1.5   2\n   3   4"]
     {
         scratch.write("i.csv", form);
         assert_eq!(
@@ -184,6 +185,15 @@ fn a_plot_has_a_curve_for_each_order(scratch: &Scratch) {
     }
 }
 
+fn wide_moments_of_order_1000_read_back_through_a_pipe(scratch: &Scratch) {
+    scratch.write("#1.csv", "1,3,4\n5,11,2\n");
+    let job = "warpquad moments '#1.csv' --order 1000 --wide | warpquad reconstruct - --size 3x2 --solve";
+    assert_eq!(scratch.ok(job), "1,3,4\n5,11,2\n");
+    // Release 0.1.0 did not quote such a name.
+    scratch.write("m.csv", "image,p,q,value\n# A comment\n#1.png,0,0,7\n");
+    assert_eq!(scratch.ok("warpquad reconstruct m.csv --size 2x1"), "7,7\n");
+}
+
 fn bad_images_and_moments_are_named(scratch: &Scratch) {
     write_png(
         scratch,
@@ -204,7 +214,7 @@ fn bad_images_and_moments_are_named(scratch: &Scratch) {
         ("cut.jpg", "cut.jpg: cannot read this JPEG"),
         ("text.png", "text.png: this is not a PNG"),
         ("absent.png", "absent.png: No such file"),
-        ("ragged.csv", "ragged.csv: line 2 has 1 value"),
+        ("ragged.csv", "ragged.csv: line 2 has 1 cell"),
         ("word.csv", "word.csv: line 2, column 2"),
         ("line.npy", "line.npy: 2 axes are needed"),
         ("vast.png", "too large"),
@@ -217,9 +227,6 @@ fn bad_images_and_moments_are_named(scratch: &Scratch) {
     scratch.refuses("warpquad reconstruct wide.npy --size 8x8", "--wide");
     scratch.write("wide.csv", "m0_0,m0_1\nn/a,1\n");
     scratch.refuses("warpquad reconstruct wide.csv --size 8x8", "`n/a` is not a number");
-    assert!(
-        scratch.shell("warpquad reconstruct m.csv --size 8x8 -o out.bmp").err.contains("cannot be written as .bmp")
-    );
     scratch.refuses("warpquad reconstruct m.csv --size 99999x99999", "too large");
     scratch.refuses("warpquad reconstruct m.csv --size 8x8 --compare good.png", "has the shape [64, 64]");
     scratch.refuses("(cat m.csv; tail -1 m.csv) | warpquad reconstruct - --size 8x8", "given twice");

@@ -69,6 +69,11 @@ impl Scratch {
         fs::write(self.path(name), contents).unwrap();
     }
 
+    /// Brings in one of the sample files.
+    pub fn copy(&self, name: &str) {
+        fs::copy(sample(name), self.path(name)).unwrap();
+    }
+
     pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
     }
@@ -83,6 +88,10 @@ impl Scratch {
         let file = npyz::NpyFile::new(&bytes[..]).unwrap();
         (file.shape().to_vec(), file.into_vec().unwrap())
     }
+}
+
+pub fn sample(name: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "tests", "files", name].iter().collect()
 }
 
 /// The bytes of a `.npy` file. `descr` and `shape` are Python literals.

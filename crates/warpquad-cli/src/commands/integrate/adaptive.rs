@@ -24,22 +24,19 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     let compile = if arguments.log { Quad::in_log_space } else { Quad::with_points };
     let quad = compile(&arguments.formula, &arguments.from, &arguments.to, &points)?.with_tolerance(tolerance);
     progress.lap("prepare");
-    let mut input = Input::open(&arguments.rows, quad.formulas(), Purpose::Integrals)?;
+    let mut input = Input::open(&arguments.rows, common, quad.formulas(), Purpose::Integrals)?;
     let (parts, axes) = (quad.outputs().parts(), parts::axes(quad.outputs()));
     let details: &[_] = if arguments.details { &["proved", "evaluations"] } else { &[] };
     let headings = parts::headings(quad.outputs(), &[&["value", "error", "status"], details].concat());
     let header = input.header_with(&headings.iter().map(String::as_str).collect::<Vec<_>>());
-    let mut output = Output::open(common.output.as_deref(), header, input.shape().len() + axes.len())?;
+    let mut output = Output::open(common, header, input.shape().len() + axes.len())?;
     ensure!(
         !arguments.details || matches!(output, Output::Text(_)),
         "--details adds columns, and a .npy file holds only the values"
     );
 
-    let mut plot = arguments
-        .plot
-        .as_deref()
-        .map(|path| Plot::open(path, (&quad, arguments.log), input.rows_at_hand()))
-        .transpose()?;
+    let mut plot = Plot::open(arguments, quad.formulas(), quad.parameters(), &input)?;
+    output.outlast_reader(plot.is_some());
     let mut started = None;
     let (mut integrals, mut failures) = (Vec::new(), Failures::default());
     input.for_each_batch(usize::MAX, |page| {
@@ -62,7 +59,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
             integrals.resize(batch.rows.len() * parts, Integral::default());
             quad.run_into(device, &batch.rows, &mut integrals)?;
             failures.count(&batch, &integrals);
-            plot.iter_mut().for_each(|plot| plot.take_integrals(&integrals));
+            plot.iter_mut().for_each(|plot| plot.take_values(values(&integrals)));
             progress.lap("compute");
             write(&mut output, &batch, &integrals, arguments.details)?;
             progress.lap("write");
@@ -73,7 +70,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     if started.is_none() {
         common.device()?;
     }
-    let drawing = plot.map(|plot| plot.draw(&arguments.formula, tolerance, &input)).transpose()?;
+    let drawing = plot.map(|plot| plot.draw(&input, Some((&quad, tolerance)))).transpose()?;
     output.finish(ElementType::F64, &[input.shape(), axes].concat())?;
     drawing.map_or(Ok(()), Destination::finish)?;
     progress.lap("write");
@@ -105,10 +102,12 @@ fn write(output: &mut Output, batch: &Batch, integrals: &[Integral], has_details
                 }
             }
         }),
-        Output::Npy(npy) => {
-            npy.write(&integrals.iter().map(|integral| integral.success().unwrap_or(f64::NAN)).collect::<Vec<_>>())
-        }
+        Output::Npy(npy) => npy.write(&values(integrals).collect::<Vec<_>>()),
     }
+}
+
+fn values(integrals: &[Integral]) -> impl Iterator<Item = f64> {
+    integrals.iter().map(|integral| integral.success().unwrap_or(f64::NAN))
 }
 
 #[derive(Default)]

@@ -3,12 +3,12 @@
 use anyhow::{Result, anyhow};
 use warpquad::{ElementType, Error, FixedQuad};
 
-use super::{Arguments, parts};
+use super::{Arguments, parts, plot::Plot};
 use crate::{
     commands::{MOST_RESULTS, Outcome, rows_in_a_moment, start_device},
     input::{Batch, Input, Purpose},
     options::Common,
-    output::Output,
+    output::{Destination, Output},
     progress::Progress,
     tell,
 };
@@ -17,23 +17,28 @@ pub fn run(arguments: &Arguments, nodes: usize, common: &Common) -> Result<Outco
     let mut progress = Progress::new(common);
     let quad = FixedQuad::new(&arguments.formula, &arguments.from, &arguments.to, nodes)?;
     progress.lap("prepare");
-    let mut input = Input::open(&arguments.rows, quad.formulas(), Purpose::Integrals)?;
+    let mut input = Input::open(&arguments.rows, common, quad.formulas(), Purpose::Integrals)?;
     let (parts, axes) = (quad.outputs().parts(), parts::axes(quad.outputs()));
     let headings = parts::headings(quad.outputs(), &["value"]);
     let header = input.header_with(&headings.iter().map(String::as_str).collect::<Vec<_>>());
-    let mut output = Output::open(common.output.as_deref(), header, input.shape().len() + axes.len())?;
+    let mut output = Output::open(common, header, input.shape().len() + axes.len())?;
+    let mut plot = Plot::open(arguments, quad.formulas(), quad.parameters(), &input)?;
+    output.outlast_reader(plot.is_some());
     let device = start_device(common, &input, &mut progress, |rows| quad.core_seconds(rows))?;
 
     let mut failures = Failures::default();
     let mut values = Vec::new();
     input.for_each_batch(rows_in_a_moment(&device, quad.core_seconds(1)).min(MOST_RESULTS / parts), |batch| {
         progress.lap("read");
+        plot.iter_mut().try_for_each(|plot| plot.take_rows(&batch.rows))?;
         values.resize(batch.rows.len() * parts, 0.0);
         quad.run_into(&device, &batch.rows, &mut values)?;
         if values.iter().fold(false, |any, value| any | !value.is_finite()) {
             refuse_infinite_limits(&quad, batch)?;
             failures.count(batch, &values);
         }
+        let finite = values.iter().map(|&value| if value.is_finite() { value } else { f64::NAN });
+        plot.iter_mut().for_each(|plot| plot.take_values(finite.clone()));
         progress.lap("compute");
         match &mut output {
             Output::Text(text) => text.write_rows(batch.rows.len(), |row, line| {
@@ -49,7 +54,9 @@ pub fn run(arguments: &Arguments, nodes: usize, common: &Common) -> Result<Outco
         progress.advance(batch.first + batch.rows.len());
         Ok(())
     })?;
+    let drawing = plot.map(|plot| plot.draw(&input, None)).transpose()?;
     output.finish(ElementType::F64, &[input.shape(), axes].concat())?;
+    drawing.map_or(Ok(()), Destination::finish)?;
     progress.lap("write");
     drop(progress);
     Ok(failures.report(input.shape().iter().product::<usize>() * parts))

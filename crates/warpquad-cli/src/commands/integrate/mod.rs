@@ -49,15 +49,15 @@ pub struct Arguments {
     /// Add two columns: whether a theorem bounds the error, and the work that was done
     #[arg(long)]
     details: bool,
-    /// Draw one row's integrand and panels, or the values over one or two parameters
+    /// Draw one row's integrand with its panels or nodes, or the values over one or two parameters
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
     /// Use one Gauss-Legendre rule of so many nodes, with no estimate of its error
     #[arg(long, value_name = "N", value_parser = options::count)]
-    #[arg(conflicts_with_all = ["rtol", "atol", "points", "max_evaluations", "plot", "log", "details"])]
+    #[arg(conflicts_with_all = ["rtol", "atol", "points", "max_evaluations", "log", "details"])]
     nodes: Option<usize>,
     #[command(flatten)]
-    rows: RowOptions,
+    pub rows: RowOptions,
 }
 
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {

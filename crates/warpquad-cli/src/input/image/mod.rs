@@ -1,6 +1,7 @@
 //! Images from files and folders, streamed as stacks of one shape. Pixels keep their type and their values.
 
 mod formats;
+mod tiff;
 
 use std::{
     fs,
@@ -11,10 +12,18 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use warpquad::with_element_type;
 
-use super::{names::Wanted, page::PageColumn, paging::Paging, shape::channels_in, table::Table};
+use super::{
+    names::{Form, Wanted},
+    page::PageColumn,
+    paging::Paging,
+    shape::{channels_in, checked_size},
+    table::Table,
+};
 use crate::{
     naming::{ending, label},
     numbers::Numbers,
+    options::Dialect,
+    tell,
 };
 
 const ENDINGS: [&str; 8] = ["png", "tif", "tiff", "jpg", "jpeg", "npy", "csv", "tsv"];
@@ -58,7 +67,11 @@ pub fn expand_folders(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 /// Calls `take` on every image of `axes` axes in the files, in order, with how many files are finished.
 /// Each thread decodes one file at a time; a `.npy` streams.
-pub fn for_each_stack(files: &[PathBuf], axes: usize, mut take: impl FnMut(Stack, usize) -> Result<()>) -> Result<()> {
+pub fn for_each_stack(
+    files: &[PathBuf],
+    (axes, dialect): (usize, Dialect),
+    mut take: impl FnMut(Stack, usize) -> Result<()>,
+) -> Result<()> {
     let is_npy = |path: &PathBuf| ending(path) == "npy" || path == "-";
     let mut done = 0;
     for same in
@@ -67,7 +80,7 @@ pub fn for_each_stack(files: &[PathBuf], axes: usize, mut take: impl FnMut(Stack
         if is_npy(&same[0]) {
             stream_npy(&same[0], axes, |stack| take(stack, done))?;
         } else {
-            let decoded: Vec<_> = same.par_iter().map(|path| decode(path, axes).with_context(|| label(path))).collect();
+            let decoded: Vec<_> = same.par_iter().map(|path| decode(path, axes, dialect)).collect();
             decoded.into_iter().try_for_each(|stacks| stacks?.into_iter().try_for_each(|stack| take(stack, done)))?;
         }
         done += same.len();
@@ -80,10 +93,13 @@ fn name(path: &Path, page: Option<usize>, channel: &str) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(":")
 }
 
-fn decode(path: &Path, axes: usize) -> Result<Vec<Stack>> {
-    let mut pictures = formats::read(path)?;
+fn decode(path: &Path, axes: usize, dialect: Dialect) -> Result<Vec<Stack>> {
+    let mut pictures = match formats::read(path, axes == 3).with_context(|| label(path))? {
+        Some(pictures) => pictures,
+        None => vec![text(path, dialect)?],
+    };
     if axes == 3 {
-        pictures = vec![volume(&pictures)?];
+        pictures = vec![volume(&pictures).with_context(|| label(path))?];
     }
     let has_pages = pictures.len() > 1;
     let stack = |(page, Picture { shape, channels, pixels }): (usize, Picture)| Stack {
@@ -94,13 +110,27 @@ fn decode(path: &Path, axes: usize) -> Result<Vec<Stack>> {
     Ok(pictures.into_iter().enumerate().map(stack).collect())
 }
 
+fn text(path: &Path, dialect: Dialect) -> Result<Picture> {
+    let (pixels, shape) = Table::open(path, &Wanted::of(Form::Pixels, dialect))?.into_column()?;
+    checked_size(&shape).with_context(|| label(path))?;
+    let first_row = &pixels.values::<f64>()[..shape[1]];
+    if dialect.header.is_none() && shape[1] > 2 && first_row.iter().zip(0..).all(|(&value, at)| value == f64::from(at))
+    {
+        tell(format_args!(
+            "note: {} starts with the row 0, 1, 2..., which is read as pixels; if it is a header, give --header yes",
+            path.display()
+        ));
+    }
+    Ok(Picture { shape, channels: vec![String::new()], pixels })
+}
+
 /// Pages as the slices of one volume.
 fn volume(pages: &[Picture]) -> Result<Picture> {
     let Picture { shape, channels, pixels } = &pages[0];
     let is_alike =
         |page: &Picture| (&page.shape, &page.channels, page.pixels.element()) == (shape, channels, pixels.element());
     ensure!(pages.iter().all(is_alike), "its pages differ in size or type, so they make no volume");
-    let mut whole = Numbers::try_zeros(pixels.element(), pixels.len() * pages.len())?;
+    let mut whole = Numbers::zeros(pixels.element(), pixels.len() * pages.len())?;
     let plane = pixels.bytes().len() / channels.len();
     for (at, to) in whole.bytes_mut().chunks_mut(plane).enumerate() {
         to.copy_from_slice(&pages[at % pages.len()].pixels.bytes()[at / pages.len() * plane..][..plane]);
@@ -109,27 +139,22 @@ fn volume(pages: &[Picture]) -> Result<Picture> {
 }
 
 /// Images of `size` pixels whose channels alternate, with each channel made an image of its own.
-fn separate_channels(mixed: Numbers, size: usize, channels: usize) -> Numbers {
+fn separate_channels(mixed: Numbers, size: usize, channels: usize) -> Result<Numbers> {
     if channels == 1 {
-        return mixed;
+        return Ok(mixed);
     }
-    let mut apart = Numbers::zeros(mixed.element(), mixed.len());
+    let mut apart = Numbers::zeros(mixed.element(), mixed.len())?;
     with_element_type!(mixed.element(), T => {
         for (plane, to) in apart.values_mut::<T>().chunks_mut(size).enumerate() {
             let from = &mixed.values::<T>()[plane / channels * size * channels + plane % channels..];
             to.iter_mut().zip(from.iter().step_by(channels)).for_each(|(to, from)| *to = *from);
         }
     });
-    apart
+    Ok(apart)
 }
 
 fn stream_npy(path: &Path, axes: usize, mut take: impl FnMut(Stack) -> Result<()>) -> Result<()> {
-    let wanted = Wanted {
-        names: vec!["pixels".into()],
-        unnamed: Some("pixels".into()),
-        paging: Paging::Images { axes },
-        ..Wanted::default()
-    };
+    let wanted = Wanted { paging: Paging::Images { axes }, ..Wanted::of(Form::Pixels, Dialect::default()) };
     let mut table = Table::open(path, &wanted)?;
     let mut shape = table.shape();
     let channels = channels_in(&shape, axes)
@@ -147,7 +172,7 @@ fn stream_npy(path: &Path, axes: usize, mut take: impl FnMut(Stack) -> Result<()
         take(Stack {
             shape: shape.into(),
             names: names.collect(),
-            pixels: separate_channels(pixels, size, channels.len()),
+            pixels: separate_channels(pixels, size, channels.len())?,
         })?;
     }
     Ok(())

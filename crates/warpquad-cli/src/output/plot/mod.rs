@@ -1,18 +1,18 @@
 //! Charts as SVG.
 
+mod axis;
 mod polynomials;
 mod row;
 mod sweep;
 
-use std::{ops::Range, path::Path};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
-use plotters::{
-    coord::{Shift, types::RangedCoordf64},
-    prelude::*,
-};
+pub use axis::label;
+use axis::{Axis, Scale};
+use plotters::{coord::Shift, prelude::*};
 pub use polynomials::polynomials;
-pub use row::row;
+pub use row::{Integrand, nodes, panels};
 pub use sweep::sweep;
 
 use super::Destination;
@@ -31,131 +31,105 @@ pub const COLOURS: [RGBColor; 9] = [
     RGBColor(0xaa, 0x44, 0x99),
 ];
 const FAILED: RGBColor = RGBColor(0xe0, 0x20, 0x20);
-const FONT: (&str, u32) = ("sans-serif", 16);
+/// The library draws on whole pixels, which would make curves jagged. So it draws this much larger than the page is shown.
+const ZOOM: u32 = 4;
+const PAGE_WIDTH: u32 = 900;
+const FONT: (&str, u32) = ("sans-serif", 18 * ZOOM);
+const TITLE_FONT: (&str, u32) = ("sans-serif", 21 * ZOOM);
+/// About the width of a digit in that font, and the height of a line.
+const LETTER: u32 = 9;
+const LINE: u32 = 26;
+/// The room between data and the ends of their axis, as a share of their range.
+const MARGIN: f64 = 0.04;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Axis, Axis>>;
 
 pub fn open(path: &Path) -> Result<Destination> {
     ensure!(ending(path) == "svg", "--plot writes SVG, so {} must end in .svg", path.display());
     Destination::open(Some(path))
 }
 
-/// A page 900 wide, under some lines of title.
+/// A page with some lines of title above a drawing of this `height`.
 fn page(height: u32, titles: &[&str], draw: impl FnOnce(&Area) -> Result<()>) -> Result<String> {
-    let mut svg = String::new();
-    let mut area = SVGBackend::with_string(&mut svg, (900, height)).into_drawing_area();
-    area.fill(&WHITE)?;
-    for title in titles {
-        area = area.titled(&excerpt(title), ("sans-serif", 20))?;
+    let (mut svg, height) = (String::new(), height + LINE * titles.len() as u32);
+    let whole = SVGBackend::with_string(&mut svg, (PAGE_WIDTH * ZOOM, height * ZOOM)).into_drawing_area();
+    whole.fill(&WHITE)?;
+    let mut area = whole.margin(8 * ZOOM, 0, 0, 0);
+    for (at, title) in titles.iter().enumerate() {
+        area = area.titled(&excerpt(title), if at == 0 { TITLE_FONT } else { FONT })?;
     }
     draw(&area)?;
-    drop(area);
-    Ok(svg)
+    drop((area, whole));
+    let size = |zoom: u32| format!("width=\"{}\" height=\"{}\"", PAGE_WIDTH * zoom, height * zoom);
+    // Smoothed edges would leave seams between the cells of a heat map.
+    Ok(svg.replacen(&size(ZOOM), &size(1), 1).replacen(
+        "\n",
+        "\n<style>rect { shape-rendering: crispEdges }</style>\n",
+        1,
+    ))
 }
 
-/// Numbers as a chart can take them, whatever their size and however little they differ.
-struct Axis {
-    range: Range<f64>,
-    offset: f64,
-    unit: f64,
-    is_log: bool,
-}
-
-impl Axis {
-    /// An axis for the finite `values`. It is logarithmic if they are positive and crowd at the low end.
-    fn around(values: impl IntoIterator<Item = f64>, may_be_log: bool) -> Self {
-        let mut values: Vec<f64> = values.into_iter().filter(|value| value.is_finite()).collect();
-        values.sort_unstable_by(f64::total_cmp);
-        let [low, middle, high] =
-            [0, values.len() / 2, values.len().wrapping_sub(1)].map(|at| *values.get(at).unwrap_or(&0.0));
-        if may_be_log && low > 0.0 && high > 1e3 * low && middle < high / 20.0 {
-            return Self { range: low.log10()..high.log10(), offset: 0.0, unit: 1.0, is_log: true };
-        }
-        let half_width = 0.5 * high - 0.5 * low;
-        let offset = if half_width < 1e-4 * low.abs() { low } else { 0.0 };
-        let unit = if half_width < 1e-300 || (1e-3..1e5).contains(&half_width) {
-            1.0
-        } else {
-            10f64.powi(half_width.log10().floor() as i32)
-        };
-        let [start, end] = [low, high].map(|end| (end - offset) / unit);
-        Self { range: if half_width < 1e-300 { -1.0..1.0 } else { start..end }, offset, unit, is_log: false }
-    }
-
-    fn place(&self, value: f64) -> f64 {
-        let place = if self.is_log { value.log10() } else { (value - self.offset) / self.unit };
-        place.clamp(self.range.start, self.range.end)
-    }
-
-    /// What the places of the quantity `name` are.
-    fn label(&self, name: &str) -> String {
-        let shifted = if self.offset == 0.0 { name.into() } else { format!("({name} {:+e})", -self.offset) };
-        match self.unit {
-            _ if self.is_log => format!("log10 {name}"),
-            1.0 => shifted,
-            unit => format!("{shifted} / {unit:.0e}"),
-        }
-    }
-}
-
-/// Words a place along an axis, where that is not a plain number.
-type Tick<'a> = Option<&'a dyn Fn(&f64) -> String>;
-
-/// A chart with its axes drawn.
-fn chart<'a, 'b>(
-    area: &'a Area<'b>,
-    [(across, x_label), (up, y_label)]: [(Range<f64>, &str); 2],
-    ticks: [Tick; 2],
-) -> Result<Chart<'a, 'b>> {
-    let mut builder = ChartBuilder::on(area);
-    let mut chart = builder
-        .margin(14)
-        .margin_right(40)
-        .x_label_area_size(44)
-        .y_label_area_size(84)
-        .build_cartesian_2d(across, up)?;
-    let mut mesh = chart.configure_mesh();
-    mesh.x_desc(x_label)
-        .y_desc(y_label)
+/// A chart with its axes drawn. The labels at its left get room for so many `letters`.
+fn chart<'a, 'b>(area: &'a Area<'b>, [across, up]: [&Axis; 2], letters: usize) -> Result<Chart<'a, 'b>> {
+    let mut chart = ChartBuilder::on(area)
+        .margin(12 * ZOOM)
+        .margin_right((12 + LETTER * across.longest_label() as u32 / 2) * ZOOM)
+        .x_label_area_size(50 * ZOOM)
+        .y_label_area_size((44 + LETTER * letters as u32) * ZOOM)
+        .build_cartesian_2d(across.clone(), up.clone())?;
+    chart
+        .configure_mesh()
+        .x_desc(&across.name)
+        .y_desc(&up.name)
+        .x_label_formatter(&|&place| across.label_at(place))
+        .y_label_formatter(&|&place| up.label_at(place))
         .label_style(FONT)
-        .x_labels(9)
-        .y_labels(7)
-        .max_light_lines(0)
-        .bold_line_style(BLACK.mix(0.08));
-    if let Some(tick) = ticks[0] {
-        mesh.x_label_formatter(tick);
-    }
-    if let Some(tick) = ticks[1] {
-        mesh.y_label_formatter(tick);
-    }
-    mesh.draw()?;
+        .axis_style(BLACK.stroke_width(ZOOM))
+        .set_all_tick_mark_size(5 * ZOOM)
+        .bold_line_style(BLACK.mix(0.08).stroke_width(ZOOM))
+        .draw()?;
     Ok(chart)
 }
 
 /// A line through the points, broken where one is NaN.
-fn curve(chart: &mut Chart, points: &[(f64, f64)], colour: RGBColor) -> Result<()> {
-    for stretch in points.split(|(x, y)| x.is_nan() || y.is_nan()) {
+fn curve(chart: &mut Chart, points: impl Iterator<Item = (f64, f64)>, colour: RGBColor) -> Result<()> {
+    for stretch in points.collect::<Vec<_>>().split(|(x, y)| x.is_nan() || y.is_nan()) {
         match stretch {
             [] => {}
-            [point] => drop(chart.draw_series([Circle::new(*point, 2, colour.filled())])?),
-            _ => drop(chart.draw_series(LineSeries::new(stretch.iter().copied(), colour.stroke_width(2)))?),
+            [point] => dots(chart, [*point], colour)?,
+            _ => drop(chart.draw_series(LineSeries::new(stretch.iter().copied(), colour.stroke_width(2 * ZOOM)))?),
         }
     }
     Ok(())
 }
 
-/// Lines across the whole height of the chart.
-fn uprights(chart: &mut Chart, places: impl IntoIterator<Item = f64>, style: ShapeStyle) -> Result<()> {
-    let (height, mut last) = (chart.y_range(), None);
-    let pixel = |x: f64| (x / (chart.x_range().end - chart.x_range().start) * 800.0) as i64;
-    let apart: Vec<_> = places.into_iter().filter(|&x| last.replace(pixel(x)) != Some(pixel(x))).collect();
-    chart.draw_series(apart.into_iter().map(|x| PathElement::new([(x, height.start), (x, height.end)], style)))?;
+fn dots(chart: &mut Chart, points: impl IntoIterator<Item = (f64, f64)>, colour: RGBColor) -> Result<()> {
+    let points = points.into_iter().filter(|(x, y)| !x.is_nan() && !y.is_nan());
+    chart.draw_series(points.map(|point| Circle::new(point, 3 * ZOOM, colour.filled())))?;
     Ok(())
 }
 
-/// Four digits, for a tick.
-fn brief(value: f64) -> String {
-    let rounded: f64 = format!("{value:.3e}").parse().unwrap_or(value);
-    if rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs()) { rounded.to_string() } else { format!("{rounded:e}") }
+/// Lines across the whole height of the chart, at most one to a pixel. The places are in order.
+fn uprights(chart: &mut Chart, places: impl IntoIterator<Item = f64>, colour: RGBAColor, width: u32) -> Result<()> {
+    let (mut last, pixel) = (None, |place: f64| (place * f64::from(PAGE_WIDTH)) as i64);
+    let apart = places.into_iter().filter(|&x| last.replace(pixel(x)) != Some(pixel(x)));
+    chart.draw_series(apart.map(|x| PathElement::new([(x, 0.0), (x, 1.0)], colour.stroke_width(width * ZOOM))))?;
+    Ok(())
+}
+
+/// Draws a key at the top of an area, and gives the rest of it.
+fn key<'a>(area: &Area<'a>, entries: &[(RGBAColor, &str)]) -> Result<Area<'a>> {
+    const INDENT: u32 = 90;
+    let (mut x, mut y, at) = (INDENT, 8, |x: u32, y: u32| ((x * ZOOM) as i32, (y * ZOOM) as i32));
+    for (colour, name) in entries {
+        let width = 40 + (LETTER - 1) * name.chars().count() as u32;
+        if x + width > PAGE_WIDTH {
+            (x, y) = (INDENT, y + LINE);
+        }
+        area.draw(&PathElement::new([at(x, y + 6), at(x + 18, y + 6)], colour.stroke_width(4 * ZOOM)))?;
+        area.draw(&Text::new(*name, at(x + 24, y), FONT))?;
+        x += width;
+    }
+    Ok(area.margin(if entries.is_empty() { 0 } else { (y + 14) * ZOOM }, 0, 0, 0))
 }

@@ -3,19 +3,22 @@
 use anyhow::Result;
 use plotters::prelude::*;
 
-use super::{COLOURS, FONT, chart, curve, page};
+use super::{Axis, COLOURS, MARGIN, Scale, chart, curve, key, page};
 
 /// A curve for each order, through its values at `xs`.
 pub fn polynomials(xs: &[f64], curves: &[(usize, &[f64])]) -> Result<String> {
-    page(520, &["Legendre polynomials"], |area| {
-        let (main, legend) = area.split_horizontally(790);
-        let mut chart = chart(&main, [(-1.0..1.0, "x"), (-1.0..1.0, "")], [None; 2])?;
+    page(500, &["Legendre polynomials"], |area| {
+        let names: Vec<_> = curves.iter().map(|(order, _)| format!("n = {order}")).collect();
+        let area = key(
+            area,
+            &COLOURS.iter().zip(&names).map(|(colour, name)| (colour.to_rgba(), &**name)).collect::<Vec<_>>(),
+        )?;
+        let [across, up] = [("x", 0.0), ("Pₙ(x)", MARGIN)]
+            .map(|(name, margin)| Axis::around(name, [-1.0, 1.0], Scale::Linear, margin));
+        let mut chart = chart(&area, [&across, &up], up.longest_label())?;
         // The busiest curves are drawn first, so that they hide no other.
-        for (place, ((order, values), colour)) in curves.iter().zip(COLOURS).enumerate().rev() {
-            curve(&mut chart, &xs.iter().copied().zip(values.iter().copied()).collect::<Vec<_>>(), colour)?;
-            let y = 24 + 24 * place as i32;
-            legend.draw(&PathElement::new([(0, y + 6), (22, y + 6)], colour.stroke_width(3)))?;
-            legend.draw(&Text::new(format!("n = {order}"), (28, y), FONT))?;
+        for ((_, values), colour) in curves.iter().zip(COLOURS).rev() {
+            curve(&mut chart, xs.iter().zip(*values).map(|(&x, &y)| (across.place(x), up.place(y))), colour)?;
         }
         Ok(())
     })
