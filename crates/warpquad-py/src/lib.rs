@@ -34,6 +34,12 @@ mod _core {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+    /// Each function of a formula, with its number of arguments.
+    #[pyfunction]
+    fn functions() -> Vec<(&'static str, usize)> {
+        warpquad::functions().collect()
+    }
+
     /// Runs the `warpquad` command, and gives its exit code.
     #[pyfunction]
     fn command(py: Python, arguments: Vec<OsString>) -> u8 {

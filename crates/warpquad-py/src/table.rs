@@ -11,9 +11,14 @@ pub struct Table(pub warpquad::Table);
 #[pymethods]
 impl Table {
     #[new]
-    fn new(py: Python, knots: PyBuffer<f64>, values: PyBuffer<f64>, is_cubic: bool) -> PyResult<Self> {
-        let interpolation = if is_cubic { Interpolation::Cubic } else { Interpolation::Linear };
-        warpquad::Table::new(&knots.to_vec(py)?, &values.to_vec(py)?, interpolation).map(Self).or_raise()
+    fn new(py: Python, knots: PyBuffer<f64>, values: PyBuffer<f64>, kind: &str) -> PyResult<Self> {
+        let (knots, values) = (knots.to_vec(py)?, values.to_vec(py)?);
+        let table = match kind {
+            "pieces" => warpquad::Table::of_pieces(&knots, values.as_chunks().0),
+            "cubic" => warpquad::Table::new(&knots, &values, Interpolation::Cubic),
+            _ => warpquad::Table::new(&knots, &values, Interpolation::Linear),
+        };
+        table.map(Self).or_raise()
     }
 
     #[pyo3(name = "_at")]

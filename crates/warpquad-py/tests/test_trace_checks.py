@@ -64,6 +64,8 @@ def many_quotients(x):
         (catching(lambda x: np.exp(np.asarray(x)), ValueError, 0.0), 0, 1, math.e - 1),
         (catching(lambda x: x**2, Exception, math.nan), 0, 1, 1 / 3),
         (catching(lambda x: x**2 * math.exp(-x), OverflowError, math.inf), 0, np.inf, 2),
+        (catching(scipy.interpolate.interp1d([0, 1], [1, 2]), ValueError, 4.0), -1e-4, 1, 1.5004),
+        (catching(lambda x: scipy.stats.norm.pdf(x, 0.7, 1e-5), Exception, 0.0), 0, 1, 1),
         (raising_another, -np.inf, np.inf, math.pi),
         (catching(lambda x: sum(math.exp(-k * x) for k in range(1, 300)), OverflowError, 0), 1, 50, 0.4586751453870819),
         (suppressing, 0, 1.001, 1.005),
@@ -77,16 +79,12 @@ def test_a_caught_exception_is_a_branch(function, a, b, truth, device):
 @pytest.mark.parametrize(
     "function",
     [
-        catching(scipy.interpolate.interp1d([0, 1], [1, 2]), ValueError, 0.0),
-        catching(lambda x: scipy.stats.norm.pdf(x, 0.7, 1e-5), Exception, 0.0),
         catching(lambda x: math.atan(1 / math.exp(-780 * x)), ZeroDivisionError, 0.0),
         lambda x: x if type(x) is float else 2 * x,
         lambda x: 2 * x if hasattr(x, "shape") else x,
         lambda x: x if isinstance(x + 1j, complex) else 2 * x,
         lambda x: 1.0 if (x > 0.999) is True else 3.0,
         lambda x: 1.0 if ((x > 0.3) & (x < 0.30001)) is True else 3.0,
-        lambda x: 0.0 if np.any(x > EDGES) else 1.0,
-        lambda x: np.sum([x * EDGES]),
         lambda x: x + random.random(),
         lambda x: (x, 1 if type(x) is float else 1j),
         lambda x: np.clip(x - 0.25, 0, None, out=x),
@@ -125,16 +123,13 @@ def test_every_way_in_checks_its_trace():
 @pytest.mark.parametrize(
     "function",
     [
-        np.polynomial.legendre.legval,
-        lambda x, w: 0.0 if np.any(x > w) else 1.0,
-        lambda x, w: np.sum([x * w]),
         wq.opaque(lambda x, w: np.sum(w * x)),
         wq.opaque(lambda x, w: np.max(w) * x),
         wq.opaque(lambda x, w: np.sum(w * x ** np.arange(3))),
         wq.opaque(lambda x, w: np.sum(w * x) if 0.55 < x < 0.65 else 0.0),
     ],
 )
-def test_an_array_that_is_consumed_whole_is_not_a_batch(function):
+def test_an_array_that_an_opaque_function_consumes_whole_is_not_a_batch(function):
     with pytest.raises(wq.TraceError, match="pass data as a tuple"):
         wq.quad(function, 0, 1, (EDGES,))
 
@@ -204,7 +199,7 @@ def test_vectorize_asks_for_one_integral_of_each_element():
 
 def test_a_reduction_is_not_hidden_by_zeros_or_by_a_selection():
     data = np.array([2000.0, 2001.0])
-    with pytest.raises(wq.TraceError, match="0 wherever it was tried"):
-        wq.quad(lambda x: np.exp(-np.array((data - x) ** 2).sum()), 0, np.inf)
+    likelihood = wq.quad(lambda x: np.exp(-np.array((data - x) ** 2).sum()), 0, np.inf)
+    assert_allclose(likelihood.value, math.sqrt(math.pi / 2 / math.e))
     with pytest.raises(wq.TraceError, match="but its trace gives"):
         wq.select(lambda x: x > np.asarray(x).mean(), EDGES)

@@ -42,11 +42,15 @@ def plainly(function):
         (module, name, spelling)
         for module, table in [(np, spellings.NUMPY), (scipy.special, spellings.SPECIAL), (math, spellings.MATH)]
         for name, spelling in table.items()
+        if hasattr(module, name) or module is not scipy.special
     ],
 )
 def test_each_spelling_is_its_function(module, name, spelling):
     def function(x):
-        return getattr(module, name)(*(x, 1.3 - x)[: 1 + ("{1}" in spelling)])
+        count = 1 + sum(f"{{{at}}}" in spelling for at in (1, 2, 3))
+        if name.startswith(("eval_", "spherical_")) or name in ("yn", "kn"):
+            return getattr(module, name)(3, *(0.4, 1.7, x)[4 - count :])
+        return getattr(module, name)(*(x, 1.3 - x, 0.4)[:count])
 
     assert_allclose(at_points(function), plainly(function), rtol=1e-13)
 
@@ -156,7 +160,7 @@ def test_a_branch_that_raises_spoils_only_the_rows_that_reach_it():
 
 def swallowing(x):
     try:
-        return scipy.special.jv(2, x)
+        return scipy.special.struve(2, x)
     except TypeError:
         return 0.0
 
@@ -170,11 +174,13 @@ def halving(x):
 @pytest.mark.parametrize(
     ("function", "operation"),
     [
-        (lambda x: scipy.special.kv(2, x), "kv"),
-        (swallowing, "jv"),
+        (lambda x: scipy.special.zeta(2 + x, 1), "zeta"),
+        (swallowing, "struve"),
         (lambda x: math.remainder(x, 2), "math.remainder"),
-        (lambda x: np.sum(x * np.ones(3)), "numpy.sum"),
-        (lambda x: float(x), "float"),
+        (lambda x: np.sum(x * np.ones(30_000)), "30000 elements"),
+        (lambda x: scipy.special.eval_legendre(x, 0.5), "degree"),
+        (lambda x: np.asarray(x, dtype=int), "int64"),
+        (lambda x: float.hex(float(x)), "float"),
         (lambda x: [1, 2][int(x)], r"int\(\)"),
         (lambda x: wq.quad(lambda y: x * y, 0, 1)[0], "an integral inside"),
         (lambda x: wq.quad("x", 0, x)[0], "an integral inside"),
@@ -266,8 +272,7 @@ def test_a_captured_data_array_may_stand_on_either_side():
     ):
         xarray.testing.assert_allclose(wq.quad(function, 0, np.inf).value, 1 / rates)
     assert_allclose(wq.quad(lambda x: np.array([x * rates, 2 * x * rates]), 0, 1).value, [[0.5, 1], [1, 2]])
-    with pytest.raises(wq.TraceError, match="pass that array in `args`"):
-        wq.quad(lambda x: 0 if np.any(x > rates) else 1, 0, 3)
+    assert_allclose(wq.quad(lambda x: 0 if np.any(x > rates) else 1, 0, 3).value, 1)
 
 
 def test_another_thread_can_pickle_math_during_a_trace():

@@ -67,7 +67,7 @@ def test_a_table_is_checked_and_never_extrapolated():
     with pytest.raises(ValueError, match="row 3 of the table repeats"):
         wq.Table([0, 1, 1], [1, 2, 3])
     with pytest.warns(wq.IntegrationWarning, match="invalid"):
-        assert_allclose(wq.quad(lambda x: np.interp(x, [0, 1], [1, 1]), 0, [1, 1.001]).value, [1, np.nan])
+        assert_allclose(wq.quad(wq.Table([0, 1], [1, 1]), 0, [1, 1.001]).value, [1, np.nan])
 
 
 def test_log_space(device):

@@ -74,7 +74,7 @@ pub use error::{Error, FormulaError, Result};
 pub use formula::{Formula, MAX_FORMULA_BYTES, MAX_NESTING, MAX_PARAMETERS, MAX_PARTS, Outputs};
 // For the Python package.
 #[doc(hidden)]
-pub use formula::{Argument, Probe};
+pub use formula::{Argument, Probe, composite::functions};
 pub use math::{
     adaptive::{Integral, Status, Tolerance, Trace, TracedPanel},
     array::{Array, Element, ElementType, Output},

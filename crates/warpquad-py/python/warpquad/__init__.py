@@ -11,7 +11,7 @@ Every function takes ``device`` and ``threads``. Work runs where the arrays live
 from ._core import VERSION, FormulaError
 from ._devices import devices
 from ._integrand import Integrand, Opaque, compile, opaque
-from ._integrate import fixed_quad, gauss_legendre, quad
+from ._integrate import fixed_quad, gauss_legendre, quad, quad_vec
 from ._legendre import legendre, moments, reconstruct
 from ._result import IntegrationWarning, Result
 from ._select import select
@@ -37,6 +37,7 @@ __all__ = [
     "moments",
     "opaque",
     "quad",
+    "quad_vec",
     "reconstruct",
     "select",
     "sum",

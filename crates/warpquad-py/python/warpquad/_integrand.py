@@ -11,9 +11,10 @@ import numpy as np
 from . import _core
 from ._checks import refuse_constants
 from ._sampler import Sampler
+from ._tracing import modes
 from ._tracing.call import Call
 from ._tracing.check import TYPICAL, WHOLE_LINE
-from ._tracing.trace import Trace
+from ._tracing.trace import TraceError
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,9 +52,10 @@ def compile(func: str | Callable[..., Any]) -> Integrand:
     if "x" in names:
         raise ValueError("only the first argument, the variable of integration, may be called `x`")
     refuse_constants(names)
-    trace = Trace(is_for_any_type=True)
     call = Call(func, (None,) * (1 + len(names)), {}, dict(enumerate(("x", *names))))
-    text = trace.formula(call, dict.fromkeys(names, np.float64(TYPICAL[0])), x_type=np.float64)
+    trace, text, _ = modes.with_rows(
+        call, dict.fromkeys(names, np.float64(TYPICAL[0])), WHOLE_LINE, np.float64, is_for_any_type=True
+    )
     return Integrand(text, tuple(names), trace.captured)
 
 
@@ -82,10 +84,17 @@ def required_arguments(func: Callable[..., Any], known: Container[str] = ()) -> 
 Bound = tuple[str | Sampler, dict[str, Any], dict[str, str]]
 
 
-def bind(func: Function, args: Any, limits: Sequence[object] = WHOLE_LINE, x_type: type = float) -> Bound:
+def bind(
+    func: Function,
+    args: Any,
+    limits: Sequence[object] = WHOLE_LINE,
+    x_type: type = float,
+    shapes: list[tuple[int, ...]] | None = None,
+) -> Bound:
     """Those of the ``limits`` that are formulas may take columns of a DataFrame too.
 
-    SciPy's ``quad`` passes x as a float, and its ``fixed_quad`` as an array.
+    SciPy's ``quad`` passes x as a float, and its ``fixed_quad`` as an array. A function may give an array of any shape if
+    there is a list of `shapes` to add that to.
     """
     if isinstance(func, str):
         return (func, args if type(args) is dict else _by_name(args, (func, *limits), None), {})
@@ -116,9 +125,18 @@ def bind(func: Function, args: Any, limits: Sequence[object] = WHOLE_LINE, x_typ
     is_vectorized = isinstance(func, np.vectorize)
     if isinstance(func, np.vectorize):
         func, x_type = func.pyfunc, float if x_type is float else np.float64
-    trace, call = Trace(), Call(func, tuple(positional), keywords, slots)
-    text = trace.formula(call, operands, (limits[0], limits[1]), x_type, is_vectorized)
-    return (text, operands | trace.captured, labels | dict.fromkeys(trace.captured, "a captured array"))
+    ends: tuple[Any, Any] = (limits[0], limits[1])
+    call = Call(func, tuple(positional), keywords, slots)
+    trace, text, rows = modes.traced(call, operands, ends, x_type, is_vectorized)
+    if shapes is not None:
+        shapes.append(trace.result_shape)
+    elif (
+        trace.has_data
+        and (shape := trace.result_shape)
+        and (len(shape) > 1 or rows or any(np.ndim(end) for end in ends))
+    ):
+        raise TraceError(f"the function gives an array of shape {shape}; use wq.quad_vec, or return a tuple")
+    return (text, rows | trace.captured, labels | dict.fromkeys(trace.captured, "a captured array"))
 
 
 def _as_tuple(args: Any) -> tuple[Any, ...]:

@@ -22,6 +22,7 @@ from ._tracing.tracer import Tracer
 
 # rtol, atol and the most evaluations.
 Wanted = tuple[float, float, int]
+MOST_EVALUATIONS = 1_000_000
 RESERVED = frozenset({"x", *CONSTANTS})
 LIMITS = {"_lower": "a (the lower limit)", "_upper": "b (the upper limit)"}
 # The most points that an opaque function gets at once from a fixed rule.
@@ -45,18 +46,21 @@ def quad(
     a: Any,
     b: Any,
     args: Any = (),
+    full_output: bool | int = False,
+    epsabs: float | None = None,
+    epsrel: float | None = None,
+    limit: int | None = None,
+    points: Iterable[Any] | None = None,
     *,
     rtol: float = 1e-8,
     atol: float = 0.0,
-    points: Iterable[Any] | None = None,
     log: bool = False,
-    max_evaluations: int = 1_000_000,
+    max_evaluations: int = MOST_EVALUATIONS,
     device: object = None,
     threads: int | None = None,
     progress: bool | _devices.Report = False,
-    epsrel: float | None = None,
-    epsabs: float | None = None,
-    limit: int | None = None,
+    maxp1: int | None = None,
+    limlst: int | None = None,
     complex_func: bool = False,
 ) -> Result:
     """Integrates ``func`` over x from ``a`` to ``b``, once for each element of the broadcast limits and arguments.
@@ -80,7 +84,10 @@ def quad(
         About how much work one integral may take before it gives up.
     progress
         ``True`` for a bar on standard error, or a function that is given the share that is done.
-    epsrel, epsabs, limit, complex_func
+    full_output
+        The result unpacks into the value, the error and a dict with ``neval``. After a failure a message follows, in
+        place of the warning.
+    epsrel, epsabs, limit, maxp1, limlst, complex_func
         SciPy's names. The first two stand for ``rtol`` and ``atol``, and the others are not needed.
 
     Returns
@@ -93,6 +100,9 @@ def quad(
     wanted = (rtol if epsrel is None else epsrel, atol if epsabs is None else epsabs, max_evaluations)
     cuts = () if points is None else (points,) if isinstance(points, str | float | int) else tuple(points)
     bound = bind(func, args, (a, b, *cuts))
+    if full_output:
+        problem, operands = _pose(bound, a, b, cuts, log)
+        return _result.in_full(lambda: _quad(problem, wanted, Options(device, threads, progress), operands))
     if not cuts and device is None and threads is None and type(bound[0]) is str:
         compiled = _adaptive(bound[0], "_lower", "_upper", (), log)
         if one := compiled.run_one(a, b, bound[1], wanted):
@@ -107,6 +117,42 @@ def quad(
             return Result(functools.partial(_result.part_of_records, records, outputs, failures > 0))
     problem, operands = _pose(bound, a, b, cuts, log)
     return _quad(problem, wanted, Options(device, threads, progress), operands)
+
+
+def quad_vec(
+    f: Function,
+    a: Any,
+    b: Any,
+    epsabs: float = 0.0,
+    epsrel: float = 1e-8,
+    norm: str = "2",
+    cache_size: float | None = None,
+    limit: int | None = None,
+    workers: object = None,
+    points: Iterable[Any] | None = None,
+    quadrature: str | None = None,
+    full_output: bool = False,
+    *,
+    args: Any = (),
+    device: object = None,
+    threads: int | None = None,
+    progress: bool | _devices.Report = False,
+) -> Result:
+    """Integrates a function that gives an array, with the arguments of SciPy's ``quad_vec``.
+
+    Each element is held to the tolerance, and has its own error and status, so ``norm`` is not needed. Nor are
+    ``cache_size``, ``limit``, ``workers`` and ``quadrature``. The function's axes come before any of the batch.
+    """
+    cuts, shapes = tuple(() if points is None else points), []  # type: ignore[var-annotated]
+    problem, operands = _pose(bind(f, args, (a, b, *cuts), shapes=shapes), a, b, cuts, False)
+
+    def run() -> Result:
+        flat = _quad(problem, (epsrel, epsabs, MOST_EVALUATIONS), Options(device, threads, progress), operands)
+        if not shapes or len(shapes[0]) < 2:
+            return flat
+        return Result(lambda name: (part := getattr(flat, name)).reshape((*shapes[0], *part.shape[1:])))
+
+    return _result.in_full(run) if full_output else run()
 
 
 def fixed_quad(

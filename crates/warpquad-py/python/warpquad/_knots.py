@@ -17,12 +17,26 @@ class Knots(_core.Table):
         if kind not in ("linear", "cubic"):
             raise ValueError(f'`kind` must be "linear" or "cubic", not {kind!r}')
         columns = _column("knots", knots), _column("values", values)
-        table = super().__new__(cls, *columns, kind == "cubic")
+        table = super().__new__(cls, *columns, kind)
         table._arguments = (*columns, kind)
         return table
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments
+
+
+class Pieces(_core.Table):
+    """A cubic on each interval, by four coefficients in the distance from its first knot, from the constant up."""
+
+    _arguments: tuple[Any, ...]
+
+    def __new__(cls, knots: Any, coefficients: Any) -> Self:
+        columns = _column("knots", knots), _column("coefficients", coefficients)
+        table = super().__new__(cls, *columns, "pieces")
+        table._arguments = columns
+        return table
+
+    __reduce__ = Knots.__reduce__
 
 
 def _column(label: str, values: Any) -> Any:

@@ -1,5 +1,6 @@
 """What ``quad`` answers."""
 
+import contextvars
 import functools
 import sys
 import warnings
@@ -19,6 +20,8 @@ RECORD = np.dtype([("estimate", "f8"), ("error", "f8"), ("evaluations", "i4"), (
 # A record in an array of f64; the place of its evaluations among int32; and those of its last two fields among int16.
 WORDS, EVALUATIONS, CODE, PROVED = 3, 4, 10, 11
 PARTS = ("value", "error", "status", "ok", "estimate", "evaluations", "proved")
+# While it holds a list, warnings go there.
+_messages: contextvars.ContextVar[list[str] | None] = contextvars.ContextVar("messages", default=None)
 
 
 class IntegrationWarning(UserWarning):
@@ -91,6 +94,45 @@ class Result:
         return f"Result(value={self.value!r}, error={self.error!r}, status={self.status!r})"
 
 
+class Details(dict[str, Any]):
+    """SciPy's ``quad`` gives these as items, and its ``quad_vec`` as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+class FullResult(Result):
+    """It unpacks as SciPy's does with ``full_output``."""
+
+    __slots__ = ("_messages",)
+
+    def __init__(self, result: Result, messages: list[str]) -> None:
+        self._part, self._messages = functools.partial(getattr, result), messages
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.value, self.error, Details(neval=self.evaluations, success=self.ok), *self._messages))
+
+    def __len__(self) -> int:
+        return 3 + len(self._messages)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return tuple(self)[index]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FullResult, (Result(self._part), self._messages)
+
+
+def in_full(run: Callable[[], Result]) -> FullResult:
+    messages: list[str] = []
+    token = _messages.set(messages)
+    try:
+        return FullResult(run(), messages)
+    finally:
+        _messages.reset(token)
+
+
 def part_of_one(integral: tuple[float, float, int, int, bool], name: str) -> Any:
     estimate, error, evaluations, code, is_proved = integral
     match name:
@@ -148,6 +190,8 @@ def part_for_caller(space: Space, records: Any, outputs: Outputs, has_failures: 
 
 def warn(message: str) -> None:
     """Warns at the caller's own line."""
+    if (messages := _messages.get()) is not None:
+        return messages.append(message)
     frame, level = sys._getframe(), 1
     while frame.f_back and str(frame.f_globals.get("__name__")).startswith(("warpquad.", "xarray.")):
         frame, level = frame.f_back, level + 1

@@ -7,7 +7,8 @@ import numpy as np
 
 from ._integrate import fixed_quad
 from ._knots import Knots
-from ._tracing.tracer import Tracer, interpolated
+from ._tracing.arrays import trace_of
+from ._tracing.piecewise import interpolated
 
 
 class Table(Knots):
@@ -18,8 +19,8 @@ class Table(Knots):
     """
 
     def __call__(self, u: Any) -> Any:
-        if type(u) is Tracer:
-            return interpolated(u.trace, self, u)
+        if type(u) is not list and (trace := trace_of(u)):
+            return interpolated(trace, self, u)
         if isinstance(u, float) and not math.isnan(value := self._at(u)):
             return np.float64(value)
         return fixed_quad("interp(table, u)", 0, 1, {"table": self, "u": u}, n=1)

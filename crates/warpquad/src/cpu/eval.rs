@@ -8,24 +8,18 @@ use fearless_simd_macros::simd;
 
 use super::{
     ops, rows,
-    simd::{Line, WIDTH},
+    simd::{Block, Line, WIDTH},
 };
 use crate::{
-    formula::{Node, Op, Stage, Tape},
+    formula::{
+        Node, Op, Stage, Tape,
+        routine::{Instruction, Routine},
+    },
     math::rows::Column,
 };
 
 /// Lanes in a block. Eight blocks fit in the first-level cache.
 pub const BLOCK: usize = 512;
-
-#[derive(Debug, Clone)]
-struct Instruction {
-    op: Op,
-    arguments: [usize; 3],
-    result: usize,
-    /// It takes or gives f32.
-    is_single: bool,
-}
 
 /// A tape with its values assigned to slots. An f32 takes one, and an f64 two in a row. They are used again once their
 /// value is dead.
@@ -204,6 +198,26 @@ impl<'a> Evaluator<'a> {
     }
 }
 
+/// Fills `out` with the routine's value in each lane of the `arguments`.
+#[inline(never)]
+pub fn run_routine(level: Level, routine: &Routine, arguments: [Block; 3], out: Block) {
+    /// Every lane of so many lines takes each branch that any does, and their slots fit in the first-level cache.
+    const LINES_AT_ONCE: usize = 8;
+    let width = out.len().min(LINES_AT_ONCE);
+    let mut slots = vec![Line::zeroed(); width * (routine.slots + 2)];
+    routine.constants.iter().for_each(|&(slot, value)| slots[slot * width..][..width].fill(Line([value; WIDTH])));
+    for (start, out) in (0..).step_by(LINES_AT_ONCE).zip(out.chunks(LINES_AT_ONCE)) {
+        for (slot, argument) in slots.chunks_mut(width).zip(arguments) {
+            slot.iter_mut().zip(&argument[start..]).for_each(|(line, values)| line.0 = values.get());
+        }
+        routine.follow(|steps, tested| {
+            dispatch!(level, simd => run_steps(simd, (&mut slots, width), (steps, &[]), out.len()));
+            tested.is_some_and(|slot| slots[slot * width..][..out.len()].iter().all(|line| line.0 == [0.0; WIDTH]))
+        });
+        out.iter().zip(&slots[routine.result * width..]).for_each(|(out, line)| out.set(line.0));
+    }
+}
+
 #[simd]
 fn run_steps<S: Simd>(
     simd: S,
@@ -219,7 +233,10 @@ fn run_steps<S: Simd>(
             ops::apply_single(simd, op, [block(a), block(b), block(c)], block(result), lines.div_ceil(2));
         } else {
             let block = |slot: usize| &slots[slot * width..][..lines];
-            ops::apply(simd, op, [block(a), block(b), block(c)], columns, [block(result), spare]);
+            match op.has_routine() {
+                true => run_routine(simd.level(), op.routine(), [block(a), block(b), block(c)], block(result)),
+                false => ops::apply(simd, op, [block(a), block(b), block(c)], columns, [block(result), spare]),
+            }
         }
     }
 }

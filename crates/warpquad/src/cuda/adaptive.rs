@@ -187,6 +187,7 @@ pub mod tests {
             ("exp(a*x)", Kind::General),
             (&every_function, Kind::Large),
             (&every_function, Kind::General),
+            ("jv(a, x)*iv(a, x)*ellipeinc(x, a)*betainc(a, a, x)*ndtri(x)*expi(x)*dawsn(x)", Kind::Large),
             ("interp(R, x), gammainc(a, x)", Kind::General),
         ];
         let sources = cases.map(|(integrand, kind)| {

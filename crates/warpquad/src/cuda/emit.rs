@@ -4,11 +4,14 @@ use super::{
     compile::Source,
     interpreter::Interpreter,
     rows,
-    spelling::{exact_value, expression, is_costly, type_name},
+    spelling::{exact_value, expression, function, is_costly, type_name},
     tuning,
 };
 use crate::{
-    formula::{Id, Node, Op, Stage, Tape},
+    formula::{
+        Id, Node, Op, Stage, Tape,
+        routine::{Routine, Stretch},
+    },
     math::rows::Column,
     quadrature::Method,
     symbolic::machine::{Block, DONE, Quadrature, Reduction, slot},
@@ -32,8 +35,8 @@ pub fn source(file: &'static str, tape: &Tape, columns: &[Column], rows: usize, 
             _ => format!("    {}\n", statement(tape, id)),
         };
     }
-    let mut formula =
-        format!("struct Formula {{\n{members}  Formula(const Columns& columns, const RowNumbers& rows) {{\n");
+    let mut formula = routines([tape]);
+    formula += &format!("struct Formula {{\n{members}  Formula(const Columns& columns, const RowNumbers& rows) {{\n");
     formula += &format!("{constructor}  }}\n");
     for (index, &output) in tape.outputs.iter().enumerate() {
         formula += &format!("  __forceinline__ Pack output{index}(const Pack& x = {{}}) const {{\n");
@@ -65,7 +68,8 @@ pub fn method(file: &'static str, method: &Method, columns: &[Column]) -> Source
     let Method { machine, results, work, .. } = method;
     let members = machine.singles.iter().enumerate();
     let members: String = members.map(|(at, &is_single)| format!("  {} v{at};\n", type_name(is_single))).collect();
-    let mut formula = format!("struct Row {{\n{members}}};\n");
+    let mut formula = routines(machine.blocks.iter().map(|block| &block.tape));
+    formula += &format!("struct Row {{\n{members}}};\n");
     formula += "inline void load(Row& r, const Columns& columns, const RowNumbers& row) {\n";
     for (at, reader) in columns.iter().map(|column| rows::reader(column, false)).enumerate() {
         formula += &format!("  r.v{} = {reader}(columns.at[{at}], row)[0];\n", slot::PARAMETERS + at);
@@ -93,6 +97,36 @@ pub fn method(file: &'static str, method: &Method, columns: &[Column]) -> Source
         .with("SAMPLING_BLOCK", quadratures.map(|(at, _)| at).next().expect("a method samples"))
         .with("NEXT", format!("v{}", slot::NEXT))
         .with("DONE", DONE.0)
+}
+
+/// A function for each routine that the tapes call.
+fn routines<'a>(tapes: impl IntoIterator<Item = &'a Tape>) -> String {
+    let mut called = Vec::new();
+    for op in tapes.into_iter().flat_map(|tape| tape.ops(Stage::Row).chain(tape.ops(Stage::Point))) {
+        called.extend((op.has_routine() && !called.contains(&op)).then_some(op));
+    }
+    let mut text = String::new();
+    for op in called {
+        let Routine { slots, constants, stretches, result } = op.routine();
+        let word = |slot: usize| {
+            constants.iter().find(|own| own.0 == slot).map_or(format!("s{slot}"), |own| number(own.1.to_bits()))
+        };
+        let declared =
+            |slots: std::ops::Range<usize>, form: fn(usize) -> String| slots.map(form).collect::<Vec<_>>().join(", ");
+        let arguments = declared(0..op.arity(), |slot| format!("double s{slot}"));
+        text += &format!("namespace formula {{ static __noinline__ double {}({arguments}) {{\n", function(op));
+        text += &format!("  double {};\n", declared(op.arity()..*slots, |slot| format!("s{slot} = 0")));
+        for (at, Stretch { steps, unless }) in stretches.iter().enumerate() {
+            text += &format!("stretch{at}:\n");
+            for step in steps {
+                let value = exact_value(step.op, &step.arguments.map(word)[..step.op.arity()], false, false);
+                text += &format!("  s{} = {value};\n", step.result);
+            }
+            text.extend(unless.map(|(slot, next)| format!("  if ({} == 0) goto stretch{next};\n", word(slot))));
+        }
+        text += &format!("  return s{result};\n}} }}\n");
+    }
+    text
 }
 
 /// What a step of a machine's block is called.

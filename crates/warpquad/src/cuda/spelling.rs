@@ -15,13 +15,15 @@ pub fn exact_value(op: Op, arguments: &[String], is_single: bool, inlines: bool)
     match op {
         _ if is_single => expression(op, arguments, "single"),
         Op::Exp => format!("exp_of_one({})", arguments[0]),
-        _ if is_costly(&op) && !inlines => format!("called<formula::{}>({})", function(op), arguments.join(", ")),
+        _ if is_costly(&op) && !inlines && !op.has_routine() => {
+            format!("called<formula::{}>({})", function(op), arguments.join(", "))
+        }
         _ => expression(op, arguments, "formula"),
     }
 }
 
 /// The name in `kernels/functions.cuh` or `kernels/steps.cuh`, or the operator.
-fn function(op: Op) -> &'static str {
+pub fn function(op: Op) -> &'static str {
     if op == Op::Power { "pow" } else { op.name().trim_start_matches('@') }
 }
 

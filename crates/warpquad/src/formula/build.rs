@@ -2,12 +2,10 @@
 
 use super::{
     composite,
-    expr::{ComplexTerm, Term, Value, ZERO},
+    expr::{ComplexTerm, ONE, Term, Value, ZERO},
     function::Op,
     parse,
 };
-
-const ONE: usize = 1;
 
 /// Why an operation cannot take its arguments.
 pub type Refusal = String;

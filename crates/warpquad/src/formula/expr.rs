@@ -10,6 +10,7 @@ pub const MAX_PARTS: usize = 16;
 
 /// The missing part of `1j` or of a real value. Unlike a 0 that the user wrote, it absorbs even infinity.
 pub const ZERO: usize = 0;
+pub const ONE: usize = 1;
 
 /// One place in the tree. Terms name their arguments by index, and come after them.
 #[derive(Debug, Clone)]

@@ -98,6 +98,19 @@ operations! {
     GammaP       "@gamma_p"     150.0 |x, a| special::gamma::incomplete(x, a)[0];
     GammaQ       "@gamma_q"     150.0 |x, a| special::gamma::incomplete(x, a)[1];
 
+    // `routine` has these, and `functions` says what they are.
+    Jv           "@jv"            200.0 |x, v| Op::Jv.routine().at([x, v, v]);
+    Yv           "@yv"            200.0 |x, v| Op::Yv.routine().at([x, v, v]);
+    LogIve       "@log_ive"       150.0 |x, v| Op::LogIve.routine().at([x, v, v]);
+    LogKve       "@log_kve"       120.0 |x, v| Op::LogKve.routine().at([x, v, v]);
+    CarlsonF     "@carlson_f"     30.0  |a, b| Op::CarlsonF.routine().at([a, b, b]);
+    CarlsonD     "@carlson_d"     40.0  |a, b| Op::CarlsonD.routine().at([a, b, b]);
+    Exp1Scaled   "@exp1_scaled"   60.0  |a| Op::Exp1Scaled.routine().at([a; 3]);
+    EinScaled    "@ein_scaled"    80.0  |a| Op::EinScaled.routine().at([a; 3]);
+    DawsonScaled "@dawson_scaled" 30.0  |a| Op::DawsonScaled.routine().at([a; 3]);
+    Erfcinv      "@erfcinv"       20.0  |a| Op::Erfcinv.routine().at([a; 3]);
+    BetaInc      "@beta_inc"      200.0 |x, a, b| Op::BetaInc.routine().at([x, a, b]);
+
     // A table's value, its derivatives, the index of a point's interval, a knot by its index, and a word of its header.
     // Only a back end has the table; `math::table` gives the meanings.
     Table        "@table"        10.0 |_u, _table| f64::NAN;

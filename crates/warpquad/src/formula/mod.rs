@@ -3,12 +3,15 @@
 mod build;
 pub mod composite;
 pub mod directed;
+mod distributions;
 pub mod expr;
 mod function;
 mod lex;
 mod parse;
+mod polynomials;
 mod probe;
 mod rewrite;
+pub mod routine;
 pub mod single;
 pub(crate) mod special;
 mod suggest;

@@ -8,12 +8,12 @@ use super::{
     expr::{Formula, MAX_PARTS, Name, Term, Value},
     function::Op,
     lex::{self, Kind, Token},
-    suggest,
+    polynomials, suggest,
 };
 use crate::error::FormulaError;
 
 /// The longest formula, in bytes of UTF-8.
-pub const MAX_FORMULA_BYTES: usize = 65_536;
+pub const MAX_FORMULA_BYTES: usize = 1 << 20;
 /// How deep brackets, calls, signs and powers may nest.
 pub const MAX_NESTING: usize = 256;
 
@@ -50,7 +50,7 @@ fn infix(kind: Kind<'_>) -> Option<(&str, Precedence)> {
 impl Formula {
     /// Reads `text`, or points at its first mistake.
     pub fn parse(text: &str) -> crate::Result<Self> {
-        let formula = parse(text)?;
+        let formula = parse(text, false)?;
         if formula.outputs().parts() > MAX_PARTS {
             return Err(formula
                 .error(&format!("there are too many outputs; the limit is {MAX_PARTS}, or half as many complex ones"))
@@ -60,7 +60,12 @@ impl Formula {
     }
 }
 
-fn parse(text: &str) -> Parsed<Formula> {
+/// A line of one of our own routines, which may call internal operations.
+pub fn internal(text: &'static str) -> Formula {
+    parse(text, true).expect("routines are valid")
+}
+
+fn parse(text: &str, is_recipe: bool) -> Parsed<Formula> {
     if text.len() > MAX_FORMULA_BYTES {
         let at = text.floor_char_boundary(MAX_FORMULA_BYTES);
         let message = format!("the formula is {} bytes long; the limit is {MAX_FORMULA_BYTES}", text.len());
@@ -68,16 +73,17 @@ fn parse(text: &str) -> Parsed<Formula> {
     }
     let mut terms = Terms::default();
     let mut parser = Parser::new(text, &mut terms)?;
+    parser.is_recipe = is_recipe;
     let (outputs, span) = parser.steps()?;
     let names = parser.names;
     Ok(Formula { text: text.to_owned(), terms: terms.real, complex_terms: terms.complex, outputs, span, names })
 }
 
-/// One of our own recipes, with these terms as its `a`, `b`, `c` and `d`. Two outputs make a complex value.
+/// One of our own recipes, with these terms as its `a`, `b` and so on. Two outputs make a complex value.
 pub fn expand(terms: &mut Terms, recipe: &'static str, arguments: &[usize]) -> Value {
     let expanded = Parser::new(recipe, terms).and_then(|mut parser| {
         parser.is_recipe = true;
-        parser.scope.extend(["a", "b", "c", "d"].into_iter().zip(arguments.iter().copied().map(Value::real)));
+        parser.scope.extend(["a", "b", "c", "d", "e", "f"].into_iter().zip(arguments.iter().copied().map(Value::real)));
         parser.steps()
     });
     let (outputs, _) = expanded.expect("recipes are valid");
@@ -232,11 +238,16 @@ impl<'a, 't> Parser<'a, 't> {
 
     fn call(&mut self, name: &str, span: Range<usize>) -> Parsed<Value> {
         let op = Op::function(name).or(Op::internal(name).filter(|_| self.is_recipe));
-        let real = composite::REAL.iter().find(|entry| entry.0 == name);
+        let is_visible = op.is_none() && (self.is_recipe || !name.starts_with('_'));
+        let real = is_visible.then(|| composite::recipes().find(|entry| entry.0 == name)).flatten();
+        let family = polynomials::FAMILIES.into_iter().find(|entry| entry.0 == name);
         let of_parts = composite::PARTS.iter().find(|entry| entry.0 == name);
         let is_lookup = name == composite::INTERP;
-        let Some(arity) =
-            op.map(Op::arity).or(real.map(|entry| entry.1)).or(of_parts.map(|_| 1)).or(is_lookup.then_some(2))
+        let Some(arity) = op
+            .map(Op::arity)
+            .or(real.or(family).map(|entry| entry.1))
+            .or(of_parts.map(|_| 1))
+            .or(is_lookup.then_some(2))
         else {
             return Err(self.error_at(span, format!("unknown function `{name}`{}", suggest::for_function(name))));
         };
@@ -249,6 +260,7 @@ impl<'a, 't> Parser<'a, 't> {
             };
             return Err(self.error_at(span, format!("`{name}` takes {wanted}, not {given}")));
         }
+        let reals: Vec<_> = arguments.iter().map(|own| own.real).collect();
         let value = match (op, of_parts, real) {
             (Some(op), ..) if variadic => {
                 arguments[1..].iter().try_fold(arguments[0], |a, &b| self.terms.apply(op, &[a, b]))
@@ -257,9 +269,8 @@ impl<'a, 't> Parser<'a, 't> {
             (_, Some(("conj", _)), _) if arguments[0].imaginary.is_none() => Ok(arguments[0]),
             (_, Some((_, recipe)), _) => Ok(self.terms.of_parts(recipe, &arguments)),
             _ if arguments.iter().any(|argument| argument.imaginary.is_some()) => Err(not_for_complex(name)),
-            (.., Some((.., recipe))) => {
-                Ok(expand(self.terms, recipe, &arguments.iter().map(|own| own.real).collect::<Vec<_>>()))
-            }
+            (.., Some((.., recipe))) => Ok(expand(self.terms, recipe, &reals)),
+            _ if let Some(family) = family => polynomials::spell(self.terms, family, &reals),
             _ => self.terms.apply(Op::Table, &[arguments[1], arguments[0]]),
         };
         value.map_err(|refusal| self.error_at(span, refusal))

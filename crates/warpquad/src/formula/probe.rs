@@ -128,7 +128,10 @@ impl<'a> Probe<'a> {
                     Argument::Table(_) => *name as f64,
                 },
                 Term::Apply(Op::Table, terms) => match arguments.get(values[terms[1]] as usize) {
-                    Some(Argument::Table(table)) => step(Op::Table, table.at(values[terms[0]])),
+                    // The terms of a piece may cancel.
+                    Some(Argument::Table(table)) => {
+                        step(Op::Table, table.at(values[terms[0]])) + (step(Op::Add, table.size()) - table.size())
+                    }
                     _ => f64::NAN,
                 },
                 Term::Apply(op, terms) => {

@@ -4,7 +4,6 @@ use super::{
     trigonometric::{at_most_one, wave_from_zero},
     *,
 };
-use crate::symbolic::Select;
 
 /// |J(x)| √x stays below this, for both orders.
 const AMPLITUDE: f64 = 0.83;
@@ -17,13 +16,13 @@ pub static J0: Record = Record {
     landmarks: Landmarks::None,
     zeros: Zeros::Own(None),
     turns: Turns::Own,
-    derivative: |[a, _], _| -a.map(Op::J1),
+    derivative: |[a, ..], _| -a.map(Op::J1),
     own_error: of_wave,
     leaves_domain: never,
-    real: |[a, _]| at_most_one(wave(Op::J0, a.range)),
-    region: |[z, _]| wave_region(Op::J0, z),
+    real: |[a, ..]| at_most_one(wave(Op::J0, a.range)),
+    region: |[z, ..]| wave_region(Op::J0, z),
     envelope: wave_envelope,
-    rounding: |[error, _], [a, _], value| {
+    rounding: |[error, ..], [a, ..], value| {
         Rounding::of_function(error.relative.number(0.0), error.total(a) + 4.0, value)
     },
 };
@@ -32,11 +31,11 @@ pub static J1: Record = Record {
     landmarks: Landmarks::None,
     zeros: Zeros::Own(Some(Passage { slope: 0.5, over_argument: Some(|z| Interval::up_to(z.lift)) })),
     turns: Turns::Own,
-    derivative: |[a, _], value| a.map(Op::J0) - value / a,
+    derivative: |[a, ..], value| a.map(Op::J0) - value / a,
     own_error: of_wave,
     leaves_domain: never,
-    real: |[a, _]| at_most_one(wave(Op::J1, a.range)),
-    region: |[z, _]| wave_region(Op::J1, z),
+    real: |[a, ..]| at_most_one(wave(Op::J1, a.range)),
+    region: |[z, ..]| wave_region(Op::J1, z),
     envelope: wave_envelope,
     rounding: wave_from_zero,
 };
@@ -45,23 +44,23 @@ pub static I0E: Record = Record {
     landmarks: Landmarks::ZerosAndTurns,
     zeros: Zeros::None,
     turns: Turns::OfArgument,
-    derivative: |[a, _], value| unless_far(a, value, a.map(Op::I1eFalling) * (a / (a + 1.0)) - value),
+    derivative: |[a, ..], value| unless_far(a, value, a.map(Op::I1eFalling) * (a / (a + 1.0)) - value),
     own_error: |_, size| size * 8.0,
     leaves_domain: never,
-    real: |[a, _]| falling(Op::I0e, a.range),
-    region: |[z, _]| falling_region(Op::I0e, z, z.lift.number(1.0)),
-    envelope: |[a, _], level| as_inverse_root(a, level, -0.92, -0.75),
+    real: |[a, ..]| falling(Op::I0e, a.range),
+    region: |[z, ..]| falling_region(Op::I0e, z, z.lift.number(1.0)),
+    envelope: |[a, ..], level| as_inverse_root(a, level, -0.92, -0.75),
     rounding: falling_rounding,
 };
 
 /// It is 1 + a times a completely monotone function.
 pub static I1E_FALLING: Record = Record {
-    derivative: |[a, _], value| {
+    derivative: |[a, ..], value| {
         let exact = (a.map(Op::I0e) * (a + 1.0) - value * (1.0 + 1.0 / (a + 1.0))) / a - value;
         unless_far(a, value, a.lt(1e-5).select(a * -0.375, exact))
     },
-    real: |[a, _]| falling(Op::I1eFalling, a.range),
-    region: |[z, _]| falling_region(Op::I1eFalling, z, (z.modulus.high + 1.0) / (z.real.low.max(0.0) + 1.0) * 2.0),
+    real: |[a, ..]| falling(Op::I1eFalling, a.range),
+    region: |[z, ..]| falling_region(Op::I1eFalling, z, (z.modulus.high + 1.0) / (z.real.low.max(0.0) + 1.0) * 2.0),
     ..I0E
 };
 
@@ -69,12 +68,12 @@ pub static K0E: Record = Record {
     landmarks: Landmarks::Singular,
     zeros: Zeros::None,
     turns: Turns::OfArgument,
-    derivative: |[a, _], value| unless_far(a, value, value - a.map(Op::K1e)),
+    derivative: |[a, ..], value| unless_far(a, value, value - a.map(Op::K1e)),
     own_error: |_, size| size * 8.0,
     leaves_domain: below_zero,
-    real: |[a, _]| falling(Op::K0e, a.range),
-    region: |[z, _]| falling_region(Op::K0e, z, z.lift.number(1.0)),
-    envelope: |[a, _], level| {
+    real: |[a, ..]| falling(Op::K0e, a.range),
+    region: |[z, ..]| falling_region(Op::K0e, z, z.lift.number(1.0)),
+    envelope: |[a, ..], level| {
         let logarithm = -a.log() + a.number(1.2);
         as_inverse_root(a, level, 0.13, 0.23).like(a.real.logs.high.le(0.0), logarithm, a.real.logs.numbers(-0.4, 0.0))
     },
@@ -82,10 +81,10 @@ pub static K0E: Record = Record {
 };
 
 pub static K1E: Record = Record {
-    derivative: |[a, _], value| unless_far(a, value, value - a.map(Op::K0e) - value / a),
-    real: |[a, _]| falling(Op::K1e, a.range),
-    region: |[z, _]| falling_region(Op::K1e, z, z.lift.number(1.0)),
-    envelope: |[a, _], level| {
+    derivative: |[a, ..], value| unless_far(a, value, value - a.map(Op::K0e) - value / a),
+    real: |[a, ..]| falling(Op::K1e, a.range),
+    region: |[z, ..]| falling_region(Op::K1e, z, z.lift.number(1.0)),
+    envelope: |[a, ..], level| {
         let near = Interval { low: a.real.logs.low.number(0.0), high: a.real.range.high };
         as_inverse_root(a, level, 0.22, 0.5).like(a.real.logs.high.le(0.0), a.reciprocal(), near)
     },
@@ -93,7 +92,7 @@ pub static K1E: Record = Record {
 };
 
 /// Beside a zero a wave is good only to the size of the values round about.
-fn of_wave<'g>(a: Value<'g>, size: Value<'g>) -> Value<'g> {
+fn of_wave<'g>([a, ..]: [Value<'g>; 3], size: Value<'g>) -> Value<'g> {
     (size + a.abs().least(1.0 / a.abs().sqrt())) * 4.0
 }
 
@@ -114,7 +113,7 @@ fn wave_region(op: Op, z: Region) -> (Region, Value) {
     entire(region.with_logs(Interval { high: z.lift, ..region.logs }))
 }
 
-fn wave_envelope<'g>([a, _]: [Envelope<'g>; 2], level: Envelope<'g>) -> Envelope<'g> {
+fn wave_envelope<'g>([a, ..]: [Envelope<'g>; 3], level: Envelope<'g>) -> Envelope<'g> {
     as_inverse_root(a, level, f64::NEG_INFINITY, AMPLITUDE.ln())
 }
 
@@ -130,13 +129,14 @@ fn as_inverse_root<'g>(a: Envelope<'g>, level: Envelope<'g>, low: f64, high: f64
 
 /// For a function that falls from 0 on, where its argument is known to be.
 pub fn falling(op: Op, a: Interval) -> Real {
-    a.at_least(0.0).falling(op).outward().outward_in_range().into()
+    let range = a.at_least(0.0).falling(op);
+    if op.has_routine() { roughly(range, roughness(a.low)) } else { range.outward() }.outward_in_range().into()
 }
 
 /// A completely monotone function is a Laplace transform. So off the axis, neither it nor its derivative is larger
 /// than at the real part, but for an `excess` factor. Those that are entire grow no faster than a Gaussian to the left.
 pub fn falling_region<'g>(op: Op, z: Region<'g>, excess: Value<'g>) -> (Region<'g>, Value<'g>) {
-    let is_entire = !matches!(op, Op::K0e | Op::K1e);
+    let is_entire = !matches!(op, Op::K0e | Op::K1e | Op::Exp1Scaled);
     let (on_axis, left) = (falling(op, z.real).range, (-z.real.low).max(0.0));
     let growth = Interval::point(left * (left + 3.6)).exp().high;
     let greatest = on_axis.high.times_up(excess).times_up(growth);
@@ -148,6 +148,6 @@ pub fn falling_region<'g>(op: Op, z: Region<'g>, excess: Value<'g>) -> (Region<'
     (Region::select(greatest.lt(f64::INFINITY), near.meet(disc), disc), is_analytic)
 }
 
-pub fn falling_rounding<'g>([error, _]: [Rounding<'g>; 2], [a, _]: [Real<'g>; 2], _: Real<'g>) -> Rounding<'g> {
+pub fn falling_rounding<'g>([error, ..]: [Rounding<'g>; 3], [a, ..]: [Real<'g>; 3], _: Real<'g>) -> Rounding<'g> {
     Rounding::relative(error.total_relative(a) * 1.2 + 8.0)
 }

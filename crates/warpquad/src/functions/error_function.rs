@@ -6,7 +6,6 @@ use super::{
     bessel::{falling, falling_region, falling_rounding},
     *,
 };
-use crate::symbolic::Select;
 
 pub static ERF: Record = Record {
     landmarks: Landmarks::ZerosAndTurns,
@@ -16,11 +15,11 @@ pub static ERF: Record = Record {
         over_argument: Some(|z| Interval::up_to(z.lift.square().up() + 0.121)),
     }),
     turns: Turns::OfArgument,
-    derivative: |[a, _], _| (-a.square()).exp() * FRAC_2_SQRT_PI,
+    derivative: |[a, ..], _| (-a.square()).exp() * FRAC_2_SQRT_PI,
     own_error: within_an_ulp,
     leaves_domain: never,
-    real: |[a, _]| a.range.rising(Op::Erf).meet(a.range.numbers(-1.0, 1.0)).into(),
-    region: |[z, _]| entire(Region::around(z.real.rising(Op::Erf), drift(z))),
+    real: |[a, ..]| a.range.rising(Op::Erf).meet(a.range.numbers(-1.0, 1.0)).into(),
+    region: |[z, ..]| entire(Region::around(z.real.rising(Op::Erf), drift(z))),
     envelope: level,
     rounding: saturating,
 };
@@ -29,12 +28,12 @@ pub static ERFC: Record = Record {
     landmarks: Landmarks::ZerosAndTurns,
     zeros: Zeros::None,
     turns: Turns::OfArgument,
-    derivative: |[a, _], _| (-a.square()).exp() * -FRAC_2_SQRT_PI,
+    derivative: |[a, ..], _| (-a.square()).exp() * -FRAC_2_SQRT_PI,
     own_error: |_, size| size * 8.0,
     leaves_domain: never,
-    real: |[a, _]| erfc(a.range),
+    real: |[a, ..]| erfc(a.range),
     // erfc z = e^(-z²) erfcx z. In the right half-plane, |erfcx| falls off the axis, and its logarithm's slope is below 1.2.
-    region: |[z, _]| {
+    region: |[z, ..]| {
         let on_axis = erfc(z.real);
         let anywhere = Region::around(on_axis.range, drift(z));
         let logs = on_axis.logs + Interval { low: z.lift * -1.2, high: z.lift.square().up() };
@@ -44,10 +43,10 @@ pub static ERFC: Record = Record {
         let region = Region::select(is_right, on_right.meet(anywhere), anywhere);
         entire(region.with_logs(Interval { high, ..region.logs }))
     },
-    envelope: |[a, _], level| {
+    envelope: |[a, ..], level| {
         level.like(a.real.range.is_nonnegative(), (-a.square()).exp(), Interval::up_to(a.real.logs.low.number(0.0)))
     },
-    rounding: |[error, _], [a, _], value| {
+    rounding: |[error, ..], [a, ..], value| {
         Rounding::of_function(
             error.total(a) * (a.range.high.max(0.0) * 2.0 + 1.2) + 4.0,
             error.relative.number(0.0),
@@ -61,12 +60,12 @@ pub static ERFCX: Record = Record {
     zeros: Zeros::None,
     turns: Turns::OfArgument,
     // Far out the exact form cancels, and the function falls as a power.
-    derivative: |[a, _], value| a.gt(1e5).select(-value / a, a * value * 2.0 - FRAC_2_SQRT_PI),
+    derivative: |[a, ..], value| a.gt(1e5).select(-value / a, a * value * 2.0 - FRAC_2_SQRT_PI),
     own_error: |_, size| size * 8.0,
     leaves_domain: never,
-    real: |[a, _]| falling(Op::Erfcx, a.range),
-    region: |[z, _]| falling_region(Op::Erfcx, z, z.lift.number(1.0)),
-    envelope: |[a, _], level| level.like(a.real.logs.low.ge(0.0), a.reciprocal(), a.real.logs.numbers(-0.86, -0.57)),
+    real: |[a, ..]| falling(Op::Erfcx, a.range),
+    region: |[z, ..]| falling_region(Op::Erfcx, z, z.lift.number(1.0)),
+    envelope: |[a, ..], level| level.like(a.real.logs.low.ge(0.0), a.reciprocal(), a.real.logs.numbers(-0.86, -0.57)),
     rounding: falling_rounding,
 };
 

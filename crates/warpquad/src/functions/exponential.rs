@@ -3,7 +3,6 @@
 use std::f64::consts::LN_2;
 
 use super::*;
-use crate::symbolic::Select;
 
 pub static EXP: Record = Record {
     landmarks: Landmarks::Turns,
@@ -13,9 +12,9 @@ pub static EXP: Record = Record {
     derivative: |_, value| value,
     own_error: within_an_ulp,
     leaves_domain: never,
-    real: |[a, _]| a.exp(),
-    region: |[z, _]| entire(z.exp()),
-    envelope: |[a, _], _| a.exp(),
+    real: |[a, ..]| a.exp(),
+    region: |[z, ..]| entire(z.exp()),
+    envelope: |[a, ..], _| a.exp(),
     rounding: growing,
 };
 
@@ -30,12 +29,12 @@ pub static EXPM1: Record = Record {
         }),
     }),
     turns: Turns::OfArgument,
-    derivative: |[a, _], _| a.exp(),
+    derivative: |[a, ..], _| a.exp(),
     own_error: within_an_ulp,
     leaves_domain: never,
-    real: |[a, _]| beyond_overflow(expm1(a.range), a.range.at_least(0.0)),
-    region: |[z, _]| entire(z.exp() + z.number(-1.0)),
-    envelope: |[a, _], level| level.like(a.real.range.low.ge(1.0), a.exp(), a.real.range.numbers(-0.46, 0.0)),
+    real: |[a, ..]| beyond_overflow(expm1(a.range), a.range.at_least(0.0)),
+    region: |[z, ..]| entire(z.exp() + z.number(-1.0)),
+    envelope: |[a, ..], level| level.like(a.real.range.low.ge(1.0), a.exp(), a.real.range.numbers(-0.46, 0.0)),
     rounding: growing_from_zero,
 };
 
@@ -46,12 +45,12 @@ pub static SINH: Record = Record {
         over_argument: Some(|z| Interval { low: log_sinc_below(z.lift), high: z.real.abs().high }),
     }),
     turns: Turns::OfArgument,
-    derivative: |[a, _], _| a.map(Op::Cosh),
+    derivative: |[a, ..], _| a.map(Op::Cosh),
     own_error: within_an_ulp,
     leaves_domain: never,
-    real: |[a, _]| beyond_overflow((expm1(a.range) - expm1(-a.range)) * a.range.number(0.5), a.range.abs()),
-    region: |[z, _]| entire((z.exp() + -(-z).exp()).scaled(z.number(0.5))),
-    envelope: |[a, _], level| level.like(a.real.logs.low.ge(0.0), a.abs().exp(), a.real.range.numbers(-0.84, -0.69)),
+    real: |[a, ..]| beyond_overflow((expm1(a.range) - expm1(-a.range)) * a.range.number(0.5), a.range.abs()),
+    region: |[z, ..]| entire((z.exp() + -(-z).exp()).scaled(z.number(0.5))),
+    envelope: |[a, ..], level| level.like(a.real.logs.low.ge(0.0), a.abs().exp(), a.real.range.numbers(-0.84, -0.69)),
     rounding: growing_from_zero,
 };
 
@@ -59,19 +58,19 @@ pub static COSH: Record = Record {
     landmarks: Landmarks::ZerosAndTurns,
     zeros: Zeros::None,
     turns: Turns::AlsoAtZero,
-    derivative: |[a, _], _| a.map(Op::Sinh),
+    derivative: |[a, ..], _| a.map(Op::Sinh),
     own_error: within_an_ulp,
     leaves_domain: never,
-    real: |[a, _]| cosh(a.range),
+    real: |[a, ..]| cosh(a.range),
     // |cosh z|² = sinh² x + cos² y, which is at least cosh² x times either of tanh² x and cos² y.
-    region: |[z, _]| {
+    region: |[z, ..]| {
         let (on_axis, cosine) = (cosh(z.real), z.lift.cos_below());
         let share = cosine.max(1.0 - 1.0 / on_axis.range.low).max(0.0).down();
         let shares = Interval { low: share, high: share.number(1.0) };
         let angle = cosine.gt(0.0).select(z.lift, share.gt(0.0).select(z.lift + 1.6, f64::INFINITY));
         entire(Region::sector(on_axis.range * shares, on_axis.logs + shares.log(), angle, share.number(1.0)))
     },
-    envelope: |[a, _], level| level.like(a.real.logs.low.number(1.0), a.abs().exp(), a.real.range.numbers(-0.7, 0.0)),
+    envelope: |[a, ..], level| level.like(a.real.logs.low.number(1.0), a.abs().exp(), a.real.range.numbers(-0.7, 0.0)),
     rounding: growing,
 };
 
@@ -79,12 +78,12 @@ pub static TANH: Record = Record {
     landmarks: Landmarks::ZerosAndTurns,
     zeros: Zeros::Simple(THROUGH_ZERO),
     turns: Turns::OfArgument,
-    derivative: |[a, _], _| 1.0 / a.map(Op::Cosh).square(),
+    derivative: |[a, ..], _| 1.0 / a.map(Op::Cosh).square(),
     own_error: within_an_ulp,
     leaves_domain: never,
-    real: |[a, _]| a.range.rising(Op::Tanh).meet(a.range.numbers(-1.0, 1.0)).into(),
-    region: |[z, _]| {
-        let steepest = (COSH.region)([z; 2]).0.modulus.square().inverse().high;
+    real: |[a, ..]| a.range.rising(Op::Tanh).meet(a.range.numbers(-1.0, 1.0)).into(),
+    region: |[z, ..]| {
+        let steepest = (COSH.region)([z; 3]).0.modulus.square().inverse().high;
         entire(Region::around(z.real.rising(Op::Tanh), z.lift.times_up(steepest)))
     },
     envelope: level,
@@ -123,10 +122,10 @@ fn beyond_overflow<'g>(range: Interval<'g>, power: Interval<'g>) -> Real<'g> {
 }
 
 /// For a function whose logarithm has a slope of at most 1.
-fn growing<'g>([error, _]: [Rounding<'g>; 2], [a, _]: [Real<'g>; 2], value: Real<'g>) -> Rounding<'g> {
+fn growing<'g>([error, ..]: [Rounding<'g>; 3], [a, ..]: [Real<'g>; 3], value: Real<'g>) -> Rounding<'g> {
     Rounding::of_function(error.total(a), error.relative.number(0.0), value)
 }
 
-fn growing_from_zero<'g>([error, _]: [Rounding<'g>; 2], [a, _]: [Real<'g>; 2], value: Real<'g>) -> Rounding<'g> {
+fn growing_from_zero<'g>([error, ..]: [Rounding<'g>; 3], [a, ..]: [Real<'g>; 3], value: Real<'g>) -> Rounding<'g> {
     Rounding::of_function(error.relative + error.total(a), error.absolute, value)
 }

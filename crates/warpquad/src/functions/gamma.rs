@@ -11,33 +11,33 @@ pub static GAMMA: Record = Record {
     landmarks: Landmarks::None,
     zeros: Zeros::None,
     turns: Turns::Own,
-    derivative: |[a, _], value| value * digamma(a),
+    derivative: |[a, ..], value| value * digamma(a),
     own_error: |_, size| size * 8.0,
     leaves_domain: never,
-    real: |[a, _]| (LGAMMA.real)([a; 2]).exp(),
-    region: |[z, _]| (log_region(z).exp(), z.real.low.gt(0.0)),
-    envelope: |[a, _], _| (LGAMMA.envelope)([a; 2], (LGAMMA.real)([a.real; 2]).into()).exp(),
-    rounding: |[error, _], [a, _], _| Rounding::relative(error.total(a) * (a.logs.high.abs() + 2.0) + 8.0),
+    real: |[a, ..]| (LGAMMA.real)([a; 3]).exp(),
+    region: |[z, ..]| (log_region(z).exp(), z.real.low.gt(0.0)),
+    envelope: |[a, ..], _| (LGAMMA.envelope)([a; 3], (LGAMMA.real)([a.real; 3]).into()).exp(),
+    rounding: |[error, ..], [a, ..], _| Rounding::relative(error.total(a) * (a.logs.high.abs() + 2.0) + 8.0),
 };
 
 pub static LGAMMA: Record = Record {
     landmarks: Landmarks::None,
     zeros: Zeros::Own(None),
     turns: Turns::Own,
-    derivative: |[a, _], _| digamma(a),
+    derivative: |[a, ..], _| digamma(a),
     own_error: |_, size| (size + 1.0) * 4.0,
     leaves_domain: never,
-    real: |[a, _]| log_gamma(a.range.at_least(LEAST_ARGUMENT)).into(),
-    region: |[z, _]| (log_region(z), z.real.low.gt(0.0)),
+    real: |[a, ..]| log_gamma(a.range.at_least(LEAST_ARGUMENT)).into(),
+    region: |[z, ..]| (log_region(z), z.real.low.gt(0.0)),
     // It lies above its tangent, whose slope is more than log(a - 1/2).
-    envelope: |[a, _], level| {
+    envelope: |[a, ..], level| {
         let (start, infinity) = (Interval::point(a.real.range.low), a.real.logs.low.number(f64::INFINITY));
         let slope = Interval::point((start + start.number(-0.5)).at_least(1.0).log().low);
         let line = (a.value + Band::level(-start)).scaled(slope) + Band::level(level.real.range);
         let tangent = Band { start: Interval { high: infinity, ..line.start }, ..line };
         Envelope { value: tangent.meet(level.value), ..level }
     },
-    rounding: |[error, _], [a, _], value| {
+    rounding: |[error, ..], [a, ..], value| {
         Rounding::of_function(error.relative.number(0.0), error.total(a) * (a.logs.high.abs() + 2.0) + 4.0, value)
     },
 };
@@ -47,17 +47,17 @@ pub static GAMMA_P: Record = Record {
     landmarks: Landmarks::Singular,
     zeros: Zeros::None,
     turns: Turns::OfArgument,
-    derivative: |[x, order], _| density(x, order),
+    derivative: |[x, order, _], _| density(x, order),
     own_error: |_, size| size.times((16.0 - size.log_below().max(-745.0)) * 4.0),
-    leaves_domain: |[x, order]| !x.is_nonnegative() | !order.is_nonnegative() | order.high.is(0.0),
-    real: |[x, order]| incomplete(Op::GammaP, x.range, order.range),
-    region: |[x, order]| incomplete_region(Op::GammaP, x, order),
+    leaves_domain: |[x, order, _]| !x.is_nonnegative() | !order.is_nonnegative() | order.high.is(0.0),
+    real: |[x, order, _]| incomplete(Op::GammaP, x.range, order.range),
+    region: |[x, order, _]| incomplete_region(Op::GammaP, x, order),
     // P is below x^a / Γ(a + 1).
-    envelope: |[x, order], level| {
+    envelope: |[x, order, _], level| {
         let divisor = log_gamma(order.real.range + order.real.range.number(1.0));
         level.like(order.real.range.is_point(), x.power(order.real.range, level.real), Interval::up_to(-divisor.low))
     },
-    rounding: |[of_x, of_order], [x, order], value| {
+    rounding: |[of_x, of_order, _], [x, order, _], value| {
         let spread = x.range.high + order.range.high + 1.0;
         let inherited = of_x.total_relative(x) + of_order.total_relative(order) * (x.logs.abs().high + 2.0);
         Rounding::relative(inherited * spread + (16.0 - value.logs.high) * 8.0)
@@ -65,11 +65,11 @@ pub static GAMMA_P: Record = Record {
 };
 
 pub static GAMMA_Q: Record = Record {
-    derivative: |[x, order], _| -density(x, order),
-    real: |[x, order]| incomplete(Op::GammaQ, x.range, order.range),
-    region: |[x, order]| incomplete_region(Op::GammaQ, x, order),
+    derivative: |[x, order, _], _| -density(x, order),
+    real: |[x, order, _]| incomplete(Op::GammaQ, x.range, order.range),
+    region: |[x, order, _]| incomplete_region(Op::GammaQ, x, order),
     // Markov's inequality for e^(sT) gives Q ≤ e^(-sx) (1 - s)^(-a), which is best at the start for s = 1 - a/x.
-    envelope: |[x, order], level| {
+    envelope: |[x, order, _], level| {
         let (start, order) = (x.real.range.low, Interval::point(order.real.range.high));
         let rate = Interval::point((1.0 - order.high.over(start)).greatest(0.0).least(0.999));
         let factor = -(order * (rate.number(1.0) - rate).log());
@@ -89,14 +89,8 @@ fn density<'g>(x: Value<'g>, order: Value<'g>) -> Value<'g> {
     ((order - 1.0).times(x.log()) - x - order.map(Op::Lgamma)).exp()
 }
 
-/// The derivative of an incomplete function by its order, from a difference.
-pub fn by_order<'g>(op: Op, x: Value<'g>, order: Value<'g>) -> Value<'g> {
-    let step = order.min(order.sqrt()) * 1e-5;
-    (apply(op, &[x, order + step]) - apply(op, &[x, order - step])) / (step * 2.0)
-}
-
 /// For positive arguments. Its error is absolute beside its zeros.
-fn log_gamma(a: Interval) -> Interval {
+pub fn log_gamma(a: Interval) -> Interval {
     let a = a.outward();
     let ends = a.each(|end| end.map(Op::Lgamma));
     let range = Interval { low: a.low.max(a.high.min(TURN)).map(Op::Lgamma), high: ends.low.max(ends.high) };

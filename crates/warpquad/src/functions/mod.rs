@@ -3,12 +3,15 @@
 //! `formula::Op` has a function's name and its value. A function without a record is spelled in others by
 //! `quadrature::lower` wherever it depends on x.
 
+mod any_order;
 mod bessel;
 mod error_function;
 mod exponential;
 mod gamma;
+mod integrals;
 mod logarithm;
 pub mod power;
+mod probability;
 pub mod table;
 mod trigonometric;
 
@@ -16,7 +19,7 @@ use std::f64::consts::{LOG2_E, LOG10_E};
 
 use crate::{
     formula::Op,
-    symbolic::{Envelope, Interval, ROUNDING, Real, Region, Rounding, Value, apply},
+    symbolic::{Envelope, Interval, Operand, ROUNDING, Real, Region, Rounding, Select, Value, apply},
 };
 
 /// Up to this size of a, f(a) / a is within a share |a| of its value at 0, for each function that passes through 0.
@@ -62,24 +65,24 @@ pub enum Turns {
     Own,
 }
 
-/// Each rule is given the function's arguments. A function of one ignores the second.
+/// Each rule is given the function's arguments. A function of fewer than three ignores the rest.
 pub struct Record {
     pub landmarks: Landmarks,
     pub zeros: Zeros,
     pub turns: Turns,
     /// By the first argument, given also the value.
-    pub derivative: for<'g> fn([Value<'g>; 2], Value<'g>) -> Value<'g>,
+    pub derivative: for<'g> fn([Value<'g>; 3], Value<'g>) -> Value<'g>,
     /// How many roundings' worth the function itself errs by, given also its size.
-    pub own_error: for<'g> fn(Value<'g>, Value<'g>) -> Value<'g>,
+    pub own_error: for<'g> fn([Value<'g>; 3], Value<'g>) -> Value<'g>,
     /// Whether it may be NaN.
-    pub leaves_domain: for<'g> fn([Interval<'g>; 2]) -> Value<'g>,
-    pub real: for<'g> fn([Real<'g>; 2]) -> Real<'g>,
+    pub leaves_domain: for<'g> fn([Interval<'g>; 3]) -> Value<'g>,
+    pub real: for<'g> fn([Real<'g>; 3]) -> Real<'g>,
     /// Its region, and whether it is analytic on those of its arguments.
-    pub region: for<'g> fn([Region<'g>; 2]) -> (Region<'g>, Value<'g>),
+    pub region: for<'g> fn([Region<'g>; 3]) -> (Region<'g>, Value<'g>),
     /// Given also its enclosure as an envelope, which is always right.
-    pub envelope: for<'g> fn([Envelope<'g>; 2], Envelope<'g>) -> Envelope<'g>,
+    pub envelope: for<'g> fn([Envelope<'g>; 3], Envelope<'g>) -> Envelope<'g>,
     /// Given the arguments' errors and enclosures, and its own enclosure.
-    pub rounding: for<'g> fn([Rounding<'g>; 2], [Real<'g>; 2], Real<'g>) -> Rounding<'g>,
+    pub rounding: for<'g> fn([Rounding<'g>; 3], [Real<'g>; 3], Real<'g>) -> Rounding<'g>,
 }
 
 pub fn record(op: Op) -> Option<&'static Record> {
@@ -111,6 +114,17 @@ pub fn record(op: Op) -> Option<&'static Record> {
         Op::I1eFalling => &bessel::I1E_FALLING,
         Op::K0e => &bessel::K0E,
         Op::K1e => &bessel::K1E,
+        Op::Jv => &any_order::JV,
+        Op::Yv => &any_order::YV,
+        Op::LogIve => &any_order::LOG_IVE,
+        Op::LogKve => &any_order::LOG_KVE,
+        Op::Exp1Scaled => &integrals::EXP1_SCALED,
+        Op::EinScaled => &integrals::EIN_SCALED,
+        Op::DawsonScaled => &integrals::DAWSON_SCALED,
+        Op::CarlsonF => &integrals::CARLSON_F,
+        Op::CarlsonD => &integrals::CARLSON_D,
+        Op::Erfcinv => &probability::ERFCINV,
+        Op::BetaInc => &probability::BETA_INC,
         _ => return None,
     })
 }
@@ -138,11 +152,11 @@ impl Passage {
 
 const THROUGH_ZERO: Passage = Passage { slope: 1.0, over_argument: None };
 
-fn never<'g>([a, _]: [Interval<'g>; 2]) -> Value<'g> {
+fn never<'g>([a, ..]: [Interval<'g>; 3]) -> Value<'g> {
     a.low.number(0.0)
 }
 
-fn below_zero<'g>([a, _]: [Interval<'g>; 2]) -> Value<'g> {
+fn below_zero<'g>([a, ..]: [Interval<'g>; 3]) -> Value<'g> {
     !a.is_nonnegative()
 }
 
@@ -150,26 +164,70 @@ fn entire(region: Region) -> (Region, Value) {
     (region, region.lift.number(1.0))
 }
 
-fn level<'g>(_: [Envelope<'g>; 2], level: Envelope<'g>) -> Envelope<'g> {
+fn level<'g>(_: [Envelope<'g>; 3], level: Envelope<'g>) -> Envelope<'g> {
     level
 }
 
-fn within_an_ulp<'g>(_: Value<'g>, size: Value<'g>) -> Value<'g> {
+fn within_an_ulp<'g>(_: [Value<'g>; 3], size: Value<'g>) -> Value<'g> {
     size * 2.0
 }
 
 /// For a function that is concave away from 0, and whose slope is at most 1.2.
-fn saturating<'g>([a, _]: [Rounding<'g>; 2], _: [Real<'g>; 2], value: Real<'g>) -> Rounding<'g> {
+fn saturating<'g>([a, ..]: [Rounding<'g>; 3], _: [Real<'g>; 3], value: Real<'g>) -> Rounding<'g> {
     Rounding::of_function(a.relative, a.absolute * 1.2, value)
 }
 
-/// The derivative of `op` by its first and its second argument. A jump counts as flat.
-pub fn partials<'g>(op: Op, a: Value<'g>, b: Value<'g>) -> [Value<'g>; 2] {
-    let (value, zero, one) = (apply(op, &[a, b, a][..op.arity()]), a.number(0.0), a.number(1.0));
-    if let Some(record) = record(op) {
-        let by_second = if op.arity() == 2 { gamma::by_order(op, a, b) } else { zero };
-        return [(record.derivative)([a, b], value), by_second];
-    }
+/// The share by which a routine's value may be off, in the precision of `beside`. In f32 its arguments have been rounded.
+fn roughness(beside: Value) -> f64 {
+    if beside.is_single() { 1e-6 } else { 1e-13 }
+}
+
+/// Sizes that may be off by a `share`.
+fn roughly<'g>(sizes: Interval<'g>, share: impl Operand<'g>) -> Interval<'g> {
+    let share = share.beside(sizes.low);
+    Interval { low: sizes.low * (1.0 - share), high: sizes.high * (1.0 + share) }.outward()
+}
+
+/// An enclosure that holds only while the `orders` do not move.
+fn fixed<'g, const COUNT: usize>(orders: [Real<'g>; COUNT], own: Real<'g>) -> Real<'g> {
+    let are_fixed = own.range.low.graph.all(orders.map(|order| order.range.is_point()));
+    Real::select(are_fixed, own, own.range.everything().into())
+}
+
+/// The derivative by an order, from a difference.
+fn by_order<'g>(op: Op, arguments: [Value<'g>; 3], at: usize) -> Value<'g> {
+    let step =
+        arguments[at].min(arguments[at].sqrt()).max(1e-3 * f64::from(op.has_routine() && op != Op::BetaInc)) * 1e-5;
+    let [before, after] = [(arguments[at] - step).abs(), arguments[at] + step];
+    let with = |order| {
+        apply(op, &std::array::from_fn::<_, 3, _>(|own| if own == at { order } else { arguments[own] })[..op.arity()])
+    };
+    (with(after) - with(before)) / (after - before)
+}
+
+/// The derivative of `op` by each argument. A jump counts as flat.
+pub fn partials<'g>(op: Op, arguments @ [a, b, _]: [Value<'g>; 3]) -> [Value<'g>; 3] {
+    let (value, zero) = (apply(op, &arguments[..op.arity()]), a.number(0.0));
+    let Some(record) = record(op) else {
+        let [by_a, by_b] = plain_partials(op, a, b, value);
+        return [by_a, by_b, zero];
+    };
+    std::array::from_fn(|at| match at {
+        0 => (record.derivative)(arguments, value),
+        _ if at >= op.arity() => zero,
+        _ if matches!(op, Op::CarlsonF | Op::CarlsonD) => (record.derivative)([b, a, a], value),
+        _ => by_order(op, arguments, at),
+    })
+}
+
+/// How far the `errors` of the arguments move the result, to first order.
+pub fn carried<'g>(op: Op, arguments: [Value<'g>; 3], errors: [Value<'g>; 3]) -> Value<'g> {
+    let terms = partials(op, arguments).into_iter().zip(errors).map(|(partial, error)| partial.abs().times(error));
+    terms.fold(arguments[0].number(0.0), |sum, term| sum + term)
+}
+
+fn plain_partials<'g>(op: Op, a: Value<'g>, b: Value<'g>, value: Value<'g>) -> [Value<'g>; 2] {
+    let (zero, one) = (a.number(0.0), a.number(1.0));
     let by_first = match op {
         Op::Add => return [one, one],
         Op::Multiply => return [b, a],
@@ -196,13 +254,13 @@ pub fn partials<'g>(op: Op, a: Value<'g>, b: Value<'g>) -> [Value<'g>; 2] {
 }
 
 /// A bound on the error that one step adds, given exact arguments.
-pub fn own_error<'g>(op: Op, [a, b]: [Value<'g>; 2], value: Value<'g>) -> Value<'g> {
+pub fn own_error<'g>(op: Op, arguments @ [a, b, _]: [Value<'g>; 3], value: Value<'g>) -> Value<'g> {
     let is_power_of_two =
         |factor: Value| factor.is_unit() || factor.known().is_some_and(|own| own.to_bits() << 12 == 0);
     let size = value.abs();
     ROUNDING
         * match (op, record(op)) {
-            (_, Some(record)) => (record.own_error)(a, size),
+            (_, Some(record)) => (record.own_error)(arguments, size),
             (Op::Multiply, _) if is_power_of_two(a) || is_power_of_two(b) => a.number(0.0),
             (Op::Add | Op::Multiply | Op::Divide, _) => size,
             _ if op.rounds() => size * 2.0,
@@ -211,9 +269,12 @@ pub fn own_error<'g>(op: Op, [a, b]: [Value<'g>; 2], value: Value<'g>) -> Value<
 }
 
 pub fn can_underflow(op: Op) -> bool {
-    matches!(op, Op::Multiply | Op::Divide | Op::Power | Op::Exp | Op::Erfc | Op::GammaP | Op::GammaQ)
+    matches!(
+        op,
+        Op::Multiply | Op::Divide | Op::Power | Op::Exp | Op::Erfc | Op::GammaP | Op::GammaQ | Op::Jv | Op::BetaInc
+    )
 }
 
 pub fn is_wave(op: Op) -> bool {
-    matches!(op, Op::Sin | Op::Cos | Op::Sinc | Op::J0 | Op::J1)
+    matches!(op, Op::Sin | Op::Cos | Op::Sinc | Op::J0 | Op::J1 | Op::Jv | Op::Yv)
 }

@@ -1,7 +1,6 @@
 //! Roots, and powers with an exponent that ignores x.
 
 use super::*;
-use crate::symbolic::Select;
 
 pub static SQRT: Record = Record {
     landmarks: Landmarks::Singular,
@@ -10,12 +9,12 @@ pub static SQRT: Record = Record {
     derivative: |_, value| 0.5 / value,
     own_error: |_, size| size,
     leaves_domain: below_zero,
-    real: |[a, _]| Real::new(a.range.at_least(0.0).each(Value::sqrt).outward(), a.logs.each(|end| end * 0.5)),
-    region: |[z, _]| {
-        let Real { range, logs } = (SQRT.real)([Real { range: z.modulus, logs: z.logs }; 2]);
+    real: |[a, ..]| Real::new(a.range.at_least(0.0).each(Value::sqrt).outward(), a.logs.each(|end| end * 0.5)),
+    region: |[z, ..]| {
+        let Real { range, logs } = (SQRT.real)([Real { range: z.modulus, logs: z.logs }; 3]);
         (Region::sector(range, logs, z.angle * 0.5, z.sign.number(1.0)), z.has_no_zero_or_pole())
     },
-    envelope: |[a, _], level| a.power(a.real.range.number(0.5), level.real),
+    envelope: |[a, ..], level| a.power(a.real.range.number(0.5), level.real),
     rounding: root_rounding,
 };
 
@@ -23,15 +22,15 @@ pub static CBRT: Record = Record {
     landmarks: Landmarks::Singular,
     zeros: Zeros::OfArgument,
     turns: Turns::OfArgument,
-    derivative: |[a, _], value| value / (a * 3.0),
+    derivative: |[a, ..], value| value / (a * 3.0),
     own_error: within_an_ulp,
     leaves_domain: never,
-    real: |[a, _]| Real::new(a.range.rising(Op::Cbrt), a.logs * third(a.logs)),
-    region: |[z, _]| {
+    real: |[a, ..]| Real::new(a.range.rising(Op::Cbrt), a.logs * third(a.logs)),
+    region: |[z, ..]| {
         let logs = z.logs * third(z.logs);
         (Region::sector(logs.exp(), logs, z.angle * 0.334, z.sign), z.has_no_zero_or_pole())
     },
-    envelope: |[a, _], level| a.power(third(a.real.logs), level.real),
+    envelope: |[a, ..], level| a.power(third(a.real.logs), level.real),
     rounding: root_rounding,
 };
 
@@ -39,7 +38,7 @@ fn third(any: Interval) -> Interval {
     any.numbers(1.0 / 3.0, (1.0f64 / 3.0).next_up())
 }
 
-fn root_rounding<'g>([error, _]: [Rounding<'g>; 2], [a, _]: [Real<'g>; 2], _: Real<'g>) -> Rounding<'g> {
+fn root_rounding<'g>([error, ..]: [Rounding<'g>; 3], [a, ..]: [Real<'g>; 3], _: Real<'g>) -> Rounding<'g> {
     Rounding::relative(error.total_relative(a) * 0.5 + 2.0)
 }
 

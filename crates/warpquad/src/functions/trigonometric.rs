@@ -4,7 +4,6 @@ use super::{
     exponential::{cosh, log_sinc_below},
     *,
 };
-use crate::symbolic::Select;
 
 /// The least value of sin(a) / a, the greatest size of its slope, and that of a times its slope.
 const SINC_TROUGH: f64 = -0.2173;
@@ -18,11 +17,11 @@ pub static SIN: Record = Record {
         over_argument: Some(|z| Interval { low: log_sinc_below(z.real.abs().high), high: z.lift }),
     })),
     turns: Turns::Own,
-    derivative: |[a, _], _| a.cos(),
+    derivative: |[a, ..], _| a.cos(),
     own_error: within_an_ulp,
     leaves_domain: never,
-    real: |[a, _]| at_most_one(a.range.sin()),
-    region: |[z, _]| wave(z, z.real.sin()),
+    real: |[a, ..]| at_most_one(a.range.sin()),
+    region: |[z, ..]| wave(z, z.real.sin()),
     envelope: level,
     rounding: wave_from_zero,
 };
@@ -31,36 +30,36 @@ pub static COS: Record = Record {
     landmarks: Landmarks::None,
     zeros: Zeros::Own(None),
     turns: Turns::Own,
-    derivative: |[a, _], _| -a.sin(),
+    derivative: |[a, ..], _| -a.sin(),
     own_error: within_an_ulp,
     leaves_domain: never,
-    real: |[a, _]| at_most_one(a.range.cos()),
-    region: |[z, _]| wave(z, z.real.cos()),
+    real: |[a, ..]| at_most_one(a.range.cos()),
+    region: |[z, ..]| wave(z, z.real.cos()),
     envelope: level,
-    rounding: |[error, _], [a, _], value| Rounding::of_function(error.relative.number(0.0), error.total(a), value),
+    rounding: |[error, ..], [a, ..], value| Rounding::of_function(error.relative.number(0.0), error.total(a), value),
 };
 
 pub static SINC: Record = Record {
     landmarks: Landmarks::None,
     zeros: Zeros::Own(None),
     turns: Turns::Own,
-    derivative: |[a, _], value| a.abs().lt(1e-4).select(a * (-1.0 / 3.0), (a.cos() - value) / a),
+    derivative: |[a, ..], value| a.abs().lt(1e-4).select(a * (-1.0 / 3.0), (a.cos() - value) / a),
     own_error: |_, size| size * 3.0,
     leaves_domain: never,
-    real: |[a, _]| {
+    real: |[a, ..]| {
         let own = Real::from(sinc(a.range));
         Real { logs: Interval { high: own.logs.high.least(-a.logs.low).min(0.0), ..own.logs }, ..own }
     },
     // It is the mean of cos(sz) over s from 0 to 1, so its slope is at most half of e^|Im z|.
-    region: |[z, _]| {
+    region: |[z, ..]| {
         let near = Region::around(sinc(z.real), Interval::point(z.lift).exp().high.times_up(z.lift * 0.5));
         let region = Region::select(z.modulus.low.gt(1.0), wave(z, z.real.sin()).0 * z.reciprocal(), near);
         entire(region.with_logs(Interval { high: z.lift.add_up((-z.logs.low).least(0.0)), ..region.logs }))
     },
-    envelope: |[a, _], level| {
+    envelope: |[a, ..], level| {
         level.like(a.real.logs.low.ge(0.0), a.reciprocal(), Interval::up_to(a.real.logs.low.number(0.0)))
     },
-    rounding: |[error, _], [a, _], value| {
+    rounding: |[error, ..], [a, ..], value| {
         let slope = (a.range.abs().low.inverse() * SINC_SCALED_SLOPE).least(SINC_SLOPE);
         let absolute = error.relative * SINC_SCALED_SLOPE + error.absolute * slope;
         Rounding::of_function(slope.number(0.0), absolute, value)
@@ -71,14 +70,14 @@ pub static ATAN: Record = Record {
     landmarks: Landmarks::ZerosAndTurns,
     zeros: Zeros::Simple(THROUGH_ZERO),
     turns: Turns::OfArgument,
-    derivative: |[a, _], _| 1.0 / (a.square() + 1.0),
+    derivative: |[a, ..], _| 1.0 / (a.square() + 1.0),
     own_error: within_an_ulp,
     leaves_domain: never,
-    real: |[a, _]| {
+    real: |[a, ..]| {
         let everything = a.range.everything();
         a.range.meet(everything).rising(Op::Atan).into()
     },
-    region: |[z, _]| {
+    region: |[z, ..]| {
         let steepest = (z.square() + z.number(1.0)).modulus.inverse().high;
         entire(Region::around(z.real.rising(Op::Atan), z.lift.times_up(steepest)))
     },
@@ -108,7 +107,7 @@ fn wave<'g>(z: Region<'g>, on_axis: Interval<'g>) -> (Region<'g>, Value<'g>) {
 }
 
 /// For a wave that is concave up to `FIRST_RISE`, and keeps its relative accuracy there.
-pub fn wave_from_zero<'g>([error, _]: [Rounding<'g>; 2], [a, _]: [Real<'g>; 2], value: Real<'g>) -> Rounding<'g> {
+pub fn wave_from_zero<'g>([error, ..]: [Rounding<'g>; 3], [a, ..]: [Real<'g>; 3], value: Real<'g>) -> Rounding<'g> {
     const FIRST_RISE: f64 = 2.0;
     let is_near = a.range.abs().high.lt(FIRST_RISE);
     Rounding::of_function(is_near.select(error.relative, 0.0), is_near.select(error.absolute, error.total(a)), value)

@@ -67,6 +67,39 @@ impl Table {
         Ok(Self { words })
     }
 
+    /// A table with a cubic on each interval, given by its coefficients in the distance from the interval's first knot,
+    /// from the constant up. The pieces must meet at the knots.
+    pub fn of_pieces(knots: &[f64], pieces: &[[f64; 4]]) -> Result<Self> {
+        if pieces.len() + 1 != knots.len() {
+            return Err(Error::Input(format!("{} pieces need one knot more, not {}", pieces.len(), knots.len())));
+        }
+        let starts: Vec<_> = pieces.iter().chain(pieces.last()).map(|piece| piece[0]).collect();
+        check(knots, &starts)?;
+        let mut words = [&[knots.len() as f64, f64::INFINITY, f64::NEG_INFINITY, 0.0], knots].concat();
+        for (at, (ends, &[c0, c1, c2, c3])) in knots.windows(2).zip(pieces).enumerate() {
+            // A polynomial lies between the least and the greatest of its Bernstein coefficients.
+            let width = ends[1] - ends[0];
+            let slopes = [c1, c1 + width * c2, c1 + width * (2.0 * c2 + 3.0 * width * c3)];
+            let mut value = c0;
+            for slope in [0.0].into_iter().chain(slopes) {
+                value += slope * width / 3.0;
+                words[header::LOWEST] = words[header::LOWEST].min(value);
+                words[header::HIGHEST] = words[header::HIGHEST].max(value);
+                words[header::STEEPEST] = words[header::STEEPEST].max(slope.abs());
+            }
+            if !value.is_finite() {
+                return Err(Error::Input(format!("the table is not finite after row {}", at + 1)));
+            }
+            words.extend([c0, c1, c2, c3]);
+        }
+        Ok(Self { words })
+    }
+
+    /// A bound on the size of its values.
+    pub(crate) fn size(&self) -> f64 {
+        self.words[header::LOWEST].abs().max(self.words[header::HIGHEST].abs())
+    }
+
     /// The function's value.
     pub fn at(&self, u: f64) -> f64 {
         Words(&self.words).derivative(0, u)

@@ -160,13 +160,13 @@ impl<'g> Continuation<'_, 'g> {
             Op::Table => plain(Knots { table: second }.region(first_range, a.region), both),
             _ => match record(op) {
                 Some(record) => {
-                    let (region, is_analytic) = (record.region)([a.region, b.region]);
+                    let (region, is_analytic) = (record.region)([a.region, b.region, c.region]);
                     let has_no_pole = |own: Continued<'g>| own.region.modulus.high.lt(f64::INFINITY);
                     let has_no_pole = match op {
                         Op::Log | Op::Log1p | Op::Sqrt | Op::Cbrt | Op::Exp => yes,
                         _ => has_no_pole(a) & has_no_pole(b),
                     };
-                    self.of_function(op, a, plain(region, both & is_analytic & has_no_pole))
+                    self.of_function(op, a, plain(region, both & c.is_meromorphic & is_analytic & has_no_pole))
                 }
                 None => plain(t, step.number(0.0)),
             },

@@ -17,8 +17,8 @@ pub fn slopes<'g>(roots: &[Value<'g>]) -> Facts<Value<'g>> {
             Some(Op::Negate) => -slopes[a],
             Some(Op::Multiply) if a == b => a * slopes[a] * 2.0,
             Some(op) => {
-                let [by_a, by_b] = partials(op, a, b);
-                by_a * slopes[a] + by_b * slopes[b]
+                let [by_a, by_b, by_c] = partials(op, [a, b, c]);
+                by_a * slopes[a] + by_b * slopes[b] + by_c * slopes[c]
             }
         }
     })

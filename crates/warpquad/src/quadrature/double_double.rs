@@ -5,7 +5,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use crate::{
     formula::Op,
-    functions::{can_underflow, own_error, partials},
+    functions::{can_underflow, carried, own_error, partials},
     symbolic::{Value, apply, is_choice},
 };
 
@@ -101,23 +101,28 @@ impl<'g> DoubleDouble<'g> {
             _ if is_choice(op) => Self::select(a.high, b, c),
             // Beside ±1 the distance from there is what has digits: 1 - |sin| = cos² / (1 + |sin|).
             Op::Sin | Op::Cos => {
-                let (own, other) = (a.function(op, b), a.function(if op == Op::Sin { Op::Cos } else { Op::Sin }, b));
+                let (own, other) =
+                    (a.function(op, [b, c]), a.function(if op == Op::Sin { Op::Cos } else { Op::Sin }, [b, c]));
                 let drop = other.high.square() / (own.high.abs() + 1.0);
                 let radius = other.radius * other.high.abs() * 2.0 + drop * (3.0 * f64::EPSILON);
                 let near_one = Self::of_sum(drop.number(1.0), -drop, radius).scaled(own.high.map(Op::Sign));
                 Self::select(drop.lt(0.1), near_one, own)
             }
-            Op::Exp => Self::select(a.high.abs().lt(0.25), a.function(Op::Expm1, b) + a.number(1.0), a.function(op, b)),
-            _ => a.function(op, b),
+            Op::Exp => Self::select(
+                a.high.abs().lt(0.25),
+                a.function(Op::Expm1, [b, c]) + a.number(1.0),
+                a.function(op, [b, c]),
+            ),
+            _ => a.function(op, [b, c]),
         }
     }
 
-    fn function(self, op: Op, other: Self) -> Self {
-        let value = apply(op, &[self.high, other.high][..op.arity()]);
-        let [by_own, by_other] = partials(op, self.high, other.high);
-        let inherited = by_own.abs().times(self.radius) + by_other.abs().times(other.radius);
-        let own = self.high.is(0.0).select(0.0, own_error(op, [self.high, other.high], value));
-        Self::of_sum(value, by_own.times(self.low) + by_other.times(other.low), inherited + own)
+    fn function(self, op: Op, [second, third]: [Self; 2]) -> Self {
+        let (all, highs) = ([self, second, third], [self.high, second.high, third.high]);
+        let (value, [by_own, by_second, by_third]) = (apply(op, &highs[..op.arity()]), partials(op, highs));
+        let own = self.high.is(0.0).select(0.0, own_error(op, highs, value));
+        let low = by_own.times(self.low) + by_second.times(second.low) + by_third.times(third.low);
+        Self::of_sum(value, low, carried(op, highs, all.map(|own| own.radius)) + own)
     }
 }
 

@@ -143,8 +143,9 @@ impl<'g> Enclosure<'g> {
             Op::TableSlope => with(Interval::within(Knots { table: second }.steepest()).into()),
             _ => match record(op) {
                 Some(record) => {
-                    let real = near_zero(op, a.real, (record.real)([a.real, b.real]));
-                    within(real, (record.leaves_domain)([a.real.range, b.real.range]))
+                    let real = near_zero(op, a.real, (record.real)([a.real, b.real, c.real]));
+                    let leaves_domain = (record.leaves_domain)(arguments.map(|own| own.real.range));
+                    Self { is_smooth: both.is_smooth & c.is_smooth, ..within(real, leaves_domain | c.may_be_nan) }
                 }
                 None => Self { is_smooth: step.number(0.0), ..with(arguments[0].real.range.everything().into()) },
             },

@@ -6,7 +6,7 @@ use std::f64::consts::{EULER_GAMMA, LN_2, LOG2_E, PI};
 use super::plateau::{as_written, plateau_rounding};
 use crate::{
     formula::Op,
-    functions::{own_error, partials, passage},
+    functions::{carried, own_error, passage},
     symbolic::{Facts, Interval, ROUNDING, Real, Select, Value, apply, is_choice, is_steep, is_truth},
 };
 
@@ -136,7 +136,7 @@ pub fn extended<'g>(steps: &[Value<'g>], errors: &Facts<Value<'g>>, jitter: Valu
                 if is_as_written[step] =>
             {
                 let is_moderate = a.exponent.abs().lt(400.0) & b.exponent.abs().lt(400.0);
-                Extended::select(is_moderate, plainly(op, [a, b], plateau_rounding), combine(op, [a, b, c]))
+                Extended::select(is_moderate, plainly(op, [a, b, c], plateau_rounding), combine(op, [a, b, c]))
             }
             (Some(op), [Some(&a), Some(&b), Some(&c)]) if step.varies() => combine(op, [a, b, c]),
             (Some(op), [Some(&a), Some(&b), Some(&c)]) => {
@@ -166,12 +166,12 @@ pub fn extended<'g>(steps: &[Value<'g>], errors: &Facts<Value<'g>>, jitter: Valu
 /// The operation in f64, where the step itself errs by `rounding`.
 fn plainly<'g>(
     op: Op,
-    [a, b]: [Extended<'g>; 2],
-    rounding: fn(Op, [Value<'g>; 2], Value<'g>) -> Value<'g>,
+    all @ [a, ..]: [Extended<'g>; 3],
+    rounding: fn(Op, [Value<'g>; 3], Value<'g>) -> Value<'g>,
 ) -> Extended<'g> {
-    let arguments = [a.value(), b.value()];
-    let (value, [by_a, by_b]) = (apply(op, &arguments[..op.arity()]), partials(op, a.value(), b.value()));
-    let inherited = (by_a.abs().times(a.error()) + by_b.abs().times(b.error())).finite();
+    let arguments = all.map(Extended::value);
+    let (value, inherited) =
+        (apply(op, &arguments[..op.arity()]), carried(op, arguments, all.map(Extended::error)).finite());
     // No slope speaks for an argument that is lost, as it is beside a jump.
     let is_lost = (a.error() * 2.0).ge(a.value().abs().max(1.0)) & a.value().is_finite();
     Extended::plain(value, inherited + is_lost.select(value.abs().finite() + 1.0, 0.0) + rounding(op, arguments, value))
@@ -180,7 +180,7 @@ fn plainly<'g>(
 fn combine<'g>(op: Op, [a, b, c]: [Extended<'g>; 3]) -> Extended<'g> {
     let (x, error) = (a.value(), a.error());
     let zero = x.number(0.0);
-    let ordinary = || plainly(op, [a, b], own_error);
+    let ordinary = || plainly(op, [a, b, c], own_error);
     let unless = |is_extreme: Value<'g>, extreme: Extended<'g>| Extended::select(is_extreme, extreme, ordinary());
     let logarithm = |offset: f64| {
         let value = a.digits.abs().log() + a.exponent * LN_2 + offset;
@@ -235,9 +235,15 @@ fn combine<'g>(op: Op, [a, b, c]: [Extended<'g>; 3]) -> Extended<'g> {
             let is_near = x.lt(1.0 / HUGE) & a.digits.gt(0.0);
             Extended::select(is_near, near, unless(x.gt(HUGE), inverse_root((0.5 * PI).sqrt())))
         }
+        Op::Exp1Scaled => {
+            let is_near = x.lt(1.0 / HUGE) & a.digits.gt(0.0);
+            Extended::select(is_near, logarithm(EULER_GAMMA).scaled(x.number(-1.0)), unless(x.gt(HUGE), a.reciprocal()))
+        }
+        Op::EinScaled => unless(x.gt(HUGE.sqrt()), a.times(a).reciprocal()),
+        Op::DawsonScaled => unless(x.gt(HUGE), a.reciprocal().scaled(x.number(0.5))),
         Op::Lgamma => unless(x.gt(HUGE), a.times(logarithm(-1.0))),
         // These have no form that outlasts underflow, so their error owns up to it.
-        Op::GammaP | Op::GammaQ => {
+        Op::GammaP | Op::GammaQ | Op::Jv | Op::BetaInc => {
             let plain = ordinary();
             Extended::plain(plain.value(), plain.error() + f64::MIN_POSITIVE)
         }

@@ -368,9 +368,10 @@ impl<'g> Local<'g> {
             }
             Op::Gamma | Op::Lgamma | Op::GammaP | Op::GammaQ | Op::Table | Op::Fmod => plain,
             Op::Erfcx | Op::I0e | Op::I1eFalling | Op::K0e | Op::K1e => plain,
+            _ if op.has_routine() => plain,
             // The slope, integrated by Gauss's two-point rule, over a step so short that the rule is exact.
             _ if op.cost() > Op::Sqrt.cost() => {
-                let slope = |share: f64| partials(op, from + step * share, from)[0];
+                let slope = |share: f64| partials(op, [from + step * share, from, from])[0];
                 let near = step * (slope(0.211_324_865_405_187_1) + slope(0.788_675_134_594_812_9)) * 0.5;
                 let reach = (is_usable & from.is_not(0.0)).select(2e-4 / from.abs().max(1.0), 0.0);
                 apply(Op::Either, &[step.abs().lt(reach), near, plain])

@@ -44,6 +44,7 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
     let (a, b) = (arguments[0], arguments[1.min(arguments.len() - 1)]);
     let zero = a.number(0.0);
     match op {
+        Op::Where if let Some(condition) = a.known() => arguments[if condition != 0.0 { 1 } else { 2 }],
         Op::Negate => negated(a),
         Op::Subtract => sum(a, negated(b)),
         Op::Add => sum(a, b),

@@ -3,7 +3,7 @@
 use super::plateau::{as_written, plateau_rounding};
 use crate::{
     formula::Op,
-    functions::{can_underflow, own_error, partials},
+    functions::{can_underflow, carried, own_error, partials},
     symbolic::{Facts, Value, apply, below, compares_with_zero, is_choice, is_step_function},
 };
 
@@ -72,20 +72,22 @@ fn propagated<'g>(
                 Op::Cosh => of_a * (a.map(Op::Sinh).abs() + of_a),
                 Op::Multiply if a.varies() && b.varies() => of_a * (b.abs() + of_b) + of_b * a.abs(),
                 Op::Power => {
-                    let [by_a, by_b] = partials(op, a, b);
+                    let [by_a, by_b, _] = partials(op, [a, b, c]);
                     let slope_from_zero = b.lt(2.0).select(f64::INFINITY, of_a.least(1.0));
                     a.is(0.0).select(of_a.times(slope_from_zero), by_a.abs() * of_a) + by_b.abs() * of_b
                 }
                 Op::J0 | Op::J1 => of_a / a.abs().max(1.0).sqrt(),
+                _ if op.has_routine() => carried(op, [a, b, c], [of_a, of_b, part(noise[c])]),
                 _ => {
-                    let [by_a, by_b] = partials(op, a, b);
+                    let [by_a, by_b, _] = partials(op, [a, b, c]);
                     let is_root = matches!(op, Op::Sqrt | Op::Cbrt);
                     (if is_root { by_a.abs().times(of_a) } else { by_a.abs() * of_a }) + by_b.abs() * of_b
                 }
             }
         };
         let is_exactly_zero = |factor: Value<'g>| factor.is(0.0) & noise[factor].random.is(0.0);
-        let own = if is_as_written[value] { plateau_rounding(op, [a, b], value) } else { own_error(op, [a, b], value) };
+        let own =
+            if is_as_written[value] { plateau_rounding(op, [a, b, c], value) } else { own_error(op, [a, b, c], value) };
         let own = if can_underflow(op) { size.lt(f64::MIN_POSITIVE).select(f64::MIN_POSITIVE, own) } else { own };
         let own = if is_as_written[value] && matches!(op, Op::Multiply | Op::Divide) {
             (is_exactly_zero(a) | is_exactly_zero(b)).select(0.0, own)
@@ -123,10 +125,10 @@ fn by_adjoints<'g>(result: Value<'g>, known: &Facts<Noise<'g>>) -> Noise<'g> {
         let (adjoint, [a, b, _]) = (adjoints[step], step.arguments());
         let own = match step.op().filter(|_| is_arithmetic(step)) {
             Some(op) => {
-                for (argument, partial) in [a, b].into_iter().zip(partials(op, a, b)).take(op.arity()) {
+                for (argument, partial) in [a, b].into_iter().zip(partials(op, step.arguments())).take(op.arity()) {
                     adjoints.set(argument, adjoints.get(argument).copied().unwrap_or(zero) + adjoint * partial);
                 }
-                Noise { random: own_error(op, [a, b], step) + f64::MIN_POSITIVE, bias: zero }
+                Noise { random: own_error(op, step.arguments(), step) + f64::MIN_POSITIVE, bias: zero }
             }
             None => known[step],
         };

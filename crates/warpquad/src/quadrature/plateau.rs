@@ -30,12 +30,12 @@ pub fn as_written(steps: &[Value]) -> Facts<bool> {
 }
 
 /// The error that such a step adds. Arithmetic gets its true one, so that `floor(x) == 2` has none.
-pub fn plateau_rounding<'g>(op: Op, [a, b]: [Value<'g>; 2], value: Value<'g>) -> Value<'g> {
+pub fn plateau_rounding<'g>(op: Op, [a, b, c]: [Value<'g>; 3], value: Value<'g>) -> Value<'g> {
     match op {
         Op::Add => apply(Op::SumError, &[a, b]).abs(),
         Op::Multiply => a.fma(b, -value).abs(),
         Op::Divide => (value.fma(b, -a) / b).abs(),
-        _ => own_error(op, [a, b], value),
+        _ => own_error(op, [a, b, c], value),
     }
 }
 

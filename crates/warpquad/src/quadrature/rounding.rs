@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     formula::Op,
-    functions::{can_underflow, own_error, partials, power::Exponent, record},
+    functions::{can_underflow, carried, own_error, power::Exponent, record},
     symbolic::{
         Facts, ROUNDING, Rounding, Select, Value, apply, below, is_choice, is_steep, is_step_function, may_underflow,
     },
@@ -28,8 +28,7 @@ pub fn of_constants<'g>(roots: &[Value<'g>]) -> Facts<Value<'g>> {
         if is_choice(op) {
             return apply(op, &[a, errors[b], errors[c]]);
         }
-        let [by_a, by_b] = partials(op, a, b);
-        by_a.abs().times(errors[a]) + by_b.abs().times(errors[b]) + own_error(op, [a, b], step)
+        carried(op, [a, b, c], [a, b, c].map(|own| errors[own])) + own_error(op, [a, b, c], step)
     })
 }
 
@@ -79,7 +78,7 @@ pub fn of_samples<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g
             Some(op) => op,
         };
         let ([a, b, c], own) = (step.arguments().map(|argument| errors[argument]), enclosures[step].real);
-        let [first, second, _] = step.arguments().map(|argument| enclosures[argument].real);
+        let [first, second, third] = step.arguments().map(|argument| enclosures[argument].real);
         match op {
             Op::Add => Rounding::of_sum([(a, first), (b, second)], own),
             Op::Negate | Op::Abs => a,
@@ -92,7 +91,7 @@ pub fn of_samples<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g
             _ if is_choice(op) => Rounding::select(takes_first(op, first.range), b, c),
             // The enclosure of its argument has a wider margin than any rounding.
             _ if is_step_function(op) || op == Op::Fmod => Rounding::relative(step.number(0.0)),
-            _ => (record(op).expect("tables are not ordinary").rounding)([a, b], [first, second], own),
+            _ => (record(op).expect("tables are not ordinary").rounding)([a, b, c], [first, second, third], own),
         }
     });
     integrand.parts.iter().map(|&part| errors[part]).collect()
@@ -121,12 +120,16 @@ pub fn range<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g>>) -
 /// Whether each step is only a factor of terms that are far below their sums, as a distant peak is on a background.
 fn drowned<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g>>) -> Facts<Value<'g>> {
     let (mut found, highest) = (Facts::new(), |step: Value| enclosures[step].real.logs.high);
+    let steps = integrand.steps();
+    let may_underflow = Facts::of(&steps, |step, known: &Facts<bool>| {
+        step.varies() && step.op().is_some_and(|op| is_steep(op) || step.arguments().iter().any(|&own| known[own]))
+    });
     integrand.parts.iter().for_each(|&part| found.set(part, part.number(0.0)));
-    for user in integrand.steps().into_iter().rev().filter(|step| step.varies()) {
+    for user in steps.into_iter().rev().filter(|step| step.varies()) {
         let Some(op) = user.op() else { continue };
         for (at, step) in user.arguments().into_iter().enumerate().take(op.arity()) {
             let own = match (op, at) {
-                (Op::Add, _) if may_underflow(step) => found[user] | highest(step).lt(highest(user) - DROWNED_LOG),
+                (Op::Add, _) if may_underflow[step] => found[user] | highest(step).lt(highest(user) - DROWNED_LOG),
                 (Op::Add | Op::Multiply | Op::Negate, _) | (Op::Divide, 0) => found[user],
                 _ => step.number(0.0),
             };

@@ -205,7 +205,7 @@ fn of_step<'g>(step: Value<'g>, op: Op, arguments: [Bounded<'g>; 3]) -> Bounded<
             let near = a + Envelope::from(Real::from(a.real.range.numbers(-1.0, 0.0)));
             Envelope { real: level.real, value: near.value.meet(level.value), log: near.log.meet(level.log) }
         }
-        _ => record(op).map_or(level, |record| (record.envelope)([a, b], level)),
+        _ => record(op).map_or(level, |record| (record.envelope)([a, b, c], level)),
     };
     let size = a.real.range.abs().high;
     let envelope = passage(op).map_or(envelope, |passage| {

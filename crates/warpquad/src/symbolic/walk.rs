@@ -23,6 +23,7 @@ pub fn below<'g>(roots: &[Value<'g>], opens: impl Fn(Value<'g>) -> bool) -> Vec<
 /// Whether an ordinary argument can make it overflow or underflow.
 pub fn is_steep(op: Op) -> bool {
     matches!(op, Op::Exp | Op::Expm1 | Op::Sinh | Op::Cosh | Op::Erfc | Op::Power | Op::Gamma | Op::GammaP | Op::GammaQ)
+        || matches!(op, Op::Jv | Op::Yv | Op::BetaInc)
 }
 
 /// Whether an ordinary x could make a step of it come out as 0 or infinite, though it is not.

@@ -6,7 +6,7 @@ use proptest::{
     test_runner::{Config, RngSeed, TestCaseResult, TestRunner, contextualize_config},
 };
 
-/// Spellings with `@` for each argument. Every function is here.
+/// Spellings with `@` for each argument. Every operation is reached.
 #[rustfmt::skip]
 pub const FUNCTIONS: &[&str] = &[
     "exp(@)", "expm1(@)", "log(@)", "log1p(@)", "log2(@)", "log10(@)", "sqrt(@)", "cbrt(@)", "hypot(@,@)", "fmod(@,@)",
@@ -16,6 +16,8 @@ pub const FUNCTIONS: &[&str] = &[
     "erf(@)", "erfc(@)", "erfcx(@)", "expit(@)", "sinc(@)", "gamma(@)", "lgamma(@)",
     "j0(@)", "j1(@)", "i0(@)", "i1(@)", "k0(@)", "k1(@)", "i0e(@)", "i1e(@)", "k0e(@)", "k1e(@)",
     "gammainc(2.5,@)", "gammaincc(0.7,@)", "gammainc(@,3)", "(@)**-5", "(@)**2.5", "abs(@)**(@)", "(@<@)", "(@>=@)",
+    "jv(2.5,@)", "jv(-7,@)", "yv(0.3,@)", "y0(@)", "ive(1.5,@)", "iv(20,@)", "kv(0,@)", "kve(3.3,@)", "jv(@,3)",
+    "ellipk(@)", "ellipe(@)", "ellipeinc(@,0.7)", "exp1(@)", "expi(@)", "dawsn(@)", "ndtri(@)", "betainc(2.5,0.7,@)",
 ];
 
 /// What formulas are mostly made of.

@@ -7,10 +7,10 @@ use warpquad::{Device, Expression, Interpolation, Quad, Rows, Status, Table, sum
 
 use crate::{
     outputs::assert_right,
-    support::{assert_close, evaluate_pairs, rearranged, uniform},
+    support::{assert_close, evaluate, evaluate_pairs, rearranged, uniform},
 };
 
-crate::tests!(fn(&Device); functions_match_mpmath, functions_at_their_ends, functions_integrate, knots_become_cuts, a_table_is_checked);
+crate::tests!(fn(&Device); functions_match_mpmath, routines_and_recipes_match_mpmath, functions_at_their_ends, functions_integrate, knots_become_cuts, a_table_is_checked);
 
 fn functions_match_mpmath(device: &Device) {
     let lines: Vec<Vec<&str>> =
@@ -33,6 +33,21 @@ fn functions_match_mpmath(device: &Device) {
             assert!((found - truth).abs() <= bound, "{call} at {a:e}, {b:e} is {found:e}, not {truth:e}");
         }
     }
+}
+
+/// Each is within 1e-13 of its size, and of a tenth of the spread that the rounding of its arguments would cause.
+fn routines_and_recipes_match_mpmath(device: &Device) {
+    let lines: Vec<Vec<&str>> =
+        include_str!("../data/special_values.csv").lines().skip(1).map(|line| line.split(',').collect()).collect();
+    lines.chunk_by(|one, next| one[0] == next[0]).par_bridge().for_each(|lines| {
+        let [a, b, c, truths, spreads] =
+            [1, 2, 3, 4, 5].map(|at| lines.iter().map(|cells| cells[at].parse().unwrap()).collect::<Vec<f64>>());
+        let rows = Rows::new().with("a", &a).unwrap().with("b", &b).unwrap().with("c", &c).unwrap();
+        for (at, found) in evaluate(device, &lines[0][0].replace(';', ","), &rows).into_iter().enumerate() {
+            let bound = 1e-13 * (truths[at].abs() + spreads[at] / 10.0);
+            assert!((found - truths[at]).abs() <= bound, "{:?} gives {found:e}", lines[at]);
+        }
+    });
 }
 
 fn functions_at_their_ends(device: &Device) {

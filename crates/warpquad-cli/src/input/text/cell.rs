@@ -61,7 +61,8 @@ pub fn grouped_number(cell: &[u8], mark: DecimalMark) -> Option<f64> {
 pub fn is_number(cell: &[u8]) -> bool {
     // Under the wrong separator a cell is a whole line, which is not worth respelling.
     const LONGEST: usize = 1100;
-    cell.trim_ascii().len() <= LONGEST && [Point, Comma].into_iter().any(|mark| number(cell, mark).or_else(|| grouped_number(cell, mark)).is_some())
+    cell.trim_ascii().len() <= LONGEST
+        && [Point, Comma].into_iter().any(|mark| number(cell, mark).or_else(|| grouped_number(cell, mark)).is_some())
 }
 
 pub fn is_missing(cell: &[u8]) -> bool {

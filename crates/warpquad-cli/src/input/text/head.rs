@@ -67,7 +67,10 @@ impl<'a> Head<'a> {
         let (mut records, mut rows) =
             (Records::new(std::io::Read::chain(text, &b"\n"[..]), 1, separator, true), Vec::<Row>::new());
         let mut numbers = 0;
-        while rows.len() < MOST_ROWS && (numbers < ENOUGH_NUMBERS || rows.len() < 3) && records.advance().unwrap_or(false) {
+        while rows.len() < MOST_ROWS
+            && (numbers < ENOUGH_NUMBERS || rows.len() < 3)
+            && records.advance().unwrap_or(false)
+        {
             if !records.is_blank() {
                 let cells = records.record.iter().map(|own| String::from_utf8_lossy(own).into()).collect();
                 rows.push(Row::new(records.line, cells, false));

@@ -19,3 +19,10 @@ class Call(NamedTuple):
             else:
                 named[key] = values[name]
         return self.function(*args, **named)
+
+    def given(self, values: Mapping[str, Any]) -> "Call":
+        """With these arguments fixed."""
+        fixed = {key: values[name] for key, name in self.slots.items() if name in values}
+        args = tuple(fixed.get(at, own) for at, own in enumerate(self.args))
+        named = self.named | {key: own for key, own in fixed.items() if isinstance(key, str)}
+        return Call(self.function, args, named, {key: name for key, name in self.slots.items() if key not in fixed})

@@ -92,7 +92,7 @@ def is_one_number(value: Any) -> bool:
     return isinstance(value, float | int | complex) or getattr(value, "shape", None) == ()
 
 
-def _element(array: Any, end: int, otherwise: float) -> Any:
+def element(array: Any, end: int, otherwise: float) -> Any:
     """Its first or its last, as a Python number. What is wrong with a bad array is for others to say."""
     try:
         while isinstance(array, list | tuple | range):
@@ -114,7 +114,7 @@ def whole_arrays(arrays: Mapping[str, Any]) -> dict[str, Any]:
     if max(sizes) <= MANY and all(package_of(own) == "numpy" for own in arrays.values()):
         with contextlib.suppress(TypeError, ValueError):
             return {name: np.asarray(own) for name, own in arrays.items()}
-    return {name: np.array([_element(own, end, TYPICAL[end]) for end in (0, -1)]) for name, own in arrays.items()}
+    return {name: np.array([element(own, end, TYPICAL[end]) for end in (0, -1)]) for name, own in arrays.items()}
 
 
 def real_call(call: Call, values: Mapping[str, Any]) -> Any:
@@ -135,7 +135,7 @@ def _mismatches(claim: Claim) -> Iterator[Mismatch]:
     for end in () if size == 0 else (0, -1) if has_rows and size <= MANY else (0,):
         row = _Row(claim, held, shape, end)
         if claim.x_type:
-            ends = (_element(a, end, -math.inf).real, _element(b, end, math.inf).real) if has_rows else (a, b)
+            ends = (element(a, end, -math.inf).real, element(b, end, math.inf).real) if has_rows else (a, b)
             samples = row.probe.samples(row.numbers, ends)
         else:
             samples = [(math.nan, row.probe.at(row.numbers, math.nan))]
@@ -155,7 +155,7 @@ class _Row:
         self.claim, self.shape, self.end, self.values = claim, shape, end, {}
         self.numbers = numbers = {**claim.captured}
         for name, array in claim.arrays.items():
-            numbers[name] = number = _element(array, end, TYPICAL[end])
+            numbers[name] = number = element(array, end, TYPICAL[end])
             # A loop over a list gives Python's numbers, and one over an array NumPy's.
             self.values[name] = number if type(array) is list or type(number) is complex else np.float64(number)
         for name, array in held.items():
@@ -197,6 +197,7 @@ class _Row:
                 return None
         count, traced, rounding = self.outputs.number, self._joined(parts), self.claim.rounding
         least = np.finfo(np.float32 if rounding > sys.float_info.epsilon else np.float64).tiny.item()
+        result = result.ravel() if type(result) is np.ndarray and result.size == count and not shape else result
         is_listed = isinstance(result, tuple | list) or (count > 1 and np.shape(result)[:1] == (count,))
         outputs = list(result) if is_listed else [result]
         for own, (output, expected) in enumerate(zip(outputs * (count // len(outputs or [0])), traced, strict=False)):

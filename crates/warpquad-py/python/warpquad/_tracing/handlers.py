@@ -2,6 +2,7 @@
 
 import dis
 import functools
+import re
 import sys
 from collections.abc import Callable
 from types import CodeType, FrameType
@@ -55,6 +56,14 @@ def around_caller(outermost: FrameType | None) -> list[tuple[FrameType, int]]:
             found += ((frame, own.target) for own in _blocks(frame.f_code) if own.start <= frame.f_lasti < own.end)
         frame = frame.f_back
     return found
+
+
+def leads_to_raise(frame: FrameType) -> bool:
+    """Whether its code runs straight on to a `raise`."""
+    for step in dis.get_instructions(frame.f_code):
+        if step.offset > frame.f_lasti and re.search("RAISE|JUMP|RETURN|YIELD|FOR_ITER", step.opname):
+            return step.opname == "RAISE_VARARGS"
+    return False
 
 
 def listen(frames: list[FrameType], report: Callable[[FrameType, BaseException], None]) -> Callable[[], None]:

@@ -1,10 +1,14 @@
 """How a formula spells the functions of NumPy, ``scipy.special`` and ``math``. Each argument is a single word."""
 
+from .. import _core
+
 
 def _same(names: str) -> dict[str, str]:
     return {name: name + "({0})" for name in names.split()}
 
 
+# `a == a` would have a breakpoint everywhere.
+_IS_NUMBER = "(abs({0}) < inf or abs({0}) > 0)"
 _INVERSES = "asin acos atan asinh acosh atanh"
 _COMMON = _same("exp expm1 log log1p log2 log10 sqrt cbrt floor ceil sin cos tan sinh cosh tanh") | {
     "exp2": "2**{0}",
@@ -15,7 +19,7 @@ _COMMON = _same("exp expm1 log log1p log2 log10 sqrt cbrt floor ceil sin cos tan
     "fmod": "fmod({0}, {1})",
     "degrees": "{0}*(180/pi)",
     "radians": "{0}*(pi/180)",
-    "isnan": "{0} != {0}",
+    "isnan": f"{_IS_NUMBER} == 0",
     "isinf": "abs({0}) == inf",
     "isfinite": "abs({0}) < inf",
 }
@@ -42,8 +46,8 @@ NUMPY = (
         "arctan2": "atan2({0}, {1})",
         "minimum": "min({0}, {1})",
         "maximum": "max({0}, {1})",
-        "fmin": "where({0} != {0}, {1}, where({1} != {1}, {0}, min({0}, {1})))",
-        "fmax": "where({0} != {0}, {1}, where({1} != {1}, {0}, max({0}, {1})))",
+        "fmin": f"where({_IS_NUMBER}, where({_IS_NUMBER.format('{1}')}, min({{0}}, {{1}}), {{0}}), {{1}})",
+        "fmax": f"where({_IS_NUMBER}, where({_IS_NUMBER.format('{1}')}, max({{0}}, {{1}}), {{0}}), {{1}})",
         "heaviside": "where({0} == 0, {1}, (sign({0}) + 1)/2)",
         "logaddexp": "max({0}, {1}) + log1p(exp(-abs({0} - {1})))",
         "rad2deg": _COMMON["degrees"],
@@ -83,36 +87,19 @@ BITWISE = {
     "invert": "logical_not",
 }
 
-
-def _stirling(z: str) -> str:
-    """What Stirling's formula leaves out of lgamma(z), to 1e-17 from z = 100 on."""
-    return f"(1/12 - (1/360 - 1/(1260*{z}**2))/{z}**2)/{z}"
-
-
-_LESS, _MORE, _BOTH = "min({0}, {1})", "max({0}, {1})", "({0} + {1})"
-# lgamma(more) - lgamma(more + less), whose terms cancel where they are large.
-_LOG_RATIO = (
-    f"where(min({_MORE}, {_BOTH}) < 100, lgamma({_MORE}) - lgamma({_BOTH}), {_LESS} - {_LESS}*log({_BOTH}) - "
-    f"({_MORE} - 0.5)*log1p({_LESS}/{_MORE}) + {_stirling(_MORE)} - {_stirling(_BOTH)})"
-)
-
-SPECIAL = _same("erf erfc erfcx expit gamma j0 j1 i0 i1 k0 k1 i0e i1e k0e k1e expm1 log1p cbrt") | {
-    "gammainc": "gammainc({0}, {1})",
-    "gammaincc": "gammaincc({0}, {1})",
-    "gammaln": "lgamma({0})",
-    "exp2": "2**{0}",
-    "exp10": "10**{0}",
-    "cosm1": "-2*sin({0}/2)**2",
-    "ndtr": "erfc(-{0}/sqrt(2))/2",
-    "logit": "log({0}/(1 - {0}))",
-    "xlogy": "where({0} == 0, 0, {0}*log({1}))",
-    "xlog1py": "where({0} == 0, 0, {0}*log1p({1}))",
-    "betaln": f"lgamma({_LESS}) + {_LOG_RATIO}",
-    "beta": f"where({_LESS} > 0, exp(lgamma({_LESS}) + {_LOG_RATIO}), "
-    f"gamma({_LESS})*where({_BOTH} > 0, exp({_LOG_RATIO}), gamma({_MORE})/gamma({_BOTH})))",
+FUNCTIONS = {name: f"{name}({', '.join(f'{{{at}}}' for at in range(arity))})" for name, arity in _core.functions()}
+# A formula's functions have SciPy's names, though a ufunc may go by another of its own.
+SPECIAL = FUNCTIONS | {
+    "gammaln": FUNCTIONS["lgamma"],
+    "psi": FUNCTIONS["digamma"],
+    "yn": FUNCTIONS["yv"],
+    "kn": FUNCTIONS["kv"],
 }
 
 MATH = _COMMON | _same(_INVERSES + " erf erfc gamma lgamma") | {"atan2": "atan2({0}, {1})", "pow": "{0}**{1}"}
 CMATH = {name: name + "({0} + 0j)" for name in ("exp", "log", "sqrt", "sin", "cos", "sinh", "cosh")} | {
-    "phase": "angle({0})"
+    "phase": "angle({0})",
+    "tan": "sin({0} + 0j)/cos({0} + 0j)",
+    "atan": "0.5j*(log(1 - 1j*{0}) - log(1 + 1j*{0}))",
+    "atanh": "(log(1 + 0j + {0}) - log(1 + 0j - {0}))/2",
 }

@@ -10,13 +10,15 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from .. import _core
 from .._arrays.libraries import dtype_name
-from .._knots import Knots
-from . import check, handlers, scalar_math
+from . import arrays, check, handlers
+from .arrays import Array
 from .call import Call
 from .literals import caller, is_literal
 from .spellings import FLAT, KINKED, NUMPY, WHERE
 from .spent import Spent, set_class
+from .swaps import Swaps, stand_in
 from .tracer import OF_NUMPY, PLATEAU, SLOPE, Tracer, is_condition
 
 MOST_PATHS = 512
@@ -39,13 +41,29 @@ class _TooManyWays(TraceError):
     """There are too many ways through the function, or one is too long."""
 
 
+class ConsumesArrays(TraceError):
+    """The function may treat an array as a whole, and not as a number for each integral."""
+
+
 class _SpentOperand(Exception):
     """A stand-in from an earlier call has come up."""
 
 
 class Trace:
-    def __init__(self, advice: str = _ADVICE, is_for_any_type: bool = False) -> None:
-        """A trace `is_for_any_type` if it is not known whether the function will get Python's numbers or NumPy's."""
+    def __init__(self, advice: str = _ADVICE, is_for_any_type: bool = False, has_data: bool = False) -> None:
+        """A trace `is_for_any_type` if it is not known whether the function will get Python's numbers or NumPy's.
+
+        If it `has_data`, each array that the function meets is taken element by element, and is no axis of the batch.
+        """
+        self.has_data, self.takes_arrays = has_data, False
+        # Whether there has been a stand-in for an array, and the shape of a result that is one.
+        self.has_elements = False
+        self.result_shape: tuple[int, ...] = ()
+        # The code that has asked a stand-in for a float, and the code that has asked for a float or an array.
+        self.float_users: set[CodeType] = set()
+        self._users: dict[CodeType, dict[str, Any]] = {}
+        self._tables: dict[object, Any] = {}
+        self._has_complaints = False
         self._advice, self._is_for_any_type = advice, is_for_any_type
         self.captured: dict[str, Any] = {}
         self._words: dict[object, str] = {}
@@ -55,8 +73,7 @@ class Trace:
         # The outcome of each condition on the present path, in the order in which they were met.
         self._path: dict[str, bool] = {}
         # It is kept, since the function may catch it and carry on with something else.
-        self._refusal: TraceError | None = None
-        self._wants_float: tuple[CodeType, dict[str, Any]] | None = None
+        self.refusal: TraceError | None = None
         # Kinds of exception with the handlers that were seen to let them pass.
         self._uncaught: set[object] = set()
         # Whether a caught overflow is a branch, and whether one has been met.
@@ -74,6 +91,8 @@ class Trace:
 
     def step(self, spelling: str, operands: Sequence[Any], is_truth: bool = False, is_python: bool = False) -> Any:
         """The step `is_python` if it is an operator of Python's, and not a function of NumPy's."""
+        if self.takes_arrays and self.has_axes(operands):
+            return arrays.each(self, lambda *items: self.step(spelling, items, is_truth), operands)
         traits = 0 if is_python else OF_NUMPY
         for value in operands:
             traits |= value.traits if type(value) is Tracer else 0 if type(value) in _PYTHON_NUMBERS else OF_NUMPY
@@ -90,6 +109,45 @@ class Trace:
         except _SpentOperand:
             return spelling == NUMPY["not_equal"] if is_truth else Spent()
         return Tracer(self, self._named(text), traits, is_truth)
+
+    def has_axes(self, operands: Sequence[Any]) -> bool:
+        """Whether an operation must go element by element."""
+        return any(
+            type(own) in (Array, list, tuple) or (self.has_data and type(own) is not Tracer and getattr(own, "ndim", 0))
+            for own in operands
+        )
+
+    def refuse_rows(self, value: Any) -> None:
+        if not arrays.trace_of(value) and np.size(value) > 1:
+            self.refuse("an array of rows together with an array of traced numbers", kind=ConsumesArrays)
+
+    def objects(self, value: Any) -> Any:
+        if not self.has_data:
+            self.refuse_rows(value)
+        return arrays.objects(value)
+
+    array, array_ufunc, array_function = arrays.converted, arrays.apply_ufunc, arrays.apply_function
+
+    def has_attribute_of_arrays(self, name: str) -> bool:
+        """NumPy's own code takes an element that has a `dtype` for one of its numbers."""
+        return (
+            self.takes_arrays and name in arrays.ATTRIBUTES and caller().f_globals.get("__package__") != "numpy._core"
+        )
+
+    def is_traced(self, value: Any) -> bool:
+        return arrays.trace_of(value) is not None
+
+    def table(self, kind: type, knots: Any, values: Any) -> Any:
+        """Equal tables are one parameter."""
+        key = (kind, knots.dtype, knots.tobytes(), values.dtype, values.tobytes())
+        return self._tables.get(key) or self._tables.setdefault(key, kind(knots, values))
+
+    def is_about_to_raise(self) -> bool:
+        """Then a number is wanted only for the message."""
+        return handlers.leads_to_raise(caller()) and not self.is_in_try()
+
+    def is_in_try(self) -> bool:
+        return bool(handlers.around_caller(self._frame))
 
     def _named(self, text: str) -> str:
         return self._steps.get(text) or self._steps.setdefault(text, f"_t{len(self._steps)}")
@@ -118,13 +176,15 @@ class Trace:
     def note_array(self) -> None:
         """Code that makes an array of a stand-in may fail where it would not on a float, and that must not pass unseen."""
         self.has_arrays = True
+        asker = caller()
+        self._users[asker.f_code] = asker.f_globals
         if blocks := handlers.around_caller(self._frame):
             self._cleanups.append(handlers.listen([frame for frame, _ in blocks], self._note_exception))
 
     def _note_exception(self, frame: FrameType, error: BaseException) -> None:
-        if self._refusal is None and not (self._raised and error is self._raised[0]):
+        if self.refusal is None and not (self._raised and error is self._raised[0]):
             place = _place(frame.f_code.co_filename, frame.f_lineno)
-            self._refusal = TraceError(f"cannot trace what raises {error!r}{place}; {self._advice}")
+            self.refusal = TraceError(f"cannot trace what raises {error!r}{place}; {self._advice}")
 
     def word(self, value: Any) -> str:
         if type(value) is Tracer:
@@ -133,8 +193,10 @@ class Trace:
             return value.word
         if type(value) is Spent:
             raise _SpentOperand
-        if type(value) is np.ndarray and value.dtype == object:
+        value = value.items if type(value) is Array else value
+        if type(value) is np.ndarray and (value.dtype == object or self.has_data):
             return self.word(value.item()) if value.size == 1 else self.refuse("an array of traced numbers")
+        value = value[()] if type(value) is np.ndarray and not value.ndim else value
         key: object = id(value)
         if type(value) not in _PYTHON_NUMBERS and (dtype := dtype_name(getattr(value, "dtype", ""))) in _SHORT_FLOATS:
             self._rounding = max(self._rounding, float(np.finfo(dtype).eps))
@@ -151,7 +213,9 @@ class Trace:
             while key in self._words and not np.array_equal(self.captured[self._words[key]], value, equal_nan=True):
                 key = (key,)
             value = self.captured[self._words[key]] if key in self._words else value.copy()
-        elif not (hasattr(value, "__array__") or hasattr(value, "__dlpack__") or isinstance(value, complex | Knots)):
+        elif not (
+            hasattr(value, "__array__") or hasattr(value, "__dlpack__") or isinstance(value, complex | _core.Table)
+        ):
             self.refuse(f"a value of type {type(value).__name__}")
         word = self._words.setdefault(key, f"_c{len(self.captured)}")
         self.captured[word] = value
@@ -162,8 +226,11 @@ class Trace:
         is_ours = str(frame.f_globals.get("__name__")).startswith("warpquad.")
         place = "" if is_ours else _place(frame.f_code.co_filename, frame.f_lineno)
         error = kind(f"cannot trace {operation}{place}; {self._advice}")
-        if self._refusal is None:
-            self._refusal, self._wants_float = error, (frame.f_code, frame.f_globals) if may_be_math else None
+        if self.refusal is None:
+            self.refusal = error
+            if may_be_math:
+                self._users[frame.f_code] = frame.f_globals
+                self.float_users.add(frame.f_code)
         raise error
 
     def decide(self, condition: str) -> bool:
@@ -191,6 +258,10 @@ class Trace:
                 raise
             self._follows_overflow = False
             text = self._text(call, traits)
+        if self.has_elements and not self.has_data and any(np.ndim(own) for own in self.captured.values()):
+            raise ConsumesArrays(
+                f"cannot trace what reshapes or combines the elements of a captured array; {self._advice}"
+            )
         may_take_whole = self.has_arrays and not is_vectorized
         claim = check.Claim(call, text, self.captured, self._rounding, arrays, limits, x_type, may_take_whole)
         if not check.is_checkable(self.captured):
@@ -222,29 +293,51 @@ class Trace:
         )
 
     def _text(self, call: Call, traits: Mapping[str, int]) -> str:
-        function = call.function
-        call = Call(scalar_math.stand_in(function), tuple(map(scalar_math.stand_in, call.args)), call.named, call.slots)
-
-        def on_stand_ins() -> Any:
-            return call({name: Tracer(self, name, traits[name]) for name in call.slots.values()})
-
-        def attempt() -> str | None:
-            self._refusal, self._wants_float, self._path = None, None, {}
-            result = self._all_paths(on_stand_ins)
-            if self._refusal:
-                return None
-            return "".join([f"{word} = {text}; " for text, word in self._steps.items()]) + ", ".join(result)
-
-        text = attempt()
-        if self._wants_float:
-            with scalar_math.Swaps() as swaps:
+        """Each attempt that fails brings in more stand-ins: for `math`, and then for arrays and for SciPy's objects."""
+        function, self.takes_arrays = call.function, False
+        call = Call(stand_in(function), tuple(map(stand_in, call.args)), call.named, call.slots)
+        if self.has_data or not self._is_whole(outcome := self._attempt(call, traits)):
+            with Swaps() as swaps:
                 swaps.in_function(getattr(function, "__func__", function), set())
-                swaps.in_globals(*self._wants_float)
-                while (text := attempt()) is None and self._wants_float and swaps.in_globals(*self._wants_float):
-                    pass
-        if text is None:
-            raise self._refusal or AssertionError("a trace without a text has a refusal")
-        return text
+                if not (self.float_users and self._is_whole(outcome := self._attempts(call, traits, swaps))):
+                    swaps.for_arrays(self)
+                    self.float_users.clear()
+                    self.takes_arrays, self.has_arrays = True, False
+                    outcome = self._attempts(call, traits, swaps)
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def _attempts(self, call: Call, traits: Mapping[str, int], swaps: Swaps) -> str | Exception:
+        """Each may show more code that needs the swaps in its own globals."""
+        while True:
+            known = len(self._users), len(self.float_users)
+            for code, namespace in self._users.items():
+                swaps.in_globals(code, namespace)
+                if self.takes_arrays and code in self.float_users:
+                    swaps.of_float(code, namespace)
+            outcome = self._attempt(call, traits)
+            if self._is_whole(outcome) or known == (len(self._users), len(self.float_users)):
+                return outcome
+
+    def _attempt(self, call: Call, traits: Mapping[str, int]) -> str | Exception:
+        self.refusal, self._path, self._steps, self._words, self.captured = None, {}, {}, {}, {}
+        try:
+            outputs = self._all_paths(
+                lambda: call({name: Tracer(self, name, traits[name]) for name in call.slots.values()})
+            )
+        except _TooManyWays:
+            raise
+        except Exception as error:  # noqa: BLE001
+            return self.refusal or error
+        if isinstance(self.refusal, _TooManyWays):
+            raise self.refusal
+        steps = "".join([f"{word} = {text}; " for text, word in self._steps.items()])
+        return self.refusal or steps + ", ".join(outputs)
+
+    def _is_whole(self, outcome: str | Exception) -> bool:
+        """NumPy may have raised at an array of objects where it would not at one of floats."""
+        return type(outcome) is str and not (self._has_complaints and self.has_arrays and not self.takes_arrays)
 
     def _all_paths(self, call: Callable[[], Any]) -> list[str]:
         """Calls the function once for each way through its conditions, and joins the outputs with ``where``."""
@@ -253,8 +346,8 @@ class Trace:
         paths = 0
         for _ in range(MOST_PATHS):
             outputs = self._one_path(call, complaints)
-            paths += bool(outputs)
-            if self._refusal:
+            paths, self._has_complaints = paths + bool(outputs), bool(complaints)
+            if self.refusal:
                 return outputs
             while self._path:
                 condition, outcome = self._path.popitem()
@@ -291,6 +384,9 @@ class Trace:
                 raise self._raised[0]
             if result is None:
                 raise ValueError("the function returns nothing")
+            if type(result) is Array or (self.has_data and type(result) is np.ndarray):
+                self.result_shape = result.shape if result.size > 1 else self.result_shape
+                result = list(arrays.objects(result).flat)
             is_array = type(result) is np.ndarray and result.dtype == object and result.ndim == 1
             if (is_array or isinstance(result, tuple | list)) and len(result):
                 return [self.word(output) for output in result]
@@ -298,10 +394,10 @@ class Trace:
         except _SpentOperand:
             raise TraceError(f"cannot trace a result that is kept from an earlier call; {self._advice}") from None
         except Exception as error:
-            if self._raised and self._refusal is None and self._raised[0] in (error, error.__context__):
+            if self._raised and self.refusal is None and self._raised[0] in (error, error.__context__):
                 self._uncaught.add(self._raised[1])
                 return []
-            if self._refusal is None and isinstance(error, TypeError | AttributeError):
+            if self.refusal is None and isinstance(error, TypeError | AttributeError):
                 if "argument" in str(error) or isinstance(error, TraceError):
                     raise
                 is_indexed = any(word in str(error) for word in ("subscriptable", "iterable", "iteration", "len()"))
@@ -321,7 +417,7 @@ class Trace:
 
 
 def consumed_whole(place: str = "") -> TraceError:
-    return TraceError(
+    return ConsumesArrays(
         f"the function makes one number of a whole array{place}, but an array in `args` gives a number to each "
         "integral; pass data as a tuple, or wrap the function in np.vectorize for one integral of each element"
     )

@@ -1,6 +1,7 @@
 """The stand-in for a number."""
 
 import functools
+import math
 import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -9,6 +10,7 @@ import numpy as np
 
 from .._knots import Knots
 from . import handlers
+from .piecewise import horner, interpolated, with_ends
 from .spellings import BITWISE, EXACT_DIVISION, NUMPY, SPECIAL, TRUTHS, WHERE
 from .spent import Spent, StandIn
 
@@ -130,15 +132,29 @@ class Tracer(StandIn):
     def __bool__(self) -> bool:
         return self.trace.decide(self.word)
 
-    def __float__(self) -> NoReturn:
+    def __copy__(self, *_: object) -> "Tracer":
+        copy = Tracer(self.trace, self.word, self.traits, self.is_truth)
+        copy.is_array = self.is_array
+        return copy
+
+    __deepcopy__ = __copy__
+
+    def __format__(self, _: str) -> str:
+        return repr(self)
+
+    def __float__(self) -> float:
+        if self.trace.is_about_to_raise():
+            return math.nan
         self.trace.refuse("a conversion to float", may_be_math=True)
 
     def __repr__(self) -> str:
         return f"<traced {self.word}>"
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        """An array of objects calls each ufunc as a method."""
+    def __getattr__(self, name: str) -> Any:
+        """An array of objects calls each ufunc as a method, and NumPy's numbers have the methods of arrays."""
         if name not in NUMPY:
+            if self.traits & OF_NUMPY and self.trace.has_attribute_of_arrays(name):
+                return getattr(self.trace.array(self), name)
             if name == "__array__":
                 self.trace.note_array()
             raise AttributeError(f"`.{name}` is not known for a traced number")
@@ -154,15 +170,23 @@ class Tracer(StandIn):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         name = ufunc.__name__
+        if self.trace.takes_arrays and (
+            method != "__call__" or options or ufunc is np.matmul or self.trace.has_axes(inputs)
+        ):
+            return self.trace.array_ufunc(ufunc, method, inputs, options)
         if method != "__call__" or options:
             self.trace.refuse(f"{name}({next(iter(options))}=...)" if method == "__call__" else f"{name}.{method}")
         if (name in NUMPY or name in BITWISE) and ufunc is getattr(np, name):
             return self.ufunc(name, inputs)
         if name in SPECIAL and ufunc is getattr(sys.modules.get("scipy.special"), name, None):
+            if name.startswith("eval_"):
+                return self.trace.step(SPECIAL[name].replace("{0}", _degree(self.trace, inputs[0])), (0, *inputs[1:]))
             return self.trace.step(SPECIAL[name], inputs)
         self.trace.refuse(name)
 
     def __array_function__(self, function: Any, _: object, args: Sequence[Any], options: dict[str, Any]) -> Any:
+        if self.trace.takes_arrays:
+            return self.trace.array_function(function, args, options)
         if function not in ARRAY_FUNCTIONS:
             self.trace.refuse(f"{function.__module__}.{function.__name__}")
         if options.get("out") is not None:
@@ -172,6 +196,12 @@ class Tracer(StandIn):
 
 def is_condition(value: Any) -> bool:
     return value.is_truth if type(value) is Tracer else getattr(value, "dtype", type(value)) == bool
+
+
+def _degree(trace: "Trace", degree: Any) -> str:
+    if type(degree) is Tracer or np.ndim(degree) or degree < 0 or degree % 1:
+        trace.refuse("a polynomial whose degree is not one whole number")
+    return str(int(degree))
 
 
 def _clip(trace: "Trace", value: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **newer: Any) -> Any:
@@ -191,21 +221,28 @@ def _select(trace: "Trace", condlist: Sequence[Any], choicelist: Sequence[Any], 
     return functools.reduce(lambda otherwise, case: _where(trace, case[0], case[1], otherwise), cases, default)
 
 
-def interpolated(trace: "Trace", table: Knots, u: Any) -> Any:
-    return trace.step("interp({0}, {1})", (table, u))
+def _interp(trace: "Trace", x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None) -> Any:
+    if period is not None or trace.is_traced((xp, fp)):
+        trace.refuse("np.interp with a period, or of a traced table")
+    xp, fp = np.asarray(xp), np.asarray(fp)
+    inside = interpolated(trace, trace.table(Knots, xp, fp), x)
+    return with_ends(trace, xp, inside, x, fp[0] if left is None else left, fp[-1] if right is None else right)
 
 
-def _interp(trace: "Trace", x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
-    """NumPy would carry the end values on without a word. Here that takes ``left`` or ``right``."""
-    if any(type(value) is Tracer for value in (xp, fp)):
-        trace.refuse("np.interp of a table in `args` (capture it, or pass a wq.Table)")
-    value = interpolated(trace, Knots(xp, fp), x)
-    value = value if left is None else _where(trace, x < np.asarray(xp)[0], left, value)
-    return value if right is None else _where(trace, x > np.asarray(xp)[-1], right, value)
+def _is_close(trace: "Trace", a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
+    return (a == b) | ((abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b))
+
+
+def _nan_to_num(
+    trace: "Trace", x: Any, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None
+) -> Any:
+    ends = (-sys.float_info.max if neginf is None else neginf, sys.float_info.max if posinf is None else posinf)
+    return _select(trace, (np.isnan(x), x == -math.inf, x == math.inf), (nan, *ends), x)
 
 
 def _piecewise(trace: "Trace", x: Any, condlist: Sequence[Any], funclist: Sequence[Any]) -> Any:
     """The last condition that holds wins."""
+    condlist = condlist if isinstance(condlist, list | tuple) else [condlist]
     values = [function(x) if callable(function) else function for function in funclist]
     return _select(trace, condlist[::-1], values[: len(condlist)][::-1], *values[len(condlist) :])
 
@@ -230,17 +267,22 @@ def _spelled(spelling: str) -> Callable[..., Any]:
     return lambda trace, value: trace.step(spelling, (value,))
 
 
-ARRAY_FUNCTIONS: dict[object, Callable[..., Any]] = {
+ELEMENTWISE: dict[object, Callable[..., Any]] = {
     np.where: _where,
     np.clip: _clip,
     np.select: _select,
     np.interp: _interp,
     np.piecewise: _piecewise,
+    np.isclose: _is_close,
+    np.nan_to_num: _nan_to_num,
+    np.polyval: lambda _, p, x: horner(list(p), x),
     **{function: _spelled(function.__name__ + "({0})") for function in (np.real, np.imag, np.angle, np.sinc, np.i0)},
+}
+# These do without stand-ins for arrays.
+ARRAY_FUNCTIONS: dict[object, Callable[..., Any]] = ELEMENTWISE | {
     np.any: _any_or_all,
     np.all: _any_or_all,
     np.full_like: lambda trace, _, fill_value: _filled(trace, fill_value),
-    np.polyval: lambda _, p, x: functools.reduce(lambda total, coefficient: total * x + coefficient, p),
     np.zeros_like: lambda trace, *_, **__: _filled(trace, 0.0),
     np.ones_like: lambda trace, *_, **__: _filled(trace, 1.0),
     np.ndim: lambda trace, value: len(_shape(trace, value)),

@@ -22,7 +22,7 @@ use super::{
     *,
 };
 use crate::{
-    formula::{Argument, Probe, composite, single},
+    formula::{Argument, Formula, Op, Probe, composite, expr::Term, single},
     functions::{is_wave, record},
     symbolic::{Band, Facts, Interval, ROUNDING, Step, below, is_step_function, may_underflow},
 };
@@ -434,11 +434,19 @@ fn one_function(spelling: &'static str) -> impl Strategy<Value = String> {
     prop::collection::vec(leaf(), 3).prop_map(move |arguments| filled(spelling, &arguments))
 }
 
+fn operations(text: &str) -> Vec<Op> {
+    let terms = Formula::parse(text).unwrap().terms;
+    terms.iter().filter_map(|term| if let Term::Apply(op, _) = term { Some(*op) } else { None }).collect()
+}
+
 #[test]
 fn no_function_is_left_out() {
-    let of_complex_values = composite::PARTS.map(|entry| entry.0);
-    for name in composite::names().filter(|name| !of_complex_values.contains(name) && *name != composite::INTERP) {
-        assert!(FUNCTIONS.iter().any(|spelling| spelling.starts_with(&format!("{name}("))), "{name}");
+    let tried: Vec<_> = FUNCTIONS.iter().flat_map(|spelling| operations(&spelling.replace('@', "x"))).collect();
+    for (name, arity) in composite::functions().filter(|own| own.0 != composite::INTERP) {
+        let first = if name.starts_with("eval_") { "2" } else { "x" };
+        for op in operations(&format!("{name}({first}{})", ",x".repeat(arity - 1))) {
+            assert!(tried.contains(&op) || op.cost() < Op::Sqrt.cost(), "{op:?} in {name}");
+        }
     }
 }
 

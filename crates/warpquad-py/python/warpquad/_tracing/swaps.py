@@ -1,4 +1,5 @@
 """``math`` and ``cmath`` take nothing but numbers, so a trace that needs them swaps in functions that also take tracers.
+A trace that needs stand-ins for arrays swaps in those of `array_swaps` as well.
 
 Other threads see no difference: the modules give them the real functions, and a stand-in that they meet in a user's
 globals calls the real one, and pickles as it.
@@ -16,7 +17,10 @@ from collections.abc import Callable
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, Self
 
-from . import handlers
+import numpy as np
+
+from . import array_swaps, handlers, scipy_objects
+from .arrays import Array
 from .spellings import CMATH, MATH
 from .tracer import OF_NUMPY, Tracer
 
@@ -28,6 +32,7 @@ class _Traceable:
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         name, spellings = self._function.__name__, self._spellings
+        args = tuple(own.item() if type(own) is Array and own.size == 1 and name != "fsum" else own for own in args)
         if name == "fsum" and len(args) == 1:
             args = (list(args[0]),)
             if any(type(term) is Tracer for term in args[0]):
@@ -55,9 +60,10 @@ class _Traceable:
 
 
 class _Swapped(ModuleType):
-    """The class of the two modules while a thread traces."""
+    """The class of the modules while a thread traces."""
 
     thread: int | None = None
+    has_arrays = False
 
     def __getattribute__(self, name: str) -> Any:
         value = ModuleType.__getattribute__(self, name)
@@ -79,7 +85,7 @@ _lock = threading.RLock()
 def _renew_lock() -> None:
     global _lock
     _lock = threading.RLock()
-    _Swapped.thread = None
+    _Swapped.thread, _Swapped.has_arrays = None, False
 
 
 if hasattr(os, "register_at_fork"):
@@ -87,6 +93,8 @@ if hasattr(os, "register_at_fork"):
 
 
 def stand_in(value: Any) -> Any:
+    if _Swapped.has_arrays and id(value) in array_swaps.STAND_INS:
+        return array_swaps.STAND_INS[id(value)]
     return _STAND_INS.get(value, value) if type(value) is BuiltinFunctionType else value
 
 
@@ -108,12 +116,25 @@ class Swaps:
             self._undoings.pop()()
         self._lock.release()
 
-    def in_globals(self, code: CodeType, namespace: dict[str, Any]) -> bool:
-        """Swaps what ``code`` may have from ``from math import ...``, and says whether there was any."""
+    def for_arrays(self, trace: Any) -> None:
+        self._undoings.append(functools.partial(array_swaps.running.reset, array_swaps.running.set(trace)))
+        if not _Swapped.has_arrays:
+            self._set(_Swapped, "has_arrays", True)
+            self._set(np, "__class__", _Swapped)
+            for function, recipe in scipy_objects.recipes():
+                self._set(function, "__code__", array_swaps.redirected_code(function, recipe))
+
+    def of_float(self, code: CodeType, namespace: dict[str, Any]) -> None:
+        """Lets ``float(x)`` in `code` pass a stand-in on."""
+        if "float" in code.co_names and "float" not in namespace:
+            namespace["float"] = array_swaps.FLOAT
+            self._undoings.append(functools.partial(namespace.pop, "float"))
+
+    def in_globals(self, code: CodeType, namespace: dict[str, Any]) -> None:
+        """Swaps what `code` may have from ``from ... import ...``."""
         real = {name: value for name in code.co_names if stand_in(value := namespace.get(name)) is not value}
         namespace.update({name: stand_in(value) for name, value in real.items()})
         self._undoings.append(functools.partial(namespace.update, real))
-        return bool(real)
 
     def in_function(self, function: object, seen: set[int]) -> None:
         """The same for a closure and for default arguments, and on into the functions that those hold."""

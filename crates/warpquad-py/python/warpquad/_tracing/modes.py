@@ -1,0 +1,97 @@
+"""Which arrays are rows of the batch, and which are data that the function consumes whole, as ``np.sum(w*x)`` does."""
+
+import copy
+import itertools
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._arrays.libraries import package_of
+from . import check
+from .call import Call
+from .trace import ConsumesArrays, Trace, consumed_whole
+
+# Where in its range a function is tried on whole arrays.
+SHARES = (0.07, 0.31, 0.53, 0.71, 0.94)
+# Of more arrays than this, only all together and each alone are tried as data.
+MOST_COMBINED = 6
+
+
+class Traced(NamedTuple):
+    trace: Trace
+    text: str
+    # Those of the arrays that are rows.
+    rows: dict[str, Any]
+
+
+def traced(
+    call: Call, arrays: dict[str, Any], limits: tuple[Any, Any], x_type: type, is_vectorized: bool = False
+) -> Traced:
+    """An array is rows unless SciPy's ``quad`` could have passed it whole."""
+    may_be_data = bool(arrays) and x_type is float and not is_vectorized
+    try:
+        found = with_rows(call, arrays, limits, x_type, is_vectorized)
+    except Exception:
+        if not (may_be_data and (data := _data(call, arrays, limits))):
+            raise
+    else:
+        if not (may_be_data and found.trace.has_elements and (data := _data(call, arrays, limits))):
+            return found
+    rows = {name: own for name, own in arrays.items() if name not in data}
+    return with_rows(call.given({name: arrays[name] for name in data}), rows, limits, x_type, has_data=True)
+
+
+def with_rows(
+    call: Call,
+    rows: dict[str, Any],
+    limits: tuple[Any, Any],
+    x_type: type,
+    is_vectorized: bool = False,
+    is_for_any_type: bool = False,
+    has_data: bool = False,
+) -> Traced:
+    """Captured arrays are rows too if they can be, and else data."""
+    trace = Trace(is_for_any_type=is_for_any_type, has_data=has_data)
+    try:
+        return Traced(trace, trace.formula(call, rows, limits, x_type, is_vectorized), rows)
+    except Exception as error:
+        has_captured = any(getattr(own, "ndim", 0) for own in trace.captured.values())
+        if has_data or not (isinstance(error, ConsumesArrays) or (has_captured and error is not trace.refusal)):
+            raise
+    return with_rows(call, rows, limits, x_type, is_vectorized, is_for_any_type, has_data=True)
+
+
+def _data(call: Call, arrays: dict[str, Any], limits: tuple[Any, Any]) -> tuple[str, ...]:
+    """The most arrays with which, whole, the function gives one number."""
+    on_host = {name: own for name, own in arrays.items() if package_of(own) in ("numpy", "pandas")}
+    wholes = (check.whole_arrays(arrays) if len(on_host) < len(arrays) else {}) | on_host
+    for size in range(len(wholes), 0, -1) if len(wholes) <= MOST_COMBINED else (len(wholes), 1):
+        choices = ({name: wholes[name] for name in names} for names in itertools.combinations(wholes, size))
+        match [tuple(choice) for choice in choices if _gives_one_number(call, arrays, choice, limits)]:
+            case []:
+                continue
+            case [names] if on_host.keys() >= {*names} and (size > 1 or len(wholes) <= MOST_COMBINED):
+                return names
+        raise consumed_whole()
+    return ()
+
+
+def _gives_one_number(call: Call, arrays: Mapping[str, Any], wholes: dict[str, Any], limits: tuple[Any, Any]) -> bool:
+    """Wherever it does for the first row."""
+    ends = zip(limits, check.WHOLE_LINE, strict=True)
+    low, high = (math.atan(check.element(limit, 0, otherwise).real) for limit, otherwise in ends)
+    first, has_number = {name: check.element(own, 0, check.TYPICAL[0]) for name, own in arrays.items()}, False
+    with np.errstate(all="ignore"):
+        for share in SHARES:
+            row = first | {"x": math.tan(low + share * (high - low))}
+            whole = check.real_call(call, row | {name: copy.copy(own) for name, own in wholes.items()})
+            if check.real_call(call, row) is not None if whole is None else not _is_numbers(whole):
+                return False
+            has_number |= whole is not None
+    return has_number
+
+
+def _is_numbers(result: Any) -> bool:
+    return all(np.size(own) == 1 for own in (result if isinstance(result, tuple) else (result,)))

@@ -1,0 +1,212 @@
+"""Code that was written for SciPy gives SciPy's number."""
+
+import copy
+import math
+import pickle
+import threading
+import warnings
+
+import numpy as np
+import pytest
+from numpy import asarray
+from numpy.testing import assert_allclose
+from scipy import integrate, interpolate, special, stats
+
+import warpquad as wq
+from warpquad._tracing.spellings import FUNCTIONS
+
+KNOTS = np.array([0.0, 0.3, 0.45, 1.0, 1.6, 2.0, 2.9, 3.0])
+VALUES = np.cos(2 * KNOTS) + 2
+DATA = np.array([0.2, 0.5, 0.8, 1.7])
+POINTS = np.array([-7.3, -0.9, -1e-3, 0.02, 0.37, 0.5, 0.99, 1.3, 2.95, 3.2, 11.0, 40.0])
+SHAPES = {"triang": (0.3,), "truncnorm": (-1.0, 2.5), "skewnorm": (3.0,), "genextreme": (0.2,), "burr12": (2.5, 1.5)}
+OURS = sorted(name.removesuffix("_pdf") for name in FUNCTIONS if name.endswith("_pdf"))
+
+
+def at(function, points, device="cpu"):
+    with warnings.catch_warnings(action="ignore"):
+        return wq.fixed_quad(np.vectorize(lambda x, u: function(u)), 0, 1, (points,), n=1, device=device)
+
+
+@pytest.mark.parametrize("name", [*OURS, "gompertz", "johnsonsu", "burr12", "nakagami", "genextreme"])
+def test_a_distribution_has_scipys_values(name, device):
+    family = getattr(stats, name)
+    frozen = family(*SHAPES.get(name, (2.5, 0.7)[: family.numargs]), loc=-0.25, scale=1.5)
+    methods = [
+        frozen.pdf,
+        frozen.logpdf,
+        frozen.cdf,
+        frozen.sf,
+        *((frozen.logcdf, frozen.logsf) if name in OURS else ()),
+    ]
+    with np.errstate(all="ignore"):
+        truths = np.array([method(POINTS) for method in methods])
+    found = at(lambda x: [method(x) for method in methods], POINTS, device)
+    # SciPy takes the logarithm of some tails that have rounded to 0 or to 1.
+    is_known = np.isfinite(truths) | ~np.isfinite(found)
+    assert_allclose(found[is_known], truths[is_known], rtol=1e-11, atol=3e-16)
+    if f"{name}_ppf" in FUNCTIONS:
+        chances = np.array([-0.1, 1e-9, 0.2, 0.6, 0.999, 1.1])
+        truths = [frozen.ppf(chances), frozen.isf(chances)]
+        assert_allclose(at(lambda q: (frozen.ppf(q), frozen.isf(q)), chances, device), truths, rtol=1e-7)
+
+
+@pytest.mark.parametrize("name", OURS)
+def test_a_density_integrates_to_its_distribution(name):
+    family = getattr(stats, name)
+    frozen = family(*SHAPES.get(name, (2.5, 0.7)[: family.numargs]), 1.0, 2.0)
+    result = wq.quad(frozen.pdf, -np.inf, [1.5, 4, np.inf])
+    assert result.proved.all()
+    assert_allclose(result.value, frozen.cdf([1.5, 4, np.inf]), rtol=1e-8)
+
+
+def test_a_bad_shape_spoils_only_its_row(device):
+    with pytest.warns(wq.IntegrationWarning):
+        result = wq.quad(
+            lambda x, a, s: stats.gamma.pdf(x, a, scale=s), 0, np.inf, ([2, -1, 2], [1, 1, -1]), device=device
+        )
+    assert result.status.tolist() == ["ok", "invalid", "invalid"]
+
+
+PERIODIC = np.append(VALUES[:-1], VALUES[0])
+INTERPOLATORS = [
+    *(interpolate.interp1d(KNOTS, VALUES, kind, bounds_error=False, fill_value=fill)
+      for kind in ("linear", "cubic", "quadratic", "nearest", "previous") for fill in ((1, 2), "extrapolate")),
+    interpolate.CubicSpline(KNOTS, VALUES, bc_type="natural"),
+    interpolate.CubicSpline(KNOTS, PERIODIC, bc_type="periodic"),
+    interpolate.CubicSpline(KNOTS, VALUES).antiderivative(),
+    interpolate.CubicSpline(KNOTS, VALUES).derivative(3),
+    interpolate.PchipInterpolator(KNOTS, VALUES, extrapolate=False),
+    interpolate.Akima1DInterpolator(KNOTS, VALUES),
+    interpolate.make_interp_spline(KNOTS, VALUES, 5),
+    interpolate.BSpline.basis_element([0, 1, 1, 3], extrapolate=False),
+    *(interpolate.UnivariateSpline(KNOTS, VALUES, s=0.01, ext=ext) for ext in (0, 1, 3)),
+    lambda x: interpolate.InterpolatedUnivariateSpline(KNOTS, VALUES, k=2)(x, 1),
+    lambda x: interpolate.splev(x, interpolate.splrep(KNOTS, VALUES), der=1),
+    lambda x: np.interp(x, KNOTS, VALUES),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("curve", INTERPOLATORS)
+def test_an_interpolator_keeps_its_values_and_its_ends(curve):
+    assert_allclose(at(curve, POINTS), curve(POINTS), rtol=1e-11, atol=1e-13)
+    cuts = [*KNOTS, *(KNOTS[1:] + KNOTS[:-1]) / 2]
+    truth = integrate.quad(lambda x: curve(x) ** 2, 0, 3, points=cuts)[0]
+    assert_allclose(wq.quad(lambda x: curve(x) ** 2, 0, 3).value, truth, rtol=1e-8)
+
+
+def masked(x):
+    x = np.atleast_1d(np.asarray(x, dtype=float))
+    out = np.zeros_like(x)
+    out[x > 1] = np.log(x[x > 1])
+    out[~(x > 1)] = -1
+    return out.squeeze()[()]
+
+
+def preallocated(x):
+    terms = np.empty(3)
+    for k in range(3):
+        terms[k] = float(x) ** k
+    return terms @ np.ones(3) + copy.deepcopy(x)
+
+
+def checked(x):
+    if x < -5:
+        raise ValueError("%g is too small" % x)  # noqa: UP031
+    if x > 5:
+        raise ValueError(f"{x:.3f} is too large")
+    return special.erf(asarray(x)).item()
+
+
+def accumulated(x):
+    total = np.zeros(len(DATA))
+    total += DATA * x
+    return np.linalg.norm(total) + np.cumsum(total)[2] + np.mean(DATA < x) + np.max(np.sin(total))
+
+
+class Ramp(stats.rv_continuous):
+    def _pdf(self, x, k):
+        return (k + 1) * x**k
+
+
+@pytest.mark.parametrize(
+    ("function", "args"),
+    [
+        (masked, ()),
+        (preallocated, ()),
+        (checked, ()),
+        (accumulated, ()),
+        (Ramp(a=0, b=1)(2.5, scale=1.5).pdf, ()),
+        (stats.gaussian_kde(DATA).pdf, ()),
+        (lambda x: 0.0 if np.any(x > DATA) else 1.0, ()),
+        (lambda x: np.sum([x * DATA]), ()),
+        (lambda x: special.logsumexp(-x * DATA, b=DATA), ()),
+        (lambda x: np.where(x > 1, x, 0)[()] + np.nan_to_num(np.sqrt(x)), ()),
+        (lambda x: special.spherical_jn(2, 5 * x, derivative=True) * special.legendre(4)(x), ()),
+        (np.polynomial.legendre.legval, (DATA,)),
+        (lambda x, c: c[0] + c[-1] * x, ([1.0, 2.0, 3.0],)),
+        (lambda x, w: 0.0 if np.any(x > w) else 1.0, (DATA,)),
+        (lambda x, w: np.sum([x * w]), (DATA,)),
+        (lambda x, w: np.mean(w) * x, (np.ones(3),)),
+        (lambda x, y: np.prod(stats.norm.pdf(y, x)), (DATA,)),
+        (np.interp, (KNOTS, VALUES)),
+    ],
+)
+def test_an_idiom_gives_scipys_number(function, args, device):
+    truth = integrate.quad(
+        lambda x: np.sum(function(x, *args)), 0, 2, points=[*DATA, 1, 1.5], epsabs=0, epsrel=1e-11, limit=500
+    )[0]
+    result = wq.quad(function, 0, 2, args, device=device)
+    assert result.value.shape == () and result.value == pytest.approx(truth, rel=1e-8)
+    assert type(np) is type(math) and asarray is np.asarray and "float" not in globals()
+
+
+def test_data_and_rows_may_come_together():
+    def posterior(x, y, width):
+        return np.prod(stats.norm.pdf(y, x)) * stats.norm.pdf(x, scale=width)
+
+    for widths in (DATA + 1, DATA[:3]):
+        truths = [integrate.quad(posterior, -9, 9, (DATA, width))[0] for width in widths]
+        assert_allclose(wq.quad(posterior, -9, 9, (DATA, widths)).value, truths, rtol=1e-8)
+        assert_allclose(wq.quad(lambda x, w: posterior(x, DATA, w), -9, 9, (widths,)).value, truths, rtol=1e-8)
+    with pytest.raises(wq.TraceError, match="pass data as a tuple"):
+        wq.quad(lambda x, a, b: np.sum(a * b * x), 0, 1, (DATA, DATA[:3]))
+
+
+def test_other_threads_use_scipy_during_a_trace():
+    seen = []
+
+    def other():
+        seen.append((stats.norm.pdf(0.0), type(np.zeros(2)), type(np.asarray(1.0))))
+
+    def function(x):
+        (thread := threading.Thread(target=other)).start()
+        thread.join()
+        return preallocated(x) * stats.norm.pdf(x)
+
+    assert wq.quad(function, 0, 1).ok and set(seen) == {(stats.norm.pdf(0.0), np.ndarray, np.ndarray)}
+
+
+def test_a_compiled_spline_pickles():
+    spline = interpolate.PchipInterpolator(KNOTS, VALUES)
+    compiled = pickle.loads(pickle.dumps(wq.compile(lambda x, k: k * spline(x))))
+    assert_allclose(wq.quad(compiled, -1, 3, (2,)).value, 2 * spline.integrate(-1, 3))
+
+
+def test_scipys_order_of_arguments_and_its_full_output():
+    value, error, details = wq.quad(np.sin, 0, np.pi, (), 1, 0, 1e-12, 50, [1.0])
+    assert abs(value - 2) <= error <= 2e-12 and details["neval"] > 0
+    value, _, _, message = pickle.loads(pickle.dumps(wq.quad(func=lambda x: 1 / x, a=0, b=1, full_output=True)))
+    assert np.isnan(value) and "divergent" in message
+
+
+def test_quad_vec_keeps_the_shape(device):
+    for function in (
+        lambda x: x**DATA,
+        lambda x: np.array([[x, 1], [x * x, np.sin(x)]]),
+        lambda x: np.outer(DATA, [x, np.sum(x * DATA)]),
+    ):
+        truth = integrate.quad_vec(function, 0, 2, epsrel=1e-12)[0]
+        value, _, details = wq.quad_vec(function, 0, 2, full_output=True, device=device)
+        assert value.shape == truth.shape and details.success.all()
+        assert_allclose(value, truth, rtol=1e-8)
