@@ -46,7 +46,8 @@ def inverse_of_erfc(q: mpf) -> mpf:
 def incomplete_beta(a: mpf, b: mpf, x: mpf) -> mpf:
     """By a series whose terms have one sign."""
     if x > (a + 1) / (a + b + 2):
-        return 1 - incomplete_beta(b, a, 1 - x)
+        with m.extradps(30):
+            return 1 - incomplete_beta(b, a, 1 - x)
     return x**a * (1 - x) ** b / (a * m.beta(a, b)) * m.hyp2f1(a + b, 1, a + 1, x, maxterms=10**6)
 
 
@@ -92,6 +93,7 @@ FUNCTIONS: dict[str, tuple[Callable[..., mpf], *tuple[Domain, ...]]] = {
     "ellipeinc(a;b)": (m.ellipe, LINE, PARAMETER),
     "digamma(a)": (m.digamma, LINE),
     "betainc(a;b;c)": (incomplete_beta, SHAPE, SHAPE, mixed(between(0, 1), CHANCE)),
+    "betaincc(a;b;c)": (lambda a, b, x: incomplete_beta(b, a, 1 - x), decades(-12, 1), SHAPE, between(0, 1)),
     "betaln(a;b)": (lambda a, b: m.log(m.beta(a, b)), SHAPE, mixed(SHAPE, decades(2, 17))),
     "stdtr(a;b)": (student, SHAPE, LINE),
     "ndtri(a)": (lambda p: -m.sqrt(2) * inverse_of_erfc(2 * p), CHANCE),

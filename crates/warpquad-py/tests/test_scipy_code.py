@@ -150,6 +150,10 @@ class Ramp(stats.rv_continuous):
         (lambda x, w: np.mean(w) * x, (np.ones(3),)),
         (lambda x, y: np.prod(stats.norm.pdf(y, x)), (DATA,)),
         (np.interp, (KNOTS, VALUES)),
+        (lambda x: np.interp(x, [0, 1, 1, 1.5, 1.5], [0, 1, 3, 2, 5]), ()),
+        (lambda x, w: x / w.size + w.ndim, (DATA,)),
+        (lambda x, w: np.add.reduce(w * x), (DATA,)),
+        (lambda x, w: x * np.all(w > 0), (DATA,)),
     ],
 )
 def test_an_idiom_gives_scipys_number(function, args, device):
@@ -171,6 +175,40 @@ def test_data_and_rows_may_come_together():
         assert_allclose(wq.quad(lambda x, w: posterior(x, DATA, w), -9, 9, (widths,)).value, truths, rtol=1e-8)
     with pytest.raises(wq.TraceError, match="pass data as a tuple"):
         wq.quad(lambda x, a, b: np.sum(a * b * x), 0, 1, (DATA, DATA[:3]))
+
+
+def test_rows_are_not_dropped_by_an_index():
+    def function(x, radius):
+        return np.exp(-np.atleast_1d(x / radius))[0]
+
+    with pytest.raises(wq.TraceError, match="np.vectorize"):
+        wq.quad(function, 0, np.inf, (DATA,))
+    assert_allclose(wq.quad(np.vectorize(function), 0, np.inf, (DATA,)).value, DATA)
+
+
+def test_an_array_that_the_function_keeps_still_works():
+    kept = []
+
+    def function(x):
+        terms = np.zeros(3)
+        terms[0] = x
+        if not kept:
+            kept.append(np.ones(3))
+        return terms @ kept[0]
+
+    assert_allclose([wq.quad(function, 0, 1).value, integrate.quad(function, 0, 1)[0]], 0.5)
+    assert type(pickle.loads(pickle.dumps(kept[0]))) is np.ndarray and (2 * kept[0]).tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize("function", [special.kn, special.yn, special.spherical_jn, special.spherical_yn])
+def test_an_order_is_cut_to_a_whole_number_as_in_scipy(function):
+    values = wq.quad(lambda x, n: function(n, x), 1, 2, ([1, 1.5, 2],)).value
+    assert values[0] == values[1] != values[2]
+
+
+def test_a_density_passes_nan_on():
+    with pytest.warns(wq.IntegrationWarning):
+        assert not wq.quad(lambda x: stats.uniform.pdf(np.sqrt(x)), -1, 1).ok
 
 
 def test_other_threads_use_scipy_during_a_trace():

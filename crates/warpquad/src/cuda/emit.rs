@@ -105,7 +105,7 @@ fn routines<'a>(tapes: impl IntoIterator<Item = &'a Tape>) -> String {
     for op in tapes.into_iter().flat_map(|tape| tape.ops(Stage::Row).chain(tape.ops(Stage::Point))) {
         called.extend((op.has_routine() && !called.contains(&op)).then_some(op));
     }
-    let mut text = String::new();
+    let mut text = String::from(if called.is_empty() { "" } else { "#include \"steps.cuh\"\n" });
     for op in called {
         let Routine { slots, constants, stretches, result } = op.routine();
         let word = |slot: usize| {

@@ -166,6 +166,7 @@ pub mod tests {
             ("exp(a)+b+c+d+e+f", false, 2000),
             (&every_function, true, 2000),
             (&many_calls, false, 64),
+            ("jv(a, x)*iv(a, x)*ellipeinc(x, a)*betainc(a, a, x)*ndtri(x)*expi(x)*dawsn(x)", false, 5),
         ];
         let sources = variants.map(|(integrand, shared_rows, nodes)| {
             let formulas = [integrand, "0", "a"].map(|text| Formula::parse(text).unwrap());

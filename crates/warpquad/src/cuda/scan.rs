@@ -193,7 +193,7 @@ pub mod tests {
 
     /// Each type, mode and arrangement of lines at least once.
     pub fn sources() -> Vec<Source> {
-        let tape = Tape::new(&[&Formula::parse("exp(x)").unwrap()], None).unwrap();
+        let tape = Tape::new(&[&Formula::parse("exp(ndtri(x))").unwrap()], None).unwrap();
         let chunk = |values: Values<'static>| Chunk {
             columns: vec![Column { values, first: 0, repeat: 1 }],
             first: 0,

@@ -145,7 +145,7 @@ pub mod tests {
     use crate::formula::Formula;
 
     pub fn sources() -> Vec<Source> {
-        let formulas = ["x < 0.5", "exp(x)"].map(|text| Formula::parse(text).unwrap());
+        let formulas = ["x < 0.5", "exp(ndtri(x))"].map(|text| Formula::parse(text).unwrap());
         let tape = Tape::new(&formulas.each_ref(), None).unwrap();
         let chunk = Chunk {
             columns: vec![Column { values: (&[0f32]).into(), first: 0, repeat: 1 }],

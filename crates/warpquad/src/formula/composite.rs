@@ -51,6 +51,13 @@ const REAL: &[(&str, usize, &str)] = &[
         "far = a - a*log(a + b) - (b - 0.5)*log1p(a/b) + _stirling(b) - _stirling(a + b)
          where(min(b, a + b) < 100, lgamma(b) - lgamma(a + b), far)",
     ),
+    // lgamma(b + a) - lgamma(b) to the last digits, for a below 0.1 and b from 15 on.
+    (
+        "_gamma_step",
+        2,
+        "e = a + b; s = 1/(b + a/2)**2; rest = 1/(12*b*e) - (b*b + b*e + e*e)/(360*(b*e)**3) + s*s*s*(1/252 - s*(1/240 - s/132))
+         (b - 0.5)*log1p(a/b) + a*(log(e) - 1 - rest)",
+    ),
     ("betaln", 2, "lgamma(min(a, b)) + _log_gamma_ratio(min(a, b), max(a, b))"),
     (
         "beta",
@@ -59,7 +66,7 @@ const REAL: &[(&str, usize, &str)] = &[
          where(l > 0, exp(lgamma(l) + r), gamma(l)*where(a + b > 0, exp(r), gamma(m)/gamma(a + b)))",
     ),
     ("betainc", 3, "_beta_inc(c, a, b)"),
-    ("betaincc", 3, "_beta_inc(1 - c, b, a)"),
+    ("betaincc", 3, "where(c*(b + 1) < 1e-4, 1 - betainc(a, b, c), betainc(b, a, 1 - c))"),
     (
         "stdtr",
         2,
@@ -123,8 +130,8 @@ const REAL: &[(&str, usize, &str)] = &[
     ("y0", 1, "_yv(a, 0)"),
     ("y1", 1, "_yv(a, 1)"),
     ("_spherical", 1, "sqrt(pi/2)/sqrt(abs(a))"),
-    ("spherical_jn", 2, "where(a >= 0, where(b == 0, a == 0, _mirror(a, b)*_spherical(b)*_jv(abs(b), a + 0.5)), 0/0)"),
-    ("spherical_yn", 2, "where(a >= 0, _mirror(a + 1, b)*_spherical(b)*_yv(abs(b), a + 0.5), 0/0)"),
+    ("spherical_jn", 2, "n = floor(a); where(a >= 0, where(b == 0, n == 0, _mirror(n, b)*_spherical(b)*_jv(abs(b), n + 0.5)), 0/0)"),
+    ("spherical_yn", 2, "n = floor(a); where(a >= 0, _mirror(n + 1, b)*_spherical(b)*_yv(abs(b), n + 0.5), 0/0)"),
     // The logarithm of the normal probability between a and b, from the tail that is nearer.
     (
         "_log_normal_mass",

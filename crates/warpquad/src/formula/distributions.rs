@@ -33,7 +33,8 @@ const POSITIVE: Distribution = Distribution { support: ["0", "inf"], ..LINE };
 const ALL: [Distribution; 24] = [
     Distribution { name: "norm", logpdf: "-a*a/2 - log(2*pi)/2", tails: ["ndtr(a)", "ndtr(-a)"],
         log_tails: ["log_ndtr(a)", "log_ndtr(-a)"], inverses: ["ndtri(a)", "-ndtri(a)"], ..LINE },
-    Distribution { name: "uniform", support: ["0", "1"], logpdf: "0", tails: ["a", "1 - a"], inverses: ["a", "1 - a"], ..LINE },
+    Distribution { name: "uniform", support: ["0", "1"], logpdf: "where(a >= 0, 0, 0/0)", tails: ["a", "1 - a"],
+        inverses: ["a", "1 - a"], ..LINE },
     Distribution { name: "expon", logpdf: "-a", tails: ["-expm1(-a)", "exp(-a)"], log_tails: ["", "-a"],
         inverses: ["-log1p(-a)", "-log(a)"], ..POSITIVE },
     Distribution { name: "gamma", shapes: 1, logpdf: "xlogy(b - 1, a) - a - lgamma(b)",

@@ -53,7 +53,12 @@ def _creation(real: Callable[..., Any]) -> Callable[..., Any]:
             return filled(trace, real(*args[:1], **options | {"fill_value": 0.0}).shape, filling)
         array, trace = real(*args, **options), running.get()
         if trace and trace.float_users and type(array) is np.ndarray and array.dtype.kind in "fc":
-            return array if _is_inner(sys._getframe(1)) else Array(trace, objects(array))
+            asker = sys._getframe(1)
+            # SciPy makes an array in one function and fills it in another.
+            if not _is_inner(asker) and (
+                asker.f_code in trace.float_users or asker.f_globals.get("__name__", "").startswith("scipy.")
+            ):
+                return Array(trace, objects(array))
         return array
 
     return create

@@ -72,6 +72,7 @@ class Array(NDArrayOperatorsMixin):
     def __init__(self, trace: "Trace", items: Any) -> None:
         self.trace, self.items, self.shape, self.ndim, self.size = trace, items, items.shape, items.ndim, items.size
         trace.has_elements = True
+        trace.arrays.append(self)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -199,6 +200,7 @@ def each(trace: "Trace", function: Callable[..., Any], operands: Sequence[Any]) 
 
 
 def apply_ufunc(trace: "Trace", ufunc: Any, method: str, inputs: Sequence[Any], options: dict[str, Any]) -> Any:
+    trace.has_elements |= method != "__call__" or ufunc is np.matmul
     (out,), where = options.pop("out", (None,)), options.pop("where", True)
     if options.get("dtype") in (None, float):
         options.pop("dtype", None)

@@ -37,7 +37,11 @@ def traced(
         if not (may_be_data and (data := _data(call, arrays, limits))):
             raise
     else:
-        if not (may_be_data and found.trace.has_elements and (data := _data(call, arrays, limits))):
+        if not (
+            may_be_data
+            and (found.trace.has_elements or found.trace.has_any_or_all)
+            and (data := _data(call, arrays, limits))
+        ):
             return found
     rows = {name: own for name, own in arrays.items() if name not in data}
     return with_rows(call.given({name: arrays[name] for name in data}), rows, limits, x_type, has_data=True)
@@ -72,25 +76,48 @@ def _data(call: Call, arrays: dict[str, Any], limits: tuple[Any, Any]) -> tuple[
         match [tuple(choice) for choice in choices if _gives_one_number(call, arrays, choice, limits)]:
             case []:
                 continue
-            case [names] if on_host.keys() >= {*names} and (size > 1 or len(wholes) <= MOST_COMBINED):
-                return names
+            case [names] if on_host.keys() >= {*names}:
+                if not _takes_the_first(call, arrays, {name: wholes[name] for name in names}, limits):
+                    return names
         raise consumed_whole()
     return ()
 
 
-def _gives_one_number(call: Call, arrays: Mapping[str, Any], wholes: dict[str, Any], limits: tuple[Any, Any]) -> bool:
-    """Wherever it does for the first row."""
+def _values(call: Call, arrays: Mapping[str, Any], wholes: dict[str, Any], limits: tuple[Any, Any]) -> list[Any]:
+    """At a few points, with the first element of each array that is not among the `wholes`."""
     ends = zip(limits, check.WHOLE_LINE, strict=True)
     low, high = (math.atan(check.element(limit, 0, otherwise).real) for limit, otherwise in ends)
-    first, has_number = {name: check.element(own, 0, check.TYPICAL[0]) for name, own in arrays.items()}, False
+    row = {name: check.element(own, 0, check.TYPICAL[0]) for name, own in arrays.items()}
+    points = ({"x": math.tan(low + share * (high - low))} for share in SHARES)
     with np.errstate(all="ignore"):
-        for share in SHARES:
-            row = first | {"x": math.tan(low + share * (high - low))}
-            whole = check.real_call(call, row | {name: copy.copy(own) for name, own in wholes.items()})
-            if check.real_call(call, row) is not None if whole is None else not _is_numbers(whole):
-                return False
-            has_number |= whole is not None
-    return has_number
+        return [check.real_call(call, row | copy.deepcopy(wholes) | x) for x in points]
+
+
+def _gives_one_number(call: Call, arrays: Mapping[str, Any], wholes: dict[str, Any], limits: tuple[Any, Any]) -> bool:
+    """Wherever it does for the first row."""
+    pairs = zip(values := _values(call, arrays, wholes, limits), _values(call, arrays, {}, limits), strict=True)
+    return any(own is not None for own in values) and all(
+        row is None if own is None else _is_numbers(own) for own, row in pairs
+    )
+
+
+def _takes_the_first(call: Call, arrays: Mapping[str, Any], wholes: dict[str, Any], limits: tuple[Any, Any]) -> bool:
+    """Code for one number often ends in `[0]`, which would drop all rows but the first without a word."""
+    first, last = (
+        _values(call, arrays, {name: check.element(whole, end, 0) for name, whole in wholes.items()}, limits)
+        for end in (0, -1)
+    )
+    flipped = {name: np.flip(np.asarray(whole)) for name, whole in wholes.items()}
+
+    def is_same(one: list[Any], other: list[Any]) -> bool:
+        return all(
+            a is b if a is None or b is None else np.allclose(a, b, 1e-12, 0, equal_nan=True)
+            for a, b in zip(one, other, strict=True)
+        )
+
+    return not is_same(first, last) and all(
+        is_same(row, _values(call, arrays, given, limits)) for row, given in ((first, wholes), (last, flipped))
+    )
 
 
 def _is_numbers(result: Any) -> bool:

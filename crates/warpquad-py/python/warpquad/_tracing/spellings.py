@@ -92,8 +92,9 @@ FUNCTIONS = {name: f"{name}({', '.join(f'{{{at}}}' for at in range(arity))})" fo
 SPECIAL = FUNCTIONS | {
     "gammaln": FUNCTIONS["lgamma"],
     "psi": FUNCTIONS["digamma"],
-    "yn": FUNCTIONS["yv"],
-    "kn": FUNCTIONS["kv"],
+    # SciPy cuts these orders to whole numbers.
+    "yn": "yv(sign({0})*floor(abs({0})), {1})",
+    "kn": "kv(floor(abs({0})), {1})",
 }
 
 MATH = _COMMON | _same(_INVERSES + " erf erfc gamma lgamma") | {"atan2": "atan2({0}, {1})", "pow": "{0}**{1}"}

@@ -1,5 +1,6 @@
 """What a stand-in becomes when its call is over. The user's objects may still hold it, as a cache of the last value does."""
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -74,3 +75,46 @@ class Spent(StandIn):
 
 # A tracer hides its true `__class__`.
 set_class = vars(object)["__class__"].__set__
+
+
+class SpentArray(np.lib.mixins.NDArrayOperatorsMixin):
+    """A stand-in for an array goes on as the array of floats that it would have been."""
+
+    items: Any
+
+    @functools.cached_property
+    def _array(self) -> Any:
+        return np.array([_number(item) for item in self.items.flat]).reshape(self.items.shape)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return np.ndarray
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._array, name)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._array[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._array[key] = value
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __array__(self, dtype: Any = None, copy: object = None) -> Any:
+        return self._array.astype(dtype or self._array.dtype, copy=bool(copy))
+
+    def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **options: Any) -> Any:
+        def bare(values: Any) -> tuple[Any, ...]:
+            return tuple(own._array if type(own) is SpentArray else own for own in values)
+
+        return getattr(ufunc, method)(
+            *bare(inputs), **options | ({"out": bare(options["out"])} if "out" in options else {})
+        )
+
+    def __reduce__(self) -> Any:
+        return self._array.__reduce__()
+
+    def __repr__(self) -> str:
+        return repr(self._array)

@@ -17,7 +17,7 @@ from .arrays import Array
 from .call import Call
 from .literals import caller, is_literal
 from .spellings import FLAT, KINKED, NUMPY, WHERE
-from .spent import Spent, set_class
+from .spent import Spent, SpentArray, set_class
 from .swaps import Swaps, stand_in
 from .tracer import OF_NUMPY, PLATEAU, SLOPE, Tracer, is_condition
 
@@ -84,6 +84,7 @@ class Trace:
         # The rest is about the present call: its outcomes so far, how many numbers it has used, and its stand-ins.
         self._route, self._numbers_met = "", 0
         self.tracers: list[Tracer] = []
+        self.arrays: list[Array] = []
         self._frame: FrameType | None = None
         # The exception that was raised in Python's stead, and its entry for `_uncaught`.
         self._raised: tuple[Exception, object] | None = None
@@ -412,6 +413,8 @@ class Trace:
             for tracer in self.tracers:
                 set_class(tracer, Spent)
             self.tracers.clear()
+            while self.arrays:
+                set_class(self.arrays.pop(), SpentArray)
             self._frame = None
         return ["(0/0)"]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._knots import Knots
 from . import handlers
-from .piecewise import horner, interpolated, with_ends
+from .piecewise import horner, interpolated, with_ends, within_knots
 from .spellings import BITWISE, EXACT_DIVISION, NUMPY, SPECIAL, TRUTHS, WHERE
 from .spent import Spent, StandIn
 
@@ -74,14 +74,23 @@ def _refusal(operation: str) -> Callable[..., NoReturn]:
     return refuse
 
 
+def _of_a_number(answer: object) -> Any:
+    """An array in its place would answer otherwise."""
+
+    def get(self: "Tracer") -> object:
+        self.trace.has_arrays = True
+        return answer
+
+    return property(get)
+
+
 class Tracer(StandIn):
     """One word of a formula: the variable, a parameter or a step. It lasts for one call of the function."""
 
     __slots__ = ()
     # These make arrays leave an operator to us.
     __array_priority__ = __pandas_priority__ = 10_000
-    shape: tuple[int, ...] = ()
-    ndim, size = 0, 1
+    shape, ndim, size = _of_a_number(()), _of_a_number(0), _of_a_number(1)
 
     def __init__(self, trace: "Trace", word: str, traits: int, is_truth: bool = False) -> None:
         self.trace, self.word, self.traits, self.is_truth, self.is_array = trace, word, traits, is_truth, False
@@ -225,7 +234,13 @@ def _interp(trace: "Trace", x: Any, xp: Any, fp: Any, left: Any = None, right: A
     if period is not None or trace.is_traced((xp, fp)):
         trace.refuse("np.interp with a period, or of a traced table")
     xp, fp = np.asarray(xp), np.asarray(fp)
-    inside = interpolated(trace, trace.table(Knots, xp, fp), x)
+    if xp.ndim == 1 and xp.shape == fp.shape and len(xp) > 2 and np.diff(xp).min() == 0:
+        # A repeated knot is a jump.
+        at = np.flatnonzero(np.diff(xp))
+        lines = np.array([np.diff(fp)[at] / np.diff(xp)[at], fp[at]])
+        inside = _where(trace, x == xp[-1], fp[-1], within_knots(trace, np.append(xp[at], xp[-1]), lines, x))
+    else:
+        inside = interpolated(trace, trace.table(Knots, xp, fp), x)
     return with_ends(trace, xp, inside, x, fp[0] if left is None else left, fp[-1] if right is None else right)
 
 

@@ -1,4 +1,4 @@
-// The operations that only adaptive integration uses, with the meanings of formula/function.rs.
+// The operations that only adaptive integration and routines use, with the meanings of formula/function.rs.
 #pragma once
 #include "functions.cuh"
 
