@@ -207,11 +207,16 @@ fn bad_images_and_moments_are_named(scratch: &Scratch) {
     vast.write_chunk(png::chunk::IDAT, &[]).unwrap();
     scratch.ok("warpquad moments good.png --order 9 -o m.csv; warpquad reconstruct m.csv --size 64x64 -o whole.jpg 2> /dev/null");
     scratch.ok("head -c 200 good.png > cut.png; head -c -60 whole.jpg > cut.jpg; echo no > text.png; printf '1,2\\n3\\n' > ragged.csv; printf '1,2\\n3,x\\n' > word.csv");
+    let mut hollow = std::fs::read(scratch.path("whole.jpg")).unwrap();
+    let frame = hollow.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
+    hollow[frame + 5..frame + 9].fill(0x20);
+    scratch.write("hollow.jpg", hollow);
     scratch.write("line.npy", npy("'|u1'", false, "(2,)", &[0; 2]));
     scratch.write("vast.npy", npy("'|u1'", false, "(100000, 100000)", &[]));
     for (file, words) in [
         ("cut.png", "cut.png: cannot read this PNG"),
         ("cut.jpg", "cut.jpg: cannot read this JPEG"),
+        ("hollow.jpg", "too short for 8224 by 8224 pixels"),
         ("text.png", "text.png: this is not a PNG"),
         ("absent.png", "absent.png: No such file"),
         ("ragged.csv", "ragged.csv: line 2 has 1 cell"),

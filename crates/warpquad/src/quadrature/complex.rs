@@ -146,7 +146,7 @@ impl<'g> ComplexSteps<'g> {
             };
             discs.insert(at, own);
         }
-        if number % 2 == 0 { discs[&(number / 2)] } else { -discs[&(number / 2)].times_i() }
+        if number.is_multiple_of(2) { discs[&(number / 2)] } else { -discs[&(number / 2)].times_i() }
     }
 
     /// On a `panel`, or round it as far as the rectangle `t`. `leaf` gives that of each other real step, with its error.

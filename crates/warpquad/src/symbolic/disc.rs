@@ -70,7 +70,7 @@ impl Add for Complex<'_> {
 impl Mul for Complex<'_> {
     type Output = Self;
     fn mul(self, other: Self) -> Self {
-        self.scaled(other.real) + self.times_i().scaled(other.imaginary)
+        self.scaled(other.real).add(self.times_i().scaled(other.imaginary))
     }
 }
 

@@ -83,9 +83,18 @@ fn png(source: Source) -> Result<Picture> {
 }
 
 fn jpeg(source: Source) -> Result<Picture> {
+    let file = source.get_ref().metadata()?;
     let mut decoder = jpeg_decoder::Decoder::new(source);
     decoder.read_info()?;
     let about = decoder.info().context("it has no frame")?;
+    // The decoder would make up the pixels that are missing. Each block of 8 by 8 takes a bit at least.
+    let blocks = u64::from(about.width / 8) * u64::from(about.height / 8);
+    ensure!(
+        !file.is_file() || blocks <= 8 * file.len(),
+        "it is too short for {} by {} pixels",
+        about.width,
+        about.height
+    );
     let (element, names) = match about.pixel_format {
         jpeg_decoder::PixelFormat::L8 => (ElementType::U8, &GREY[..1]),
         jpeg_decoder::PixelFormat::L16 => (ElementType::U16, &GREY[..1]),

@@ -132,7 +132,9 @@ class Trace:
     def has_attribute_of_arrays(self, name: str) -> bool:
         """NumPy's own code takes an element that has a `dtype` for one of its numbers."""
         return (
-            self.takes_arrays and name in arrays.ATTRIBUTES and caller().f_globals.get("__package__") != "numpy._core"
+            self.takes_arrays
+            and name in arrays.ATTRIBUTES
+            and caller().f_globals.get("__package__") not in ("numpy._core", "numpy.core")
         )
 
     def is_traced(self, value: Any) -> bool:

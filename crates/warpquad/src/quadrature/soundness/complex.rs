@@ -57,7 +57,8 @@ fn discs_hold(text: &str, inputs @ [_, near, far, octaves, ..]: [f64; 6], checke
     }
     for (k, coefficient) in (0..).zip(coefficients) {
         let allowed = 2.01 * claims[maximum.id].exp() * (RHO.powi(-k) + RHO.powi(k - 2 * POINTS as i32)) + slack;
-        prop_assert!(!(coefficient.abs() > allowed), "term {k} is {coefficient:e}, above {allowed:e}");
+        let is_above = coefficient.abs() > allowed;
+        prop_assert!(!is_above, "term {k} is {coefficient:e}, above {allowed:e}");
     }
     Ok(())
 }
