@@ -58,10 +58,11 @@ def around_caller(outermost: FrameType | None) -> list[tuple[FrameType, int]]:
     return found
 
 
-def leads_to_raise(frame: FrameType) -> bool:
-    """Whether its code runs straight on to a `raise`."""
-    for step in dis.get_instructions(frame.f_code):
-        if step.offset > frame.f_lasti and re.search("RAISE|JUMP|RETURN|YIELD|FOR_ITER", step.opname):
+@functools.lru_cache(maxsize=1024)
+def leads_to_raise(code: CodeType, offset: int) -> bool:
+    """Whether the code runs straight on from there to a `raise`."""
+    for step in dis.get_instructions(code):
+        if step.offset > offset and re.search("RAISE|JUMP|RETURN|YIELD|FOR_ITER", step.opname):
             return step.opname == "RAISE_VARARGS"
     return False
 

@@ -147,7 +147,8 @@ class Trace:
 
     def is_about_to_raise(self) -> bool:
         """Then a number is wanted only for the message."""
-        return handlers.leads_to_raise(caller()) and not self.is_in_try()
+        asker = caller()
+        return handlers.leads_to_raise(asker.f_code, asker.f_lasti) and not self.is_in_try()
 
     def is_in_try(self) -> bool:
         return bool(handlers.around_caller(self._frame))
