@@ -55,6 +55,8 @@ fn propagated<'g>(
                 // A comparison that rounding could turn is all noise.
                 _ if compares_with_zero(value) || op == Op::Sign => of_jump(a, of_a),
                 Op::Floor => of_jump(a - a.round(), of_a),
+                // Its arguments are step functions, whose jumps it passes on.
+                Op::Fmod => of_a + of_b.times((a / b).abs()),
                 Op::Where if a.varies() => {
                     a.select(of_b, part(noise[c])) + of_a.times((b - c).abs() + of_b + part(noise[c]))
                 }
