@@ -108,7 +108,7 @@ impl<'g> Panel<'g> {
             });
             let maximum = continued.as_ref().map_or(rho.number(f64::INFINITY), |own| own[part].log_maximum(around));
             let maximum = is_smooth.select(maximum, f64::INFINITY);
-            let mut size = may_be_nan.select(f64::INFINITY, real.logs.high.add_up(log_width));
+            let mut size = real.logs.high.add_up(log_width);
             // Only the ellipse's bound sees the powers of t cancel in 0/0.
             if has_quotient {
                 size = size.least(maximum.add_up(Interval::point(half * 2.0).log().high));
@@ -118,7 +118,7 @@ impl<'g> Panel<'g> {
                 & point.high.is_finite()
                 & f64::from(integrand.precision == Precision::Double);
             Bound {
-                size,
+                size: may_be_nan.select(f64::INFINITY, size),
                 guess: point.low + extent,
                 lost: is_lost.select(point.high + extent + LOST_SHARE.ln(), f64::NEG_INFINITY),
                 error: maximum.add_up(log_factor),

@@ -160,6 +160,12 @@ fn a_limit_beside_a_singular_point(device: &Device) {
     for upper in ["sqrt(2)", "1.4142135623730951"] {
         assert_close(one(device, "1/sqrt(2 - x*x)", "0", upper).success().unwrap(), FRAC_PI_2, 1e-8);
     }
+    // A root finder leaves the turning points of an orbit a few roundings to either side.
+    for (lower, upper) in [("1", "3"), ("0.9999999999999997", "3.000000000000001"), ("1.0000000000000002", "3")] {
+        let action = one(device, "sqrt(4/x - 3/x**2 - 1)", lower, upper);
+        assert_close(action.success().unwrap(), PI * (2.0 - 3f64.sqrt()), 1e-8);
+    }
+    assert_eq!(one(device, "sqrt(4/x - 3/x**2 - 1)", "0.99999999999", "3").status(), Status::Invalid);
     // pi/2 falls 6e-17 short of π/2, and counts as π/2.
     for (integrand, power) in [("sqrt(tan(x))", 0.5), ("tan(x)**0.9", 0.9), ("(1 - sin(x)**2)**-0.45*sin(x)**0.9", 0.9)]
     {

@@ -35,6 +35,9 @@ const SUSPECT_NOISE: f64 = 1e-9;
 /// Noise above this share is more than the rounding of the values themselves.
 const PLAIN_NOISE: f64 = 1e-12;
 
+/// A zero that rounding blurs by more than this share of its place does not excuse NaN.
+const MOST_BLUR: f64 = 1e-12;
+
 /// Shares of a panel's allowance. An extrapolation magnifies noise, so it is tried well before that does harm.
 const NOTABLE_NOISE: f64 = 1.0 / 1024.0;
 const HARMFUL_NOISE: f64 = 1.0 / 64.0;
@@ -159,7 +162,7 @@ impl<'g> General<'g> {
         refused.set(leg.first_end, refused[leg.first_end].max((0.5 * NEAREST) * is_first));
         refused.when(s[self.segment.is_whole], |s| self.split(s));
         if !self.breakpoints.watches.is_empty() {
-            refused.when(self.may_have_breakpoint(s, &plan), |s| self.look_for_breakpoint(s, plan.panel));
+            refused.when(self.may_have_breakpoint(s, &plan), |s| self.look_for_breakpoint(s, &plan));
         }
 
         // A later pass is there for the last digits, and more nodes average their noise.
@@ -321,11 +324,12 @@ impl<'g> General<'g> {
     }
 
     /// NaN in a segment no wider than the rounding of a limit is the limit's fault, as in `sqrt(2 - x**2)` up to
-    /// 1.4142135623730951.
+    /// 1.4142135623730951. A root finder places a limit only to within the rounding of the function, which is the blur.
     fn meet_nan(&self, s: &mut State<'g>, place: Value<'g>) {
         let own = &self.segment;
         let size = own.left.get(s).high.abs().min(own.right.get(s).high.abs());
-        let is_excused = own.half(s).le(size * (2.0 * f64::EPSILON)) & s[own.is_first].is_not(s[own.is_last]);
+        let blur = s[own.blurs[0]].max(s[own.blurs[1]]).min(size * MOST_BLUR);
+        let is_excused = own.half(s).le(size * (2.0 * f64::EPSILON) + blur * 2.0) & s[own.is_first].is_not(s[own.is_last]);
         s.when(!is_excused, |s| self.fail(s, Status::Invalid, place));
         s.when(is_excused, |s| self.leave_segment(s));
     }

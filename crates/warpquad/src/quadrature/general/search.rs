@@ -4,7 +4,7 @@ use super::General;
 use crate::{
     formula::Op,
     functions::table::Knots,
-    quadrature::{breakpoints::Watch, derivative::slopes, noise, panel::Panel},
+    quadrature::{breakpoints::Watch, derivative::slopes, leg::Plan, noise, panel::Panel},
     symbolic::{
         Interval, ROUNDING, Value,
         machine::{Builder, State, Variable},
@@ -78,9 +78,13 @@ impl<'g> General<'g> {
         substitute(&[value], self.integrand.t, t)[value]
     }
 
-    /// Has a panel that was refused looked over.
-    pub(super) fn look_for_breakpoint(&self, s: &mut State<'g>, Panel { near, far, .. }: Panel<'g>) {
-        let near = near.is(0.0).select(far * START_SHARE, near);
+    /// Has a panel that was refused looked over. A limit from a root finder may lie just outside the domain.
+    pub(super) fn look_for_breakpoint(&self, s: &mut State<'g>, plan: &Plan<'g>) {
+        let (Panel { near, far, .. }, origin) = (plan.panel, self.origin.get(s).high.abs());
+        let may_be_nan = s.graph().any(self.integrand.parts.iter().map(|&f| plan.enclosures[f].may_be_nan));
+        let is_beside_edge = may_be_nan & !self.local.singularity.exists & origin.gt(0.0);
+        let start = (far * START_SHARE).min(is_beside_edge.select(origin * f64::EPSILON.powi(2), far));
+        let near = near.is(0.0).select(start, near);
         s.set(self.search.near, near);
         s.set(self.search.far, far - (far - near) * END_SHARE);
         s.set(self.search.watched, 0.0);

@@ -21,7 +21,7 @@ pub struct Segment {
     pub left: Place,
     pub right: Place,
     /// How far rounding in the integrand may have moved each end, where that is more than its radius.
-    blurs: [Variable; 2],
+    pub blurs: [Variable; 2],
     pub is_first: Variable,
     pub is_last: Variable,
     /// How long the next segment should be at most, or 0.

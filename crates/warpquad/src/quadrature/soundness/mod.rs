@@ -24,7 +24,7 @@ use super::{
 use crate::{
     formula::{Argument, Formula, Op, Probe, composite, expr::Term, single},
     functions::{is_wave, record},
-    symbolic::{Band, Facts, Interval, ROUNDING, Step, below, is_step_function, may_underflow},
+    symbolic::{Band, Facts, Interval, ROUNDING, Step, below, compares_with_zero, is_step_function, may_underflow},
 };
 
 /// Shares of a panel, in t and in log t.
@@ -162,7 +162,13 @@ impl<'g> Case<'g> {
         let noise = |step: Value| values[self.noises[step].random.id].abs() + values[self.noises[step].bias.id].abs();
         // Noise is followed to first order, which says nothing of a function whose argument is lost in it.
         let is_lost = |own: Value| own.varies() && noise(own).is_finite() && noise(own) > values[own.id].abs().max(1.0);
-        if steps.iter().any(|step| step.op().and_then(record).is_some() && is_lost(step.arguments()[0])) {
+        // Nor does f64 know the outcome of `x < x + 10` far out.
+        let is_turned = |step: Value| {
+            let [difference, ..] = step.arguments();
+            let is_vast = || difference.arguments().iter().any(|own| values[own.id].abs() > 1e13);
+            compares_with_zero(step) && noise(difference) > values[difference.id].abs() && is_vast()
+        };
+        if steps.iter().any(|&step| is_turned(step) || step.op().and_then(record).is_some() && is_lost(step.arguments()[0])) {
             return vec![];
         }
         let sample = |step: Value<'g>| {
