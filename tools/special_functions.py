@@ -13,6 +13,7 @@ from mpmath import besseli, besselj, besselk, bessely, erf, erfc, exp, gammainc,
 mp.dps = 50
 LIBRARY = Path(__file__).parent.parent / "crates/warpquad"
 NOTICE = "Written by tools/special_functions.py; change that instead."
+HASTINGS_TERMS = 12
 Real = Callable[[mpf], mpf]
 
 
@@ -90,12 +91,58 @@ def hankel(order: int, is_second: bool) -> list[float]:
 
 def vector_series() -> list[tuple[str, str, list[float]]]:
     """Those for which a GPU has CUDA's functions."""
+    return [("ERF", "erf(x) / x - 1 in 2x^2 - 1.", within_one(lambda x: erf(x) / x - 1))]
+
+
+def with_logarithm(function: Real) -> list[list[float]]:
+    """Hastings's form A - B log(p) on (0, 1], with A and B in y = 2p - 1, by least squares."""
+    points = [mp.sin(mp.pi / 2 * (k + mpf(0.5)) / 120) ** 2 for k in range(120)] + [mpf(10) ** -k for k in (6, 9, 300)]
+    rows = [[own * mp.chebyt(n, 2 * p - 1) for own in (1, -log(p)) for n in range(HASTINGS_TERMS)] for p in points]
+    weighted = mp.matrix([[term / function(p) for term in row] for row, p in zip(rows, points, strict=True)])
+    found = [float(c) for c in mp.qr_solve(weighted, mp.ones(len(points), 1))[0]]
+    return [found[:HASTINGS_TERMS], found[HASTINGS_TERMS:]]
+
+
+def inverse_of_erf(t: mpf) -> mpf:
+    """erfinv(z) / z, where t^2 = -log(1 - z^2)."""
+    z = sqrt(-mp.expm1(-t * t))
+    return mp.findroot(lambda w: log(erfc(w) * (1 + z)) + t * t, t) / z
+
+
+def routine_series() -> list[tuple[str, str, list[float]]]:
+    """Those that routines name."""
+    elliptic: list[tuple[str, str, Real]] = [
+        ("K", "R_F(0, p, 1)", lambda p: mp.elliprf(0, p, 1)),
+        ("D", "R_D(0, p, 1)", lambda p: mp.elliprd(0, p, 1)),
+        ("B", "p R_D(0, 1, p)", lambda p: p * mp.elliprd(0, 1, p)),
+    ]
     return [
-        ("ERF", "erf(x) / x - 1 in 2x^2 - 1.", within_one(lambda x: erf(x) / x - 1)),
         ("J0_NEAR", "J0(x) in x^2 / 8 - 1.", within_one(lambda x: besselj(0, 4 * x))),
         ("J1_NEAR", "J1(x) / x in the same.", within_one(lambda x: besselj(1, 4 * x) / (4 * x))),
+        (
+            "Y0_NEAR",
+            "Y0(x) - 2/pi log(x) J0(x) in the same.",
+            within_one(lambda x: bessely(0, 4 * x) - 2 / mp.pi * log(4 * x) * besselj(0, 4 * x)),
+        ),
+        (
+            "Y1_NEAR",
+            "(Y1(x) - 2/pi (log(x) J1(x) - 1/x)) / x in the same.",
+            within_one(lambda x: (bessely(1, z := 4 * x) - 2 / mp.pi * (log(z) * besselj(1, z) - 1 / z)) / z),
+        ),
         *((f"J{n}_P", f"Hankel's P of order {n} in 32 / x^2 - 1.", hankel(n, False)) for n in range(2)),
         *((f"J{n}_Q", f"x times his Q of order {n} in the same.", hankel(n, True)) for n in range(2)),
+        (
+            "DAWSON",
+            "(1 + x) dawsn(x^0.5) / x^0.5 in (x - 12) / (x + 12).",
+            from_zero(lambda x: mp.hyp1f1(1, 1.5, -x), 1, 12),
+        ),
+        ("ERFINV_NEAR", "erfinv(z) / z in t^2 / 2 - 1, where t^2 = -log(1 - z^2).", chebyshev(lambda y: inverse_of_erf(sqrt(2 * y + 2)))),
+        ("ERFINV_FAR", "The same over t, in 3.75 / t^0.5 - 1.6875.", chebyshev(lambda y: inverse_of_erf(t := (3.75 / (y + 1.6875)) ** 2) / t)),
+        *(
+            (f"ELLIPTIC_{name}{ending}", f"{word} of {meaning} = A - B log(p), in 2p - 1.", values)
+            for name, meaning, function in elliptic
+            for (ending, word), values in zip((("", "A"), ("_LOG", "B")), with_logarithm(function), strict=True)
+        ),
     ]
 
 
@@ -135,12 +182,17 @@ if __name__ == "__main__":
         [f"//! {NOTICE} Each is a Chebyshev series."],
         [f"// {NOTICE} Each is a Chebyshev series.", "#pragma once"],
     )
-    shared = series()
+    named = routine_series()
+    shared = series() + named
     for at, (name, meaning, values) in enumerate(shared + vector_series()):
         listed = textwrap.fill(", ".join(map(repr, values)) + ",", 120, initial_indent="    ", subsequent_indent="    ")
         rust += ["", f"/// {meaning}", "#[rustfmt::skip]", f"pub const {name}: [f64; {len(values)}] = [", listed, "];"]
         if at < len(shared):
             cuda += ["", f"// {meaning}", f"__constant__ const double {name}[] = {{", listed, "};"]
+    rust += ["", "/// Those that routines name.", f"pub const NUMBERED: [(&str, &[f64]); {len(named)}] = ["]
+    rust += [*(f'    ("{name}", &{name}),' for name, *_ in named), "];"]
+    cuda += ["", "// Those that routines name.", "#define NUMBERED_SERIES(CASE) \\"]
+    cuda += [" \\\n".join(f"  CASE({at}, {name})" for at, (name, *_) in enumerate(named))]
     (LIBRARY / "src/formula/special/series.rs").write_text("\n".join(rust) + "\n", encoding="utf-8")
     (LIBRARY / "src/cuda/kernels/series.cuh").write_text("\n".join(cuda) + "\n", encoding="utf-8")
     (LIBRARY / "tests/data/special_functions.csv").write_text(references(), encoding="utf-8")

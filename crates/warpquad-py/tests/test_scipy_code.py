@@ -165,6 +165,34 @@ def test_an_idiom_gives_scipys_number(function, args, device):
     assert type(np) is type(math) and asarray is np.asarray and "float" not in globals()
 
 
+MANY = np.random.default_rng(1).normal(0.3, 1, 10_000)
+
+
+def in_place(x):
+    gaps = MANY - x
+    gaps **= 2
+    return gaps.mean()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.exp(np.sum(stats.cauchy.logpdf(MANY, x)) / 100),
+        lambda x: np.sum(np.where(MANY > 0, special.log_expit(x * MANY), 1.0)),
+        lambda x: np.mean((np.column_stack([MANY, MANY**2]) @ np.array([x, 1 - x])) ** 2),
+        lambda x: np.log(np.sum(DATA * stats.norm.pdf(MANY[:, None], x * DATA), axis=1)).sum(),
+        lambda x: special.logsumexp(x * MANY),
+        lambda x: np.prod(1 + x * MANY / 1000),
+        stats.gaussian_kde(MANY),
+        in_place,
+    ],
+)
+def test_a_sum_over_much_data_is_a_loop(function, device):
+    assert len(wq.compile(function).text) < 2000
+    truth = integrate.quad(lambda x: np.squeeze(function(x)), 0, 1, epsabs=0)[0]
+    assert_allclose(wq.quad(function, 0, 1, device=device).value, truth, rtol=2e-8)
+
+
 def test_data_and_rows_may_come_together():
     def posterior(x, y, width):
         return np.prod(stats.norm.pdf(y, x)) * stats.norm.pdf(x, scale=width)

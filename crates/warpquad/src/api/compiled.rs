@@ -75,7 +75,9 @@ impl Compiled {
                 .find_map(|formula| formula.error_at(name, &format!("`{name}` {fault}")))
                 .map_or(Ok(column), |error| Err(error.into()))
         };
-        self.tape.parameters.iter().map(column).collect()
+        let columns = self.tape.parameters.iter().map(column).collect::<Result<_>>()?;
+        let size = |name: &str| rows.column(name).and_then(|column| column.values.array()).map_or(0, |words| words.len);
+        self.formulas.iter().try_for_each(|formula| formula.check_sums(size)).map(|()| columns)
     }
 
     fn unknown_name(&self, name: &str, known: &[&str]) -> Error {

@@ -7,6 +7,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::{
+    loops::LoopProgram,
     ops, rows,
     simd::{Block, Line, WIDTH},
 };
@@ -33,6 +34,8 @@ pub struct Program {
     variable: Option<usize>,
     row_steps: Vec<Instruction>,
     point_steps: Vec<Instruction>,
+    /// A step that is a reduction stands for the loop with the number of its first argument.
+    loops: Vec<LoopProgram>,
     outputs: Vec<usize>,
     /// Rough nanoseconds for one lane of each stage.
     pub row_cost: f64,
@@ -49,14 +52,15 @@ impl Program {
             _ => None,
         };
         // Outputs, and values that a later stage reads again and again, never die.
-        let mut last_use = vec![0; tape.nodes.len()];
+        let (mut last_use, loops) = (vec![0; tape.nodes.len()], tape.loops());
         for (id, node) in tape.nodes.iter().enumerate() {
             for &argument in node.arguments().iter().filter(|_| short(node).is_none()) {
                 let until = if tape.stages[argument] == tape.stages[id] { id } else { usize::MAX };
                 last_use[argument] = last_use[argument].max(until);
             }
         }
-        tape.outputs.iter().for_each(|&id| last_use[id] = usize::MAX);
+        let of_loops = loops.iter().flat_map(|own| own.inputs.iter().chain([&own.count]));
+        tape.outputs.iter().chain(of_loops).for_each(|&id| last_use[id] = usize::MAX);
 
         tape.nodes
             .iter()
@@ -86,7 +90,11 @@ impl Program {
                 Node::Parameter(index) => program.parameters.push((slot, *index)),
                 Node::Variable => program.variable = Some(slot),
                 Node::Apply(op, ids) => {
-                    let arguments = [0, 1, 2].map(|at| slot_of[*ids.get(at).unwrap_or(&ids[0])]);
+                    let mut arguments = [0, 1, 2].map(|at| slot_of[*ids.get(at).unwrap_or(&ids[0])]);
+                    if op.is_reduction() {
+                        let Some(at) = loops.iter().position(|own| own.reductions[0] == id) else { continue };
+                        arguments[0] = at;
+                    }
                     let is_row = tape.stages[id] == Stage::Row;
                     let steps = if is_row { &mut program.row_steps } else { &mut program.point_steps };
                     steps.push(Instruction {
@@ -95,7 +103,7 @@ impl Program {
                         result: slot,
                         is_single: singles[id] || singles[ids[0]],
                     });
-                    for &argument in ids {
+                    for &argument in ids.iter().filter(|_| !op.is_reduction()) {
                         let free = &mut free[usize::from(singles[argument])];
                         if last_use[argument] == id && !free.contains(&slot_of[argument]) {
                             free.push(slot_of[argument]);
@@ -104,6 +112,7 @@ impl Program {
                 }
             }
         }
+        program.loops = loops.iter().map(|own| LoopProgram::new(tape, own, &singles, &slot_of)).collect();
         program.outputs = tape.outputs.iter().map(|&id| slot_of[id]).collect();
         // Loading and storing cost something even when there is no step.
         program.row_cost = tape.cost(Stage::Row) + 1.0;
@@ -115,8 +124,10 @@ impl Program {
 /// One thread's slots for a program.
 pub struct Evaluator<'a> {
     program: &'a Program,
-    level: Level,
-    columns: &'a [Column<'a>],
+    pub level: Level,
+    pub columns: &'a [Column<'a>],
+    /// One for the body of each loop.
+    bodies: Vec<Self>,
     /// Each slot in turn, `width` lines long, and two spare ones.
     lines: Vec<Line>,
     width: usize,
@@ -129,8 +140,9 @@ impl<'a> Evaluator<'a> {
 
     pub fn with_lanes(program: &'a Program, level: Level, columns: &'a [Column], lanes: usize) -> Self {
         let width = lanes.div_ceil(2 * WIDTH);
+        let bodies = program.loops.iter().map(|own| own.evaluator(level, columns)).collect();
         let mut evaluator =
-            Self { program, level, columns, lines: vec![Line::zeroed(); width * (program.slots + 2)], width };
+            Self { program, level, columns, bodies, lines: vec![Line::zeroed(); width * (program.slots + 2)], width };
         program.constants.iter().for_each(|&(slot, value)| evaluator.slot_mut(slot).fill(value));
         for &(slot, pair) in &program.short_constants {
             evaluator.slot_mut(slot)[..width * WIDTH].fill(pair);
@@ -193,7 +205,19 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Spare lanes in the last line compute on stale values, which no other lane sees.
-    fn run(&mut self, steps: &[Instruction], lanes: usize) {
+    fn run(&mut self, mut steps: &[Instruction], lanes: usize) {
+        while !self.bodies.is_empty()
+            && let Some(at) = steps.iter().position(|step| step.op.is_reduction())
+        {
+            self.run_straight(&steps[..at], lanes);
+            let (own, slots) = (steps[at].arguments[0], Cell::from_mut(bytemuck::cast_slice_mut(&mut self.lines)));
+            self.program.loops[own].run(&mut self.bodies[own], (slots.as_slice_of_cells(), self.width * WIDTH), lanes);
+            steps = &steps[at + 1..];
+        }
+        self.run_straight(steps, lanes);
+    }
+
+    fn run_straight(&mut self, steps: &[Instruction], lanes: usize) {
         dispatch!(self.level, simd => run_steps(simd, (&mut self.lines, self.width), (steps, self.columns), lanes.div_ceil(WIDTH)));
     }
 }

@@ -4,6 +4,7 @@ pub mod adaptive;
 mod eval;
 pub mod integrate;
 pub mod legendre;
+mod loops;
 mod ops;
 pub mod product;
 mod rows;

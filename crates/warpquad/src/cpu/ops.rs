@@ -5,7 +5,7 @@ use fearless_simd::{f32x16, prelude::*};
 
 use super::simd::{Block, Vector, WIDTH, exp, hyperbolic, load, log, pow, special, store, trig};
 use crate::{
-    formula::{Op, single},
+    formula::{Op, single, special::series::NUMBERED},
     math::{
         rows::{Column, Values},
         table::Words,
@@ -90,6 +90,10 @@ pub fn apply<S: Simd>(simd: S, op: Op, [a, b, c]: [Block; 3], columns: &[Column]
         Op::Tanh => each_vector!(|x, _y| hyperbolic::tanh(x)),
         Op::Atan => each_vector!(|x, _y| trig::atan(x)),
         Op::Erf | Op::Erfc => each_vector!(|x, _y| special::error_function(op, x)),
+        Op::Series => {
+            let series = NUMBERED[b[0].get()[0] as usize].1;
+            each_vector!(|y, _number| special::chebyshev(series, y))
+        }
         Op::Erfcx => each_vector!(|x, _y| special::erfcx(x)),
         Op::J0 | Op::J1 => each_vector!(|x, _y| special::bessel_j(op, x)),
         Op::I0e | Op::I1eFalling => each_vector!(|x, _y| special::scaled_bessel_i(op, x)),

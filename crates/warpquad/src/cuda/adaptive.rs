@@ -189,6 +189,7 @@ pub mod tests {
             (&every_function, Kind::General),
             ("jv(a, x)*iv(a, x)*ellipeinc(x, a)*betainc(a, a, x)*ndtri(x)*expi(x)*dawsn(x)", Kind::Large),
             ("interp(R, x), gammainc(a, x)", Kind::General),
+            ("exp(-sum(abs(x - data(R))))", Kind::General),
         ];
         let sources = cases.map(|(integrand, kind)| {
             let formulas = [integrand, "0", "a"].map(|text| Formula::parse(text).unwrap());

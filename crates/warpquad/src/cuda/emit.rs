@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     formula::{
-        Id, Node, Op, Stage, Tape,
+        Id, Loop, Node, Op, Stage, Tape,
         routine::{Routine, Stretch},
     },
     math::rows::Column,
@@ -101,11 +101,12 @@ pub fn method(file: &'static str, method: &Method, columns: &[Column]) -> Source
 
 /// A function for each routine that the tapes call.
 fn routines<'a>(tapes: impl IntoIterator<Item = &'a Tape>) -> String {
-    let mut called = Vec::new();
+    let (mut called, mut has_loops) = (Vec::new(), false);
     for op in tapes.into_iter().flat_map(|tape| tape.ops(Stage::Row).chain(tape.ops(Stage::Point))) {
+        has_loops |= op.is_reduction();
         called.extend((op.has_routine() && !called.contains(&op)).then_some(op));
     }
-    let mut text = String::from(if called.is_empty() { "" } else { "#include \"steps.cuh\"\n" });
+    let mut text = String::from(if called.is_empty() && !has_loops { "" } else { "#include \"steps.cuh\"\n" });
     for op in called {
         let Routine { slots, constants, stretches, result } = op.routine();
         let word = |slot: usize| {
@@ -148,9 +149,8 @@ fn straight(Block { tape, quadrature, .. }: &Block) -> (String, Vec<String>) {
     let inlines = is_sampling && tape.ops(Stage::Row).filter(is_costly).count() <= tuning::MOST_INLINED_CALLS;
     let (is_compared, singles) = (compared(tape), tape.singles());
     let is_quick = |id: Id| is_sampling && !is_compared[id] && !singles[id];
-    let mut steps = String::new();
-    for (id, node) in tape.nodes.iter().enumerate() {
-        let Node::Apply(op, ids) = node else { continue };
+    let statement = |id: Id| {
+        let Node::Apply(op, ids) = &tape.nodes[id] else { return String::new() };
         let arguments: Vec<_> = ids.iter().map(|&id| name(tape, id)).collect();
         let value = match op {
             Op::Divide
@@ -164,9 +164,28 @@ fn straight(Block { tape, quadrature, .. }: &Block) -> (String, Vec<String>) {
             Op::Sqrt if is_quick(id) => format!("formula::quick_sqrt({})", arguments[0]),
             _ => exact_value(*op, &arguments, singles[ids[0]] || singles[id], inlines),
         };
-        steps += &format!("  const {} t{id} = {value};\n", type_name(singles[id]));
+        format!("  const {} t{id} = {value};\n", type_name(singles[id]))
+    };
+    let (mut steps, loops) = (String::new(), tape.loops());
+    for id in (0..tape.nodes.len()).filter(|&id| !tape.is_per_datum[id]) {
+        if let Some(own) = loops.iter().find(|own| own.reductions[0] == id) {
+            steps += &pass_over_data(tape, own, |id| name(tape, id), statement);
+        }
+        steps +=
+            &if tape.nodes[id].is_reduction() { format!("  const double t{id} = r{id};\n") } else { statement(id) };
     }
     (steps, tape.outputs.iter().map(|&id| name(tape, id)).collect())
+}
+
+/// Leaves each reduction in `r` and its number.
+fn pass_over_data(tape: &Tape, own: &Loop, name: impl Fn(Id) -> String, statement: impl Fn(Id) -> String) -> String {
+    let (mut before, mut inside) = (String::new(), own.body.iter().map(|&id| statement(id)).collect::<String>());
+    for &id in &own.reductions {
+        let Node::Apply(op, ids) = &tape.nodes[id] else { continue };
+        before += &format!("  {op:?} r{id};\n");
+        inside += &format!("  r{id}.add({});\n", name(ids[0]));
+    }
+    format!("{before}  for (int at = 0, count = {}; at < count; at++) {{\n{inside}  }}\n", name(own.count))
 }
 
 fn body(block @ Block { tape, writes, quadrature }: &Block, interpreter: &mut Interpreter) -> String {
@@ -175,7 +194,7 @@ fn body(block @ Block { tape, writes, quadrature }: &Block, interpreter: &mut In
         _ => String::new(),
     };
     let loads: String = tape.nodes.iter().enumerate().map(load).collect();
-    let is_long = tape.nodes.len() > tuning::MOST_COMPILED_STEPS;
+    let is_long = tape.nodes.len() > tuning::MOST_COMPILED_STEPS && !tape.nodes.iter().any(Node::is_reduction);
     let interpreted = is_long.then(|| interpreter.run(tape, |id| name(tape, id))).flatten();
     let (steps, outputs) = interpreted.unwrap_or_else(|| straight(block));
     let Some(Quadrature { reductions, next }) = quadrature else {
@@ -213,11 +232,25 @@ fn number(bits: u64) -> String {
 }
 
 fn lane(tape: &Tape, id: Id) -> String {
-    if let Node::Constant(bits) = tape.nodes[id] { number(bits) } else { format!("t{id}[i]") }
+    match tape.nodes[id] {
+        Node::Constant(bits) => number(bits),
+        _ if tape.is_per_datum[id] => format!("t{id}"),
+        _ => format!("t{id}[i]"),
+    }
 }
 
 fn statement(tape: &Tape, id: Id) -> String {
     match &tape.nodes[id] {
+        Node::Apply(op, ids) if tape.is_per_datum[id] => {
+            let arguments: Vec<_> = ids.iter().map(|&id| lane(tape, id)).collect();
+            format!("  const double t{id} = {};\n", exact_value(*op, &arguments, false, true))
+        }
+        Node::Apply(op, _) if op.is_reduction() => {
+            let own = tape.loops().into_iter().find(|own| own.reductions.contains(&id)).expect("it is in one");
+            let own = Loop { reductions: vec![id], ..own };
+            let pass = pass_over_data(tape, &own, |id| lane(tape, id), |id| statement(tape, id));
+            format!("EACH_LANE {{\n{pass}  t{id}[i] = r{id};\n}}")
+        }
         Node::Apply(Op::Exp, ids) => format!("t{id} = formula::exp(t{});", ids[0]),
         Node::Apply(op, ids) => {
             let arguments: Vec<_> = ids.iter().map(|&id| lane(tape, id)).collect();

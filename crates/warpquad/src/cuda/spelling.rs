@@ -14,6 +14,7 @@ pub fn is_costly(op: &Op) -> bool {
 pub fn exact_value(op: Op, arguments: &[String], is_single: bool, inlines: bool) -> String {
     match op {
         _ if is_single => expression(op, arguments, "single"),
+        Op::Datum => format!("Table({}).datum(at)", arguments[0]),
         Op::Exp => format!("exp_of_one({})", arguments[0]),
         _ if is_costly(&op) && !inlines && !op.has_routine() => {
             format!("called<formula::{}>({})", function(op), arguments.join(", "))

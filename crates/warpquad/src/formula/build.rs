@@ -69,6 +69,24 @@ impl Terms {
         result
     }
 
+    /// The tables whose data the value reads outside any sum.
+    pub fn tables_read(&self, value: Value) -> Vec<usize> {
+        let (mut is_needed, mut tables) = (vec![false; self.real.len()], vec![]);
+        value.parts().into_iter().for_each(|part| is_needed[part] = true);
+        for (at, term) in self.real.iter().enumerate().rev() {
+            match term {
+                Term::Apply(Op::Datum, table) if is_needed[at] => tables.push(table[0]),
+                Term::Apply(op, terms) if is_needed[at] && !op.is_reduction() => {
+                    terms.iter().for_each(|&term| is_needed[term] = true);
+                }
+                _ => {}
+            }
+        }
+        tables.sort_unstable();
+        tables.dedup();
+        tables
+    }
+
     /// A recipe in the parts of each argument.
     pub fn of_parts(&mut self, recipe: &'static str, arguments: &[Value]) -> Value {
         parse::expand(self, recipe, &arguments.iter().flat_map(|argument| argument.parts()).collect::<Vec<_>>())

@@ -143,8 +143,8 @@ const REAL: &[(&str, usize, &str)] = &[
 /// Functions of a + bi that every number has.
 pub const PARTS: [(&str, &str); 4] = [("real", "a"), ("imag", "b"), ("conj", "a, -b"), ("angle", "atan2(b, a)")];
 
-/// Reads a table.
-pub const INTERP: &str = "interp";
+/// Those that read a table or run over its data, with their numbers of arguments.
+pub const OF_TABLES: [(&str, usize); 4] = [("interp", 2), ("data", 1), ("sum", 1), ("prod", 1)];
 
 /// Those of real arguments, with the helpers and the distributions.
 pub fn recipes() -> impl Iterator<Item = (&'static str, usize, &'static str)> {
@@ -162,7 +162,7 @@ pub fn functions() -> impl Iterator<Item = (&'static str, usize)> {
         .map(|op| (op.name(), op.arity()))
         .chain(spelled)
         .chain(PARTS.map(|entry| (entry.0, 1)))
-        .chain([(INTERP, 2)])
+        .chain(OF_TABLES)
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {

@@ -65,6 +65,8 @@ pub struct Formula {
     /// Where the outputs are written.
     pub(super) span: Range<usize>,
     pub(super) names: Vec<Name>,
+    /// Pairs of names whose tables one sum runs over.
+    pub(super) summed_together: Vec<[usize; 2]>,
 }
 
 /// What an integrand gives for each row. Results come as its *parts*: each output in turn, a complex one as its real
@@ -110,6 +112,15 @@ impl Formula {
     pub(crate) fn parts(&self) -> impl Iterator<Item = usize> {
         let each = 1 + usize::from(self.outputs().is_complex);
         self.outputs.iter().flat_map(move |output| output.parts().into_iter().take(each))
+    }
+
+    /// The tables of one sum must be equally long. `size` tells any measure of that.
+    pub(crate) fn check_sums(&self, size: impl Fn(&str) -> usize) -> Result<()> {
+        let mut pairs = self.summed_together.iter().map(|pair| pair.map(|at| self.names[at].text.as_str()));
+        pairs.find(|[first, other]| size(first) != size(other)).map_or(Ok(()), |[first, other]| {
+            let message = format!("`{first}` and `{other}` are in one sum, so they need the same number of knots");
+            Err(self.error_at(other, &message).expect("it is there").into())
+        })
     }
 
     /// Only an integrand may have more than one real value.

@@ -98,6 +98,9 @@ operations! {
     GammaP       "@gamma_p"     150.0 |x, a| special::gamma::incomplete(x, a)[0];
     GammaQ       "@gamma_q"     150.0 |x, a| special::gamma::incomplete(x, a)[1];
 
+    // The Chebyshev series with this number, which only a routine can name.
+    Series       "@series"      1.5   |y, number| special::numbered_series(number as usize, y);
+
     // `routine` has these, and `functions` says what they are.
     Jv           "@jv"            200.0 |x, v| Op::Jv.routine().at([x, v, v]);
     Yv           "@yv"            200.0 |x, v| Op::Yv.routine().at([x, v, v]);
@@ -119,6 +122,11 @@ operations! {
     TableIndex   "@table_index"  8.0  |_u, _table| f64::NAN;
     TableKnot    "@table_knot"   0.7  |_at, _table| f64::NAN;
     TableHeader  "@table_header" 0.7  |_at, _table| f64::NAN;
+
+    // In `loops`: a table's value at one knot after another; and the sum, and the greatest, of a step that reads it.
+    Datum        "@datum"        0.1   |_table| f64::NAN;
+    Total        "@total"        500.0 |term, count| term * count;
+    Most         "@most"         0.7   |term, _count| term;
 
     // The analysis of an integrand uses these. No formula can name them.
     Sinc         "@sinc"      2.0 |a| if a == 0.0 { 1.0 } else { libm::sin(a) / a };

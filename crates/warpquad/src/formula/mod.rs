@@ -7,6 +7,7 @@ mod distributions;
 pub mod expr;
 mod function;
 mod lex;
+mod loops;
 mod parse;
 mod polynomials;
 mod probe;
@@ -19,6 +20,7 @@ mod tape;
 
 pub use expr::{Formula, MAX_PARTS, Outputs};
 pub use function::Op;
+pub use loops::Loop;
 pub use parse::{MAX_FORMULA_BYTES, MAX_NESTING};
 pub use probe::{Argument, Probe};
 pub use tape::{Id, MAX_PARAMETERS, Node, Stage, Tape};

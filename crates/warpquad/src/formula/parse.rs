@@ -3,14 +3,14 @@
 use std::{collections::HashMap, f64::consts::PI, ops::Range};
 
 use super::{
-    build::{Terms, not_for_complex},
+    build::{Refusal, Terms, not_for_complex},
     composite,
     expr::{Formula, MAX_PARTS, Name, Term, Value},
     function::Op,
     lex::{self, Kind, Token},
     polynomials, suggest,
 };
-use crate::error::FormulaError;
+use crate::{error::FormulaError, math::table::header};
 
 /// The longest formula, in bytes of UTF-8.
 pub const MAX_FORMULA_BYTES: usize = 1 << 20;
@@ -75,8 +75,11 @@ fn parse(text: &str, is_recipe: bool) -> Parsed<Formula> {
     let mut parser = Parser::new(text, &mut terms)?;
     parser.is_recipe = is_recipe;
     let (outputs, span) = parser.steps()?;
-    let names = parser.names;
-    Ok(Formula { text: text.to_owned(), terms: terms.real, complex_terms: terms.complex, outputs, span, names })
+    let Parser { names, summed_together, .. } = parser;
+    let has_data = outputs.iter().any(|output| !terms.tables_read(*output).is_empty());
+    let Terms { real: terms, complex: complex_terms } = terms;
+    let formula = Formula { text: text.to_owned(), terms, complex_terms, outputs, span, names, summed_together };
+    if has_data { Err(formula.error("data(...) must stand inside sum(...) or prod(...)")) } else { Ok(formula) }
 }
 
 /// One of our own recipes, with these terms as its `a`, `b` and so on. Two outputs make a complex value.
@@ -100,6 +103,7 @@ struct Parser<'a, 't> {
     is_recipe: bool,
     terms: &'t mut Terms,
     names: Vec<Name>,
+    summed_together: Vec<[usize; 2]>,
     /// The value behind each step and each free name so far.
     scope: HashMap<&'a str, Value>,
 }
@@ -107,7 +111,18 @@ struct Parser<'a, 't> {
 impl<'a, 't> Parser<'a, 't> {
     fn new(text: &'a str, terms: &'t mut Terms) -> Parsed<Self> {
         let (tokens, scope) = (lex::tokens(text)?, HashMap::new());
-        Ok(Self { text, tokens, at: 0, depth: 0, in_step: false, is_recipe: false, terms, names: vec![], scope })
+        Ok(Self {
+            text,
+            tokens,
+            at: 0,
+            depth: 0,
+            in_step: false,
+            is_recipe: false,
+            terms,
+            names: vec![],
+            summed_together: vec![],
+            scope,
+        })
     }
 
     /// Named steps, then the outputs, with their place.
@@ -242,16 +257,16 @@ impl<'a, 't> Parser<'a, 't> {
         let real = is_visible.then(|| composite::recipes().find(|entry| entry.0 == name)).flatten();
         let family = polynomials::FAMILIES.into_iter().find(|entry| entry.0 == name);
         let of_parts = composite::PARTS.iter().find(|entry| entry.0 == name);
-        let is_lookup = name == composite::INTERP;
+        let of_tables = composite::OF_TABLES.into_iter().find(|entry| entry.0 == name);
         let Some(arity) = op
             .map(Op::arity)
             .or(real.or(family).map(|entry| entry.1))
             .or(of_parts.map(|_| 1))
-            .or(is_lookup.then_some(2))
+            .or(of_tables.map(|entry| entry.1))
         else {
             return Err(self.error_at(span, format!("unknown function `{name}`{}", suggest::for_function(name))));
         };
-        let arguments = self.arguments(is_lookup)?;
+        let arguments = self.arguments(matches!(name, "interp" | "data"))?;
         let (given, variadic) = (arguments.len(), matches!(op, Some(Op::Min | Op::Max)));
         if given != arity && !(variadic && given > arity) {
             let wanted = match arity {
@@ -268,12 +283,33 @@ impl<'a, 't> Parser<'a, 't> {
             (Some(op), ..) => self.terms.apply(op, &arguments),
             (_, Some(("conj", _)), _) if arguments[0].imaginary.is_none() => Ok(arguments[0]),
             (_, Some((_, recipe)), _) => Ok(self.terms.of_parts(recipe, &arguments)),
+            _ if name == "sum" => self.sum(arguments[0]),
             _ if arguments.iter().any(|argument| argument.imaginary.is_some()) => Err(not_for_complex(name)),
             (.., Some((.., recipe))) => Ok(expand(self.terms, recipe, &reals)),
             _ if let Some(family) = family => polynomials::spell(self.terms, family, &reals),
+            _ if name == "prod" => self.product(arguments[0]),
+            _ if name == "data" => self.terms.apply(Op::Datum, &arguments),
             _ => self.terms.apply(Op::Table, &[arguments[1], arguments[0]]),
         };
         value.map_err(|refusal| self.error_at(span, refusal))
+    }
+
+    fn sum(&mut self, term: Value) -> Result<Value, Refusal> {
+        let tables = self.terms.tables_read(term);
+        let first = *tables.first().ok_or("this runs over data, so it must hold data(name) of a table")?;
+        let name =
+            |table: usize| if let Term::Name(at) = self.terms.real[table] { at } else { unreachable!("it is one") };
+        self.summed_together.extend(tables[1..].iter().map(|&other| [name(first), name(other)]));
+        let word = self.terms.push(Term::Number(header::COUNT as f64)).real;
+        let count = self.terms.push(Term::Apply(Op::TableHeader, vec![word, first])).real;
+        let mut total = |part| self.terms.push(Term::Apply(Op::Total, vec![part, count])).real;
+        Ok(Value { real: total(term.real), imaginary: term.imaginary.map(total) })
+    }
+
+    fn product(&mut self, factor: Value) -> Result<Value, Refusal> {
+        let [log, is_negative] = ["log(abs(a))", "a < 0"].map(|recipe| expand(self.terms, recipe, &[factor.real]));
+        let sums = [self.sum(log)?.real, self.sum(is_negative)?.real];
+        Ok(expand(self.terms, "exp(a)*_parity(b)", &sums))
     }
 
     fn arguments(&mut self, starts_with_table: bool) -> Parsed<Vec<Value>> {
@@ -283,11 +319,17 @@ impl<'a, 't> Parser<'a, 't> {
         while self.peek().kind != Kind::Symbol(")") {
             arguments.push(match self.peek().clone() {
                 _ if !(starts_with_table && arguments.is_empty()) => self.nested(Precedence::Lowest)?,
-                Token { kind: Kind::Name(name), span, .. } if self.tokens[self.at + 1].kind == Kind::Symbol(",") => {
+                Token { kind: Kind::Name(name), span, .. }
+                    if matches!(self.tokens[self.at + 1].kind, Kind::Symbol("," | ")")) =>
+                {
                     self.at += 1;
                     self.name(name, span, true)?
                 }
-                _ => return Err(self.error("interp takes the name of a table, and then a point: interp(R, x)")),
+                _ => {
+                    return Err(self.error(
+                        "interp takes the name of a table, and then a point: interp(R, x); data takes only the name",
+                    ));
+                }
             });
             if !self.take(",") {
                 break;

@@ -115,29 +115,52 @@ impl<'a> Probe<'a> {
         Branch { outcomes, has_digits: self.formula.parts().any(|part| self.values[part].is_normal()) }
     }
 
-    /// `step` sees the value of each operation, and gives what stands for it.
+    /// `step` sees the value of each operation, and gives what stands for it. Inside a sum it sees only those that round.
     fn evaluate(&mut self, x: f64, mut step: impl FnMut(Op, f64) -> f64) {
-        let Self { formula, arguments, values } = self;
-        values.clear();
-        for term in &formula.terms {
-            values.push(match term {
-                Term::Number(number) => *number,
-                Term::Name(name) => match arguments[*name] {
-                    Argument::Variable => x,
-                    Argument::Number(number) => number,
-                    Argument::Table(_) => *name as f64,
-                },
-                Term::Apply(Op::Table, terms) => match arguments.get(values[terms[1]] as usize) {
-                    // The terms of a piece may cancel.
-                    Some(Argument::Table(table)) => {
-                        step(Op::Table, table.at(values[terms[0]])) + (step(Op::Add, table.size()) - table.size())
-                    }
-                    _ => f64::NAN,
-                },
-                Term::Apply(op, terms) => {
-                    step(*op, op.apply([0, 1, 2].map(|at| values[terms[at.min(terms.len() - 1)]])))
+        let (terms, mut body) = (&self.formula.terms, vec![]);
+        self.values.clear();
+        for (at, term) in terms.iter().enumerate() {
+            let value = match term {
+                Term::Apply(op, own) if op.is_per_datum(own.iter().any(|term| body.binary_search(term).is_ok())) => {
+                    body.push(at);
+                    f64::NAN
                 }
-            });
+                Term::Apply(Op::Total, own) => {
+                    let total = Op::Total.reduce((0..self.values[own[1]] as usize).map(|datum| {
+                        for &at in &body {
+                            let step = |op: Op, value| if op.rounds() { step(op, value) } else { value };
+                            self.values[at] = self.value(&terms[at], (x, datum), step);
+                        }
+                        self.values[own[0]]
+                    }));
+                    step(Op::Add, total)
+                }
+                _ => self.value(term, (x, 0), &mut step),
+            };
+            self.values.push(value);
+        }
+    }
+
+    fn value(&self, term: &Term, (x, datum): (f64, usize), mut step: impl FnMut(Op, f64) -> f64) -> f64 {
+        match term {
+            Term::Number(number) => *number,
+            Term::Name(name) => match self.arguments[*name] {
+                Argument::Variable => x,
+                Argument::Number(number) => number,
+                Argument::Table(_) => *name as f64,
+            },
+            Term::Apply(op, terms) => {
+                let values @ [first, last, _] = [0, 1, 2].map(|at| self.values[terms[at.min(terms.len() - 1)]]);
+                match (op, self.arguments.get(last as usize)) {
+                    // The terms of a piece may cancel.
+                    (Op::Table, Some(Argument::Table(table))) => {
+                        step(Op::Table, table.at(first)) + (step(Op::Add, table.size()) - table.size())
+                    }
+                    (Op::TableHeader, Some(Argument::Table(table))) => table.words().0[first as usize],
+                    (Op::Datum, Some(Argument::Table(table))) => table.words().data(datum).next().unwrap_or(f64::NAN),
+                    _ => step(*op, op.apply(values)),
+                }
+            }
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Functions that need loops, written once for every back end.
 //!
 //! A routine in `routines/` is lines of `name = formula`, `if formula:` and `while formula:`, indented as in Python. Its
-//! arguments are `x`, `a` and `b`. A name lasts to the end of the block that first sets it. Blocks become masks and jumps,
+//! arguments are `x`, `a` and `b`; `_series(y, NAME)` is one of those in `special::series`; and `wants_` with a result's
+//! name says whether this is the routine for it. A name lasts to the end of the block that first sets it. Blocks become masks and jumps,
 //! so a SIMD lane gives the same bits whatever the other lanes do.
 
 use std::{
@@ -9,7 +10,7 @@ use std::{
     sync::LazyLock,
 };
 
-use super::{Formula, Op, expr::Term, parse};
+use super::{Formula, Op, expr::Term, parse, special::series::NUMBERED};
 
 const INDENT: usize = 4;
 pub const ARGUMENTS: [&str; 3] = ["x", "a", "b"];
@@ -132,6 +133,7 @@ fn needed(mut lines: Vec<Line>, result: &str) -> Vec<Line> {
 #[derive(Default)]
 struct Compiler {
     routine: Routine,
+    result: &'static str,
     /// Each name's slot, and the depth at which it was first set.
     names: HashMap<&'static str, (usize, usize)>,
     /// Slots for the steps within a line.
@@ -166,7 +168,12 @@ impl Compiler {
 
     /// The slot that holds the formula's value until the next line. That is `target` if its last step can go there.
     fn value(&mut self, formula: &Formula, target: Option<usize>) -> usize {
-        let leaf = |name: &str| if name == "nan" { Err(f64::NAN) } else { Ok(self.names[name].0) };
+        let leaf = |name: &str| match NUMBERED.iter().position(|own| own.0 == name) {
+            Some(number) => Err(number as f64),
+            None if let Some(result) = name.strip_prefix("wants_") => Err(f64::from(result == self.result)),
+            None if name == "nan" => Err(f64::NAN),
+            None => Ok(self.names[name].0),
+        };
         let (leaves, last): (Vec<_>, _) = (formula.names().map(leaf).collect(), formula.outputs[0].real);
         let (mut values, mut used) = (Vec::<Result<usize, f64>>::new(), 0);
         for (at, term) in formula.terms.iter().enumerate().take(last + 1) {
@@ -229,9 +236,9 @@ impl Compiler {
 }
 
 impl Routine {
-    fn new(text: &'static str, result: &str) -> Self {
+    fn new(text: &'static str, result: &'static str) -> Self {
         let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.trim().starts_with('#'));
-        let mut compiler = Compiler::default();
+        let mut compiler = Compiler { result, ..Compiler::default() };
         for name in ARGUMENTS {
             let slot = compiler.slot();
             compiler.names.insert(name, (slot, 0));

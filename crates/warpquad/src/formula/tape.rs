@@ -48,6 +48,8 @@ pub enum Stage {
 pub struct Tape {
     pub nodes: Vec<Node>,
     pub stages: Vec<Stage>,
+    /// Such a step runs only inside a [`Loop`](super::Loop).
+    pub is_per_datum: Vec<bool>,
     /// The result of each formula, or its first part.
     pub outputs: Vec<Id>,
     pub parameters: Vec<String>,
@@ -87,9 +89,24 @@ impl Tape {
                 node.arguments().iter().for_each(|&argument| needed[argument] = true);
             }
         }
-        let mut tape = Self { nodes: vec![], stages: vec![], outputs: vec![], parameters };
+        let tape = Self::in_order(nodes, (0..needed.len()).filter(|&id| needed[id]), outputs, parameters);
+        if !tape.nodes.iter().any(Node::is_reduction) {
+            return tape;
+        }
+        let order = tape.order_for_loops();
+        Self::in_order(tape.nodes, order.into_iter(), &tape.outputs, tape.parameters)
+    }
+
+    fn in_order(
+        mut nodes: Vec<Node>,
+        order: impl Iterator<Item = Id>,
+        outputs: &[Id],
+        parameters: Vec<String>,
+    ) -> Self {
+        let mut tape = Self { nodes: vec![], stages: vec![], is_per_datum: vec![], outputs: vec![], parameters };
         let mut moved = vec![0; nodes.len()];
-        for (id, mut node) in nodes.into_iter().enumerate().filter(|(id, _)| needed[*id]) {
+        for id in order {
+            let mut node = std::mem::replace(&mut nodes[id], Node::Variable);
             let stage = match &mut node {
                 Node::Constant(_) => Stage::Constant,
                 Node::Parameter(_) => Stage::Row,
@@ -100,6 +117,8 @@ impl Tape {
                 }
             };
             moved[id] = tape.nodes.len();
+            let has_datum = node.arguments().iter().any(|&argument| tape.is_per_datum[argument]);
+            tape.is_per_datum.push(matches!(node, Node::Apply(op, _) if op.is_per_datum(has_datum)));
             tape.nodes.push(node);
             tape.stages.push(stage);
         }
@@ -107,14 +126,15 @@ impl Tape {
         tape
     }
 
-    /// The steps of one stage, in order.
+    /// The steps of one stage, in order, but for those inside loops.
     pub fn steps(&self, stage: Stage) -> impl Iterator<Item = (Id, &Node)> {
-        self.nodes.iter().enumerate().filter(move |(id, _)| self.stages[*id] == stage)
+        self.nodes.iter().enumerate().filter(move |(id, _)| self.stages[*id] == stage && !self.is_per_datum[*id])
     }
 
     /// The operations of one stage.
     pub fn ops(&self, stage: Stage) -> impl Iterator<Item = Op> {
-        self.steps(stage).filter_map(|(_, node)| if let Node::Apply(op, _) = node { Some(*op) } else { None })
+        let nodes = self.nodes.iter().zip(&self.stages).filter(move |(_, own)| **own == stage);
+        nodes.filter_map(|(node, _)| if let Node::Apply(op, _) = node { Some(*op) } else { None })
     }
 
     /// Rough nanoseconds to run one stage once on one core.

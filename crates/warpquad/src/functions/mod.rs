@@ -222,6 +222,9 @@ pub fn partials<'g>(op: Op, arguments @ [a, b, _]: [Value<'g>; 3]) -> [Value<'g>
 
 /// How far the `errors` of the arguments move the result, to first order.
 pub fn carried<'g>(op: Op, arguments: [Value<'g>; 3], errors: [Value<'g>; 3]) -> Value<'g> {
+    if op == Op::Total {
+        return errors[0].total(arguments[1]);
+    }
     let terms = partials(op, arguments).into_iter().zip(errors).map(|(partial, error)| partial.abs().times(error));
     terms.fold(arguments[0].number(0.0), |sum, term| sum + term)
 }

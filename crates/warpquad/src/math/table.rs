@@ -27,6 +27,7 @@ pub enum Interpolation {
 /// A function given by its values at some knots. It is NaN outside them.
 ///
 /// A formula reads it as `interp(name, u)`, and the rows supply it like a constant. Its knots become cuts.
+/// Inside `sum` or `prod`, `data(name)` is its value at each knot in turn.
 ///
 /// ```
 /// use warpquad::{Device, Interpolation, Quad, Rows, Table};
@@ -38,7 +39,7 @@ pub enum Interpolation {
 /// ```
 #[derive(Debug, Clone)]
 pub struct Table {
-    /// The header, the knots, and for each interval four coefficients in the distance from its first knot.
+    /// The header, the knots, for each interval four coefficients in the distance from its first knot, and the last value.
     words: Vec<f64>,
 }
 
@@ -64,6 +65,7 @@ impl Table {
             words[header::STEEPEST] = words[header::STEEPEST].max(chord.abs() + bend);
             words.extend(piece);
         }
+        words.extend(values.last());
         Ok(Self { words })
     }
 
@@ -91,6 +93,7 @@ impl Table {
                 return Err(Error::Input(format!("the table is not finite after row {}", at + 1)));
             }
             words.extend([c0, c1, c2, c3]);
+            words.extend((at + 1 == pieces.len()).then_some(value));
         }
         Ok(Self { words })
     }
@@ -103,6 +106,10 @@ impl Table {
     /// The function's value.
     pub fn at(&self, u: f64) -> f64 {
         Words(&self.words).derivative(0, u)
+    }
+
+    pub(crate) fn words(&self) -> Words<'_> {
+        Words(&self.words)
     }
 
     pub(crate) fn array(&self) -> Array<'_> {
@@ -163,6 +170,12 @@ pub struct Words<'a>(pub &'a [f64]);
 impl Words<'_> {
     fn knots(&self) -> &[f64] {
         &self.0[header::LEN..][..self.0[header::COUNT] as usize]
+    }
+
+    /// The value at each knot, from that with the number `start` on.
+    #[inline(always)]
+    pub fn data(self, start: usize) -> impl Iterator<Item = f64> {
+        self.0.get(header::LEN + self.knots().len() + 4 * start..).unwrap_or_default().iter().step_by(4).copied()
     }
 
     /// The last knot that is not above u, or -1.

@@ -80,7 +80,7 @@ impl<'g> Singularity<'g> {
             Some(Op::Power) => (is_hit & !(exponent.is_whole() & exponent.ge(0.0)), is_hit & !exponent.is_whole()),
             _ => (is_hit, is_hit),
         };
-        Self { exists: self.exists | exists, branches: self.branches | branches }
+        Self { exists: self.exists | exists.most(), branches: self.branches | branches.most() }
     }
 }
 
@@ -126,7 +126,8 @@ impl<'g> Breakpoints<'g> {
             if wanted.zeros {
                 found.find_zeros(step, polynomial);
             }
-            if wanted.turns {
+            // A sum has far fewer turning points than its terms do.
+            if wanted.turns && !step.is_per_datum() {
                 found.find_turns(step, polynomial);
             }
             // A factor beside a pole may cancel it.
@@ -134,7 +135,12 @@ impl<'g> Breakpoints<'g> {
                 found.pass_on_care(step);
             }
         }
-        found.watches.retain(|watch| !matches!(watch, Watch::SignOfSlope(step) if is_deep(*step)));
+        found.watches.retain(|&watch| match watch {
+            Watch::SignOfSlope(step) if is_deep(step) => false,
+            Watch::Sign(step) | Watch::SignOfSlope(step) | Watch::Whole(step) | Watch::Knot(step) => {
+                !step.is_per_datum()
+            }
+        });
         found
     }
 
@@ -212,7 +218,7 @@ impl<'g> Breakpoints<'g> {
             _ if op == Op::Table || turns == Some(Turns::Own) => {
                 self.watches.push(Watch::SignOfSlope(step));
             }
-            _ if op.arity() == 1 || !a.varies() || !b.varies() => {
+            _ if op != Op::Total && (op.arity() == 1 || !a.varies() || !b.varies()) => {
                 [a, b].into_iter().for_each(|argument| self.want(argument, &[TURNS]));
             }
             (_, Some([_, _])) => {}
@@ -225,7 +231,7 @@ impl<'g> Breakpoints<'g> {
         let keeps_small_values = step.op().is_some_and(|op| {
             passage(op).is_some()
                 || is_choice(op)
-                || matches!(op, Op::Add | Op::Negate | Op::Multiply | Op::Divide | Op::Abs)
+                || matches!(op, Op::Add | Op::Negate | Op::Multiply | Op::Divide | Op::Abs | Op::Total)
         });
         if keeps_small_values {
             step.arguments().into_iter().for_each(|argument| self.want(argument, &[CARE]));

@@ -135,6 +135,7 @@ impl<'g> Continuation<'_, 'g> {
         let inverse = Factored { power: -b.factored.power, logs: -b.factored.logs };
         match op {
             Op::Add => self.sum(step, a, b),
+            Op::Total => plain(a.region.total(second), a.is_meromorphic.fewest()),
             Op::Negate => with(-a.region, a.factored),
             Op::Multiply | Op::Times => {
                 with(product([first, second], a.region, b.region), a.factored.times(b.factored))

@@ -47,6 +47,7 @@ fn sums<'g>(steps: &[Value<'g>]) -> Vec<Value<'g>> {
         let [a, b, c] = step.arguments();
         match step.op().filter(|&op| step.varies() && !is_step_function(op)) {
             None => false,
+            Some(Op::Total) => true,
             Some(op) if is_choice(op) => twice[b] || twice[c],
             Some(_) => (a != b && a.varies() && b.varies()) || twice[a] || twice[b],
         }

@@ -15,6 +15,7 @@ pub fn slopes<'g>(roots: &[Value<'g>]) -> Facts<Value<'g>> {
             None => value.number(1.0),
             Some(op) if is_choice(op) => apply(op, &[a, slopes[b], slopes[c]]),
             Some(Op::Negate) => -slopes[a],
+            Some(Op::Total) => slopes[a].total(b),
             Some(Op::Multiply) if a == b => a * slopes[a] * 2.0,
             Some(op) => {
                 let [by_a, by_b, by_c] = partials(op, [a, b, c]);

@@ -54,6 +54,17 @@ impl<'g> DoubleDouble<'g> {
         self.high.lt(other.high) | (self.high.is(other.high) & self.low.lt(other.low))
     }
 
+    /// The least at any datum.
+    pub fn fewest(self) -> Self {
+        if !self.high.is_per_datum() {
+            return self;
+        }
+        let is_least = self.high.is(self.high.fewest());
+        let (low, radius) =
+            (is_least.select(self.low, f64::INFINITY).fewest(), is_least.select(self.radius, 0.0).most());
+        Self { high: self.high.fewest(), low, radius }
+    }
+
     /// The product with a power of two, or with its negative.
     pub fn scaled(self, factor: Value<'g>) -> Self {
         Self { high: self.high * factor, low: self.low * factor, radius: self.radius * factor.abs() }
@@ -93,6 +104,13 @@ impl<'g> DoubleDouble<'g> {
     pub fn apply(op: Op, [a, b, c]: [Self; 3]) -> Self {
         match op {
             Op::Add => a + b,
+            Op::Total => {
+                let (count, high) = (b.high, a.high.total(b.high));
+                // The terms, less a share each of their rounded sum, leave what that lost.
+                let rest = a - Self::from(high) / count.into();
+                let radius = a.radius.total(count) + a.high.abs().total(count) * count * WIDE_ROUNDING;
+                Self::of_sum(high, rest.high.total(count) + rest.low.total(count), radius)
+            }
             Op::Negate => -a,
             Op::Multiply => a * b,
             Op::Divide => a / b,

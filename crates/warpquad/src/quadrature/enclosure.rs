@@ -123,6 +123,13 @@ impl<'g> Enclosure<'g> {
                 let exponent = Exponent { value: second, range: b.real.range };
                 within(exponent.real(a.real), exponent.leaves_domain(a.real.range))
             }
+            Op::Total => Self {
+                real: a.real.total(second),
+                is_smooth: a.is_smooth.fewest(),
+                may_be_nan: a.may_be_nan.most(),
+                may_be_indeterminate: (a.may_be_indeterminate | a_infinite).most(),
+                moves: moves.most(),
+            },
             Op::Abs => Self { real: a.real.abs(), is_smooth: a.is_smooth & a.real.range.has_sign(), ..a },
             _ if is_choice(op) => return Self::of_choice(step, [a, b, c]),
             _ if is_step_function(op) || op == Op::Fmod => {

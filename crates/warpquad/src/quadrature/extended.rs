@@ -87,13 +87,22 @@ impl<'g> Extended<'g> {
         Self::new(digits, digits.abs() * (self.relative_error() + ROUNDING), -self.exponent)
     }
 
+    /// A term that has cancelled to 0 still has the level of its error.
+    fn level(self) -> Value<'g> {
+        let of_error = self.error.is(0.0).select(-HUGE, self.exponent + self.error.map(Op::Exponent));
+        self.digits.is(0.0).select(of_error, self.exponent)
+    }
+
+    fn total(self, count: Value<'g>) -> Self {
+        let exponent = self.level().most();
+        let exponent = exponent.is(-HUGE).select(0.0, exponent);
+        let [digits, error] =
+            [self.digits, self.error].map(|part| part.scaled_by(self.exponent - exponent).total(count));
+        Self::new(digits, error + digits.abs() * ROUNDING, exponent)
+    }
+
     fn plus(self, other: Self) -> Self {
-        // A term that has cancelled to 0 still has the level of its error.
-        let level = |term: Self| {
-            let of_error = term.error.is(0.0).select(-HUGE, term.exponent + term.error.map(Op::Exponent));
-            term.digits.is(0.0).select(of_error, term.exponent)
-        };
-        let exponent = level(self).max(level(other));
+        let exponent = self.level().max(other.level());
         let exponent = exponent.is(-HUGE).select(self.exponent, exponent);
         let sum = |part: fn(Self) -> Value<'g>| {
             part(self).scaled_by(self.exponent - exponent) + part(other).scaled_by(other.exponent - exponent)
@@ -132,6 +141,7 @@ pub fn extended<'g>(steps: &[Value<'g>], errors: &Facts<Value<'g>>, jitter: Valu
     Facts::of(steps, |step, known: &Facts<Extended>| {
         let as_it_is = Extended::plain(step, errors.get(step).copied().unwrap_or(step.number(0.0)));
         let mut own = match (step.op(), step.arguments().map(|argument| known.get(argument))) {
+            (Some(Op::Datum | Op::TableHeader), _) => as_it_is,
             (Some(op @ (Op::Add | Op::Multiply | Op::Divide)), [Some(&a), Some(&b), Some(&c)])
                 if is_as_written[step] =>
             {
@@ -189,6 +199,7 @@ fn combine<'g>(op: Op, [a, b, c]: [Extended<'g>; 3]) -> Extended<'g> {
     let inverse_root = |factor: f64| a.power(x.number(-0.5), zero).scaled(x.number(factor));
     let general = match op {
         Op::Add => a.plus(b),
+        Op::Total => a.total(b.value()),
         Op::Multiply => a.times(b),
         Op::Divide => a.times(b.reciprocal()),
         Op::Negate | Op::Abs => Extended { digits: a.digits.map(op), ..a },

@@ -197,7 +197,7 @@ impl<'g> Local<'g> {
         self.moved.set(step, moved);
         let expanded = self.expanded(&polynomial);
         let value = match polynomial.len() {
-            ..=3 if cancels => expanded.value,
+            ..=3 if cancels || op == Op::Total => expanded.value,
             _ if cancels && is_whole_sum => either(expanded.change.abs(), arguments, expanded.value, direct),
             _ => direct,
         };
@@ -304,7 +304,7 @@ impl<'g> Local<'g> {
                 gaps.map(|gap| gap.le(start.high.abs().least(1e6) * f64::EPSILON) & is_shift & has_phase)
             };
             let gap = is_zero.select(gaps[0], is_crest.select(gaps[1], 0.0));
-            self.graze = self.graze.greatest((gap / self.slopes[angle].abs()).finite());
+            self.graze = self.graze.greatest((gap / self.slopes[angle].abs()).finite().most());
             phase = DoubleDouble::select(is_zero, phase.number(0.0), phase);
             at = DoubleDouble::select(
                 is_zero,
@@ -333,6 +333,7 @@ impl<'g> Local<'g> {
         let is_scalable = is_usable & start.is_not(0.0);
         match op {
             Op::Add => step + b.change,
+            Op::Total => step.total(b.value),
             Op::Negate => -step,
             Op::Multiply if !a.value.varies() => from * b.change,
             Op::Multiply => is_usable.select(step * b.value + from * b.change, plain),

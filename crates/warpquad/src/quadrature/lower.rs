@@ -45,6 +45,7 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
     let zero = a.number(0.0);
     match op {
         Op::Where if let Some(condition) = a.known() => arguments[if condition != 0.0 { 1 } else { 2 }],
+        Op::Total => a.total(b),
         Op::Negate => negated(a),
         Op::Subtract => sum(a, negated(b)),
         Op::Add => sum(a, b),
@@ -256,6 +257,11 @@ fn logarithm(a: Value, levels: usize) -> Value {
         }
         Some(Op::Power) => second * inner((second * 0.5).is((second * 0.5).floor()).select(first.abs(), first)),
         Some(Op::Sqrt) => inner(first) * 0.5,
+        Some(Op::Abs) => match (first.op(), first.arguments()) {
+            (Some(op @ (Op::Multiply | Op::Divide)), [a, b, _]) => logarithm(verbatim(op, &[a.abs(), b.abs()]), levels),
+            (Some(Op::Where), [condition, a, b]) => logarithm(condition.select(a.abs(), b.abs()), levels),
+            _ => a.log(),
+        },
         Some(Op::Where) => first.select(inner(second), inner(third)),
         _ => beside_one(a).map_or_else(|| a.log(), log1p),
     }

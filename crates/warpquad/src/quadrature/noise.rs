@@ -67,6 +67,7 @@ fn propagated<'g>(
                 }
                 _ if is_choice(op) => apply(op, &[a, of_b, part(noise[c])]),
                 Op::Negate | Op::Abs => of_a,
+                Op::Total => of_a.total(b),
                 Op::Divide => (of_a + size * of_b) / b.abs(),
                 // Where these are flat, the noise counts by its square.
                 Op::Sin => of_a,

@@ -148,7 +148,7 @@ fn degrees(steps: &[Value]) -> Facts<Option<usize>> {
             // Its spellings are one function.
             Op::Either => c?,
             _ if is_choice(op) => b?.max(c?),
-            Op::Add | Op::Negate | Op::Abs => a?.max(b?),
+            Op::Add | Op::Total | Op::Negate | Op::Abs => a?.max(b?),
             Op::Multiply => a? + b?,
             Op::Divide if b? == 0 => a?,
             Op::Power => match step.arguments()[1].known() {

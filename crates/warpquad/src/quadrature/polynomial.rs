@@ -13,7 +13,7 @@ pub type Polynomial<'g> = Vec<DoubleDouble<'g>>;
 
 /// The step as a polynomial, if it is one, given its arguments'.
 pub fn combine<'g>(step: Value<'g>, known: &Facts<Option<Polynomial<'g>>>) -> Option<Polynomial<'g>> {
-    let op = step.op().filter(|op| matches!(op, Op::Add | Op::Negate | Op::Multiply | Op::Divide))?;
+    let op = step.op().filter(|op| matches!(op, Op::Add | Op::Negate | Op::Multiply | Op::Divide | Op::Total))?;
     let [a, b, _] = step.arguments().map(|argument| known[argument].as_ref());
     let (a, b) = (a?, b?);
     let zero = a[0].number(0.0);
@@ -25,6 +25,7 @@ pub fn combine<'g>(step: Value<'g>, known: &Facts<Option<Polynomial<'g>>>) -> Op
             let coefficient = |power| (0..=power).fold(zero, |sum, k| sum + term(a, k) * term(b, power - k));
             Some((0..a.len() + b.len() - 1).map(coefficient).collect())
         }
+        Op::Total => Some(a.iter().map(|&a| DoubleDouble::apply(op, [a, b[0], a])).collect()),
         Op::Divide if b.len() == 1 => Some(a.iter().map(|&a| a / b[0]).collect()),
         _ => None,
     }

@@ -81,6 +81,7 @@ pub fn of_samples<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g
         let [first, second, third] = step.arguments().map(|argument| enclosures[argument].real);
         match op {
             Op::Add => Rounding::of_sum([(a, first), (b, second)], own),
+            Op::Total => a.of_total(first, step.arguments()[1], own),
             Op::Negate | Op::Abs => a,
             Op::Part => integrand
                 .complex
@@ -110,10 +111,10 @@ pub fn range<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g>>) -
     let (highest, is_drowned) = (|step: Value| enclosures[step].real.logs.high, drowned(integrand, enclosures));
     let (mut lowest, mut widest) = (integrand.t.number(0.0), integrand.t.number(0.0));
     for &step in at_risk {
-        lowest = lowest.min(is_drowned[step].select(0.0, highest(step).finite()));
-        widest = widest.max(highest(step).finite());
+        lowest = lowest.min(is_drowned[step].select(0.0, highest(step).finite()).fewest());
+        widest = widest.max(highest(step).finite().most());
     }
-    let widest = least.fold(widest, |most, step| most.max(enclosures[step].real.logs.low.finite().abs()));
+    let widest = least.fold(widest, |most, step| most.max(enclosures[step].real.logs.low.finite().abs().most()));
     (lowest.le(-WIDEST_LOG), widest.ge(WIDEST_LOG))
 }
 
@@ -129,8 +130,10 @@ fn drowned<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g>>) -> 
         let Some(op) = user.op() else { continue };
         for (at, step) in user.arguments().into_iter().enumerate().take(op.arity()) {
             let own = match (op, at) {
-                (Op::Add, _) if may_underflow[step] => found[user] | highest(step).lt(highest(user) - DROWNED_LOG),
-                (Op::Add | Op::Multiply | Op::Negate, _) | (Op::Divide, 0) => found[user],
+                (Op::Add, _) | (Op::Total, 0) if may_underflow[step] => {
+                    found[user] | highest(step).lt(highest(user) - DROWNED_LOG)
+                }
+                (Op::Add | Op::Multiply | Op::Negate, _) | (Op::Divide | Op::Total, 0) => found[user],
                 _ => step.number(0.0),
             };
             found.set(step, found.get(step).map_or(own, |&others| others & own));

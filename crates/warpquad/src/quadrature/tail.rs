@@ -169,6 +169,7 @@ impl<'a, 'g> Tails<'a, 'g> {
                 Op::Power | Op::Exp => of_a & is_steady,
                 Op::Multiply | Op::Divide => of_a & of_b & (is_steady | !own.log.bend.high.lt(0.0)),
                 Op::Add => of_a & of_b & (a.leads(b) | b.leads(a) | (is_power(a) & is_power(b))),
+                Op::Total => (of_a & is_power(a)).fewest(),
                 Op::Negate | Op::Sqrt | Op::Cbrt | Op::Abs => of_a & of_b,
                 _ if is_choice(op) => branches(op, a.real.range)[0].select(of_b, of_c),
                 _ if is_step_function(op) => step.number(1.0),
@@ -185,6 +186,7 @@ fn of_step<'g>(step: Value<'g>, op: Op, arguments: [Bounded<'g>; 3]) -> Bounded<
     let level = Envelope::from(enclosure.real);
     let envelope = match op {
         Op::Add => a + b,
+        Op::Total => a.total(second),
         Op::Negate => -a,
         Op::Multiply if first == second => a.square(),
         Op::Multiply | Op::Divide => {

@@ -23,6 +23,7 @@ struct Entry {
     step: Step,
     known: Option<f64>,
     varies: bool,
+    is_per_datum: bool,
     is_nonnegative: bool,
     /// It is 1 or -1.
     is_unit: bool,
@@ -32,7 +33,15 @@ struct Entry {
 
 impl Entry {
     fn of(step: Step) -> Self {
-        Self { step, known: None, varies: false, is_nonnegative: false, is_unit: false, is_single: false }
+        Self {
+            step,
+            known: None,
+            varies: false,
+            is_per_datum: false,
+            is_nonnegative: false,
+            is_unit: false,
+            is_single: false,
+        }
     }
 }
 
@@ -127,7 +136,7 @@ fn typed<'g>(op: Op, mut all: [Value<'g>; 3], is_single: bool) -> Value<'g> {
         Op::Max => a || b,
         Op::Where | Op::Either | Op::Pick => b && c,
         Op::Power | Op::Cbrt | Op::Expm1 | Op::Log1p | Op::Sinh | Op::Tanh | Op::Atan | Op::Asinh | Op::Erf => a,
-        Op::Down | Op::Up | Op::Narrow | Op::Shorten | Op::Widen => a,
+        Op::Down | Op::Up | Op::Narrow | Op::Shorten | Op::Widen | Op::Total | Op::Most => a,
         Op::Abs | Op::Sqrt | Op::Exp | Op::Cosh | Op::Erfc | Op::Hypot | Op::GammaP | Op::GammaQ => true,
         Op::Erfcx | Op::I0e | Op::I1eFalling | Op::K0e | Op::K1e => true,
         Op::Exp1Scaled | Op::EinScaled | Op::DawsonScaled | Op::CarlsonF | Op::CarlsonD | Op::BetaInc => true,
@@ -138,6 +147,7 @@ fn typed<'g>(op: Op, mut all: [Value<'g>; 3], is_single: bool) -> Value<'g> {
         step: Step::Apply(op, all.map(|value| value.id)),
         known,
         varies: entries.iter().any(|entry| entry.varies),
+        is_per_datum: op.is_per_datum(entries.iter().any(|entry| entry.is_per_datum)),
         is_nonnegative: known.map_or(is_nonnegative, |known| known >= 0.0),
         is_unit: match op {
             Op::Where => entries[1..].iter().all(|branch| branch.known.is_some_and(|known| known.abs() == 1.0)),
@@ -263,6 +273,10 @@ impl<'g> Value<'g> {
         self.entry().varies
     }
 
+    pub fn is_per_datum(self) -> bool {
+        self.entry().is_per_datum
+    }
+
     /// Whether its form alone shows that it is never below 0.
     pub fn is_nonnegative(self) -> bool {
         self.entry().is_nonnegative
@@ -380,16 +394,5 @@ impl Not for Value<'_> {
     type Output = Self;
     fn not(self) -> Self {
         self.is(0.0)
-    }
-}
-
-impl Graph {
-    /// Whether any of the `conditions` holds.
-    pub fn any<'g>(&'g self, conditions: impl IntoIterator<Item = Value<'g>>) -> Value<'g> {
-        conditions.into_iter().fold(self.constant(0.0), |any, own| any | own)
-    }
-
-    pub fn all<'g>(&'g self, conditions: impl IntoIterator<Item = Value<'g>>) -> Value<'g> {
-        conditions.into_iter().fold(self.constant(1.0), |all, own| all & own)
     }
 }

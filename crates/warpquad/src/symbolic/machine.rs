@@ -244,7 +244,8 @@ impl<'g> Builder<'g> {
         order.sort_by_key(|&at| (drafts[at].quadrature.is_none(), after_settings == Some(Label(at))));
         for at in order {
             let least = if drafts[at].quadrature.is_some() { Op::Add.cost() } else { WORTH_KEEPING };
-            let is_worth = |step: Value| costs[step] > least && home(step).is_some_and(|home| home != at);
+            let is_worth =
+                |step: Value| costs[step] > least && !step.is_per_datum() && home(step).is_some_and(|home| home != at);
             let opens = |step: Value| step.known().is_none() && !kept.contains_key(&step.id) && !is_worth(step);
             for step in below(&roots(&drafts[at]), opens) {
                 if is_worth(step) && !kept.contains_key(&step.id) {

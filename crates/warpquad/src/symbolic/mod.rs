@@ -2,8 +2,9 @@
 //!
 //! `graph` holds the steps, and `machine` puts them in blocks with jumps between. The other files are arithmetics of
 //! bounds: on a real `interval`, with logarithms in `real`; on a `region` of the complex plane; along a tail in
-//! `envelope`; of complex steps in a `disc`; and of `rounding` errors.
+//! `envelope`; of complex steps in a `disc`; and of `rounding` errors. `data` has the sum of each over data.
 
+mod data;
 mod disc;
 mod envelope;
 mod graph;

@@ -3,6 +3,7 @@
 mod adaptive;
 mod agreement;
 mod corpus;
+mod data;
 mod formulas;
 mod functions;
 mod gpu;
@@ -60,7 +61,7 @@ fn main() {
     ];
     // These are slow where multiply-adds are emulated, and `levels` shows that no level changes an integral's bits.
     let at_the_widest =
-        [adaptive::TESTS, corpus::TESTS, known::TESTS, metamorphic::TESTS, outputs::TESTS, proved::TESTS];
+        [adaptive::TESTS, corpus::TESTS, data::TESTS, known::TESTS, metamorphic::TESTS, outputs::TESTS, proved::TESTS];
     for (tests, levels) in [(at_every_level.concat(), usize::MAX), (at_the_widest.concat(), 1)] {
         for (name, test) in tests {
             for cpu in Cpu::every_simd_level().into_iter().take(levels) {

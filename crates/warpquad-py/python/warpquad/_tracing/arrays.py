@@ -12,6 +12,8 @@ import numpy as np
 from numpy import asarray, empty, full
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from . import loops
+from .loops import Looped
 from .tracer import ELEMENTWISE, OF_NUMPY, Tracer, is_condition
 
 if TYPE_CHECKING:
@@ -70,9 +72,17 @@ class Array(NDArrayOperatorsMixin):
     device = "cpu"
 
     def __init__(self, trace: "Trace", items: Any) -> None:
-        self.trace, self.items, self.shape, self.ndim, self.size = trace, items, items.shape, items.ndim, items.size
+        """The `items` are an array of objects, or looped."""
+        self.trace, self.held, self.shape = trace, items, items.shape
+        self.ndim, self.size = len(self.shape), math.prod(self.shape)
         trace.has_elements = True
         trace.arrays.append(self)
+
+    @property
+    def items(self) -> Any:
+        if type(self.held) is Looped:
+            self.held = self.held.unrolled().copy()
+        return self.held
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -80,7 +90,8 @@ class Array(NDArrayOperatorsMixin):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(bool if self.size and all(map(is_condition, self.items.flat)) else float)
+        items = self.held.pattern if type(self.held) is Looped else self.held
+        return np.dtype(bool if self.size and all(map(is_condition, items.flat)) else float)
 
     def astype(self, dtype: Any, copy: bool = True) -> Any:
         return converted(self.trace, self, dtype, copy)
@@ -88,6 +99,8 @@ class Array(NDArrayOperatorsMixin):
     def __getattr__(self, name: str) -> Any:
         if name in _COMPUTING_METHODS:
             return functools.partial(getattr(np, name), self)
+        if name == "copy" and type(self.held) is Looped:
+            return self.__copy__
         if name in _MOVING_METHODS:
             return lambda *args, **options: wrapped(self.trace, getattr(self.items, name)(*args, **options))
         if name in ("T", "flat", "flags"):
@@ -97,15 +110,22 @@ class Array(NDArrayOperatorsMixin):
         raise AttributeError(f"`.{name}` is not known for a traced array")
 
     def __len__(self) -> int:
-        return len(self.items)
+        return self.shape[0] if self.shape else len(self.items)
 
     def __iter__(self) -> Iterator[Any]:
         return (wrapped(self.trace, item) for item in self.items)
 
     def __getitem__(self, key: Any) -> Any:
+        if type(self.held) is Looped and _keeps_all(key):
+            shape = np.broadcast_to(0, self.shape)[key].shape
+            return Array(self.trace, self.held.mapped(shape, self.held.pattern, lambda items: items[key]))
         return wrapped(self.trace, self.items[_decided(key)])
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        is_looped = type(self.held) is Looped and type(value) is Array and type(value.held) is Looped
+        if is_looped and key is Ellipsis and value.shape == self.shape:
+            self.held = value.held
+            return
         items = self.trace.objects(value)
         self.items[_decided(key)] = items.item() if items.size == 1 else items
 
@@ -116,7 +136,7 @@ class Array(NDArrayOperatorsMixin):
         return float(self.items.item())
 
     def __copy__(self, *_: object) -> "Array":
-        return Array(self.trace, self.items.copy())
+        return Array(self.trace, self.held if type(self.held) is Looped else self.held.copy())
 
     __deepcopy__ = __copy__
 
@@ -170,7 +190,7 @@ def converted(trace: "Trace", value: Any, dtype: Any = None, copy: bool = False)
     if dtype is not None and (dtype := np.dtype(dtype)) not in (array.dtype, object):
         if dtype not in (float, complex, bool):
             trace.refuse(f"a conversion to {dtype}")
-        return Array(trace, objects(array != 0 if dtype == bool else array * (1.0 if dtype == float else 1 + 0j)))
+        return converted(trace, array != 0 if dtype == bool else array * (1.0 if dtype == float else 1 + 0j))
     return array.copy() if copy else array
 
 
@@ -178,6 +198,11 @@ def filled(trace: "Trace", shape: Any, value: Any) -> Array:
     array = Array(trace, full(shape, None))
     array[...] = value
     return array
+
+
+def _keeps_all(key: Any) -> bool:
+    keys = key if type(key) is tuple else (key,)
+    return all(own is None or own is Ellipsis or (type(own) is slice and own == slice(None)) for own in keys)
 
 
 def _decided(key: Any) -> Any:
@@ -190,13 +215,42 @@ def _decided(key: Any) -> Any:
 
 def each(trace: "Trace", function: Callable[..., Any], operands: Sequence[Any]) -> Any:
     """`function` of each element of the broadcast `operands`."""
-    columns = np.broadcast_arrays(*map(trace.objects, operands))
-    if columns[0].size > MOST_ELEMENTS:
-        trace.refuse(f"an array of {columns[0].size} elements, which is more than {MOST_ELEMENTS}")
-    results = empty(columns[0].shape, object)
-    for at in np.ndindex(results.shape):
-        results[at] = function(*(column[at] for column in columns))
+
+    def on_objects(arrays: Sequence[Any]) -> Any:
+        columns = np.broadcast_arrays(*arrays)
+        if columns[0].size > MOST_ELEMENTS:
+            trace.refuse(f"an array of {columns[0].size} elements one by one, which is more than {MOST_ELEMENTS}")
+        results = empty(columns[0].shape, object)
+        for at in np.ndindex(results.shape):
+            results[at] = function(*(column[at] for column in columns))
+        return results
+
+    if trace.has_data:
+        held = [own.held if type(own) is Array else objects(own) if trace_of(own) else asarray(own) for own in operands]
+        if looped := loops.elementwise(trace, on_objects, held):
+            return Array(trace, looped)
+    results = on_objects([*map(trace.objects, operands)])
     return Array(trace, results) if results.ndim else results[()]
+
+
+def is_looped(value: Any) -> bool:
+    return type(value) is Array and type(value.held) is Looped
+
+
+def _along_loop(trace: "Trace", function: Any, args: Sequence[Any], options: dict[str, Any]) -> Any:
+    """A sum, a mean, a product or an inner product with a long axis. Anything else gives `None`."""
+    if function in (np.dot, np.matmul) and trace.has_data and not options and len(args) == 2:
+        a, b = (own if type(own) is Array else converted(trace, own) if trace_of(own) else asarray(own) for own in args)
+        is_long = max(a.shape + b.shape, default=0) >= loops.LONG
+        if is_long and (a.ndim, b.ndim) in ((1, 1), (2, 1), (1, 2)) and a.shape[-1] == b.shape[0]:
+            return np.sum(a * b, -1) if b.ndim == 1 else np.sum(a[:, None] * b, 0)
+    ufunc = {np.sum: np.add, np.mean: np.add, np.prod: np.multiply}.get(function)
+    if not (ufunc and is_looped(args[0]) and len(args) <= 2 and options.keys() <= {"axis", "keepdims"}):
+        return None
+    axis = args[1] if args[1:] else options.get("axis")
+    total = loops.reduced(trace, ufunc, args[0].held, axis, options.get("keepdims", False))
+    count, total = args[0].size // math.prod(total.shape), Array(trace, total) if total.shape else total[()]
+    return total / count if function is np.mean else total
 
 
 def apply_ufunc(trace: "Trace", ufunc: Any, method: str, inputs: Sequence[Any], options: dict[str, Any]) -> Any:
@@ -207,7 +261,8 @@ def apply_ufunc(trace: "Trace", ufunc: Any, method: str, inputs: Sequence[Any], 
     if (out is not None and type(out) is not Array) or (out is None and where is not True):
         trace.refuse(f"{ufunc.__name__}({'where' if out is None else 'out'}=...)", may_be_math=True)
     if ufunc is np.matmul:
-        result = wrapped(trace, np.matmul(*map(trace.objects, inputs), **options))
+        if (result := _along_loop(trace, ufunc, inputs, options)) is None:
+            result = wrapped(trace, np.matmul(*map(trace.objects, inputs), **options))
     elif method == "__call__" and not options:
         result = each(trace, ufunc, inputs)
     elif method in ("reduce", "accumulate", "outer"):
@@ -242,6 +297,8 @@ def apply_function(trace: "Trace", function: Any, args: Sequence[Any], options: 
         )
     if function in (np.sum, np.mean, np.cumsum) and is_condition(args[0]):
         args = (1 * args[0], *args[1:])
+    if (total := _along_loop(trace, function, args, options)) is not None:
+        return total
 
     def bare(value: Any) -> Any:
         if type(value) in (list, tuple):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .arrays import is_looped
 from .piecewise import horner, with_ends, within_knots
 from .spellings import FUNCTIONS, WHERE
 
@@ -53,6 +54,9 @@ def _spherical(name: str) -> Recipe:
 
 
 def _logsumexp(trace: "Trace", a: Any, axis: Any = None, b: Any = 1, keepdims: bool = False) -> Any:
+    if is_looped(a):
+        # The library's exponents do not overflow.
+        return np.log(np.sum(b * np.exp(a), axis, keepdims=keepdims))
     top = np.max(terms := trace.array(a), axis, keepdims=True)
     total = np.log(np.sum(b * np.exp(terms - top), axis, keepdims=True)) + top
     return total if keepdims else total.squeeze(axis)[()]

@@ -24,6 +24,8 @@ from .tracer import OF_NUMPY, PLATEAU, SLOPE, Tracer, is_condition
 MOST_PATHS = 512
 # Further numbers are written into the formula, which can have only 256 parameters.
 MOST_NUMBERS = 200
+# A longer formula may have gone through an array of data element by element, where a loop would do.
+MANY_STEPS = 1000
 NUMBERS = (float, int, numbers.Real, np.bool_)
 CONSTANTS = (math.pi, math.inf, -math.inf)
 # NumPy makes a condition of these when their last two operands are conditions.
@@ -94,6 +96,8 @@ class Trace:
         """The step `is_python` if it is an operator of Python's, and not a function of NumPy's."""
         if self.takes_arrays and self.has_axes(operands):
             return arrays.each(self, lambda *items: self.step(spelling, items, is_truth), operands)
+        if self.has_data and spelling == NUMPY["power"] and type(operands[1]) is int:
+            spelling = spelling.replace("{1}", f"({operands[1]})")
         traits = 0 if is_python else OF_NUMPY
         for value in operands:
             traits |= value.traits if type(value) is Tracer else 0 if type(value) in _PYTHON_NUMBERS else OF_NUMPY
@@ -262,10 +266,12 @@ class Trace:
                 raise
             self._follows_overflow = False
             text = self._text(call, traits)
-        if self.has_elements and not self.has_data and any(np.ndim(own) for own in self.captured.values()):
-            raise ConsumesArrays(
-                f"cannot trace what reshapes or combines the elements of a captured array; {self._advice}"
-            )
+        if not self.has_data and (self.has_elements or self.has_arrays):
+            has_rows = any(np.ndim(own) for own in self.captured.values())
+            if self.has_elements if has_rows else len(self._steps) > MANY_STEPS:
+                raise ConsumesArrays(
+                    f"cannot trace what reshapes or combines the elements of a captured array; {self._advice}"
+                )
         may_take_whole = self.has_arrays and not is_vectorized
         claim = check.Claim(call, text, self.captured, self._rounding, arrays, limits, x_type, may_take_whole)
         if not check.is_checkable(self.captured):

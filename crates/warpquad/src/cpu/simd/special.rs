@@ -19,7 +19,7 @@ const ERFC_VANISHES: f64 = 28.0;
 
 /// Clenshaw's sum.
 #[inline(always)]
-fn chebyshev<S: Simd>(series: &[f64], y: Vector<S>) -> Vector<S> {
+pub fn chebyshev<S: Simd>(series: &[f64], y: Vector<S>) -> Vector<S> {
     let (twice, zero) = (y + y, Vector::splat(y.simd, 0.0));
     let (mut last, mut before) = (zero, zero);
     for &coefficient in series[1..].iter().rev() {

@@ -28,6 +28,12 @@ inline double times(double a, double b) { return (a == 0) | (b == 0) ? 0 : a * b
 inline double finite(double a) { return ::fabs(a) < INF ? a : 0; }
 inline double fused(double a, double b, double c) { return ::fma(a, b, c); }
 
+#define SERIES_CASE(NUMBER, NAME) if (number == NUMBER) return chebyshev(NAME, y);
+__forceinline__ double series(double y, double number) {
+  NUMBERED_SERIES(SERIES_CASE)
+  return NOT_A_NUMBER;
+}
+
 inline double farthest(double low, double high) { return ::fabs(max(-low, high)); }
 
 inline double nearest(double low, double high) {
@@ -66,3 +72,16 @@ inline double scale(double a, double k) {
 }
 
 }  // namespace formula
+
+// The reductions over data.
+struct Total {
+  double sum = 0, lost = 0;
+  void add(double term) { lost += formula::sum_error(sum, term), sum += term; }
+  operator double() const { return sum + formula::finite(lost); }
+};
+
+struct Most {
+  double most = -INF;
+  void add(double term) { most = formula::max(most, term); }
+  operator double() const { return most; }
+};

@@ -11,6 +11,7 @@ class Table {
   double header(int at) const { return __ldg(words + at); }
   int count() const { return header(0); }
   double knot(int at) const { return __ldg(words + HEADER + at); }
+  double datum(int at) const { return __ldg(words + HEADER + count() + 4 * at); }
 
   // The last knot that is not above u, or -1.
   int index(double u) const {

@@ -16,6 +16,10 @@ fn chebyshev(series: &[f64], y: f64) -> f64 {
     y * last + (series[0] - before)
 }
 
+pub fn numbered_series(number: usize, y: f64) -> f64 {
+    chebyshev(NUMBERED[number].1, y)
+}
+
 /// A series in (x - middle) / (x + middle), spelled so that x may be infinite.
 fn from_zero(series: &[f64], middle: f64, x: f64) -> f64 {
     chebyshev(series, 1.0 - 2.0 * middle / (x + middle))

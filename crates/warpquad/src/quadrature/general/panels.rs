@@ -329,7 +329,8 @@ impl<'g> General<'g> {
         let own = &self.segment;
         let size = own.left.get(s).high.abs().min(own.right.get(s).high.abs());
         let blur = s[own.blurs[0]].max(s[own.blurs[1]]).min(size * MOST_BLUR);
-        let is_excused = own.half(s).le(size * (2.0 * f64::EPSILON) + blur * 2.0) & s[own.is_first].is_not(s[own.is_last]);
+        let is_excused =
+            own.half(s).le(size * (2.0 * f64::EPSILON) + blur * 2.0) & s[own.is_first].is_not(s[own.is_last]);
         s.when(!is_excused, |s| self.fail(s, Status::Invalid, place));
         s.when(is_excused, |s| self.leave_segment(s));
     }

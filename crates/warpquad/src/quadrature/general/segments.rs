@@ -79,7 +79,8 @@ impl<'g> General<'g> {
         let start = select(lower.lt(from), from, lower);
         let points =
             given[2..].iter().chain(&self.breakpoints.solved).copied().chain(self.breakpoints.knots_near(start.high));
-        let end = points.fold(upper, |end, point| select(start.lt(point) & point.lt(end), point, end));
+        let points = points.map(|point| select(start.lt(point), point, point.number(f64::INFINITY)).fewest());
+        let end = points.fold(upper, |end, point| select(point.lt(end), point, end));
         let end = select(start.high.is(f64::NEG_INFINITY) & end.high.is(f64::INFINITY), end.number(0.0), end);
 
         // A blur reaches past a segment that is shorter than itself.

@@ -168,7 +168,10 @@ impl<'g> Case<'g> {
             let is_vast = || difference.arguments().iter().any(|own| values[own.id].abs() > 1e13);
             compares_with_zero(step) && noise(difference) > values[difference.id].abs() && is_vast()
         };
-        if steps.iter().any(|&step| is_turned(step) || step.op().and_then(record).is_some() && is_lost(step.arguments()[0])) {
+        if steps
+            .iter()
+            .any(|&step| is_turned(step) || step.op().and_then(record).is_some() && is_lost(step.arguments()[0]))
+        {
             return vec![];
         }
         let sample = |step: Value<'g>| {
@@ -448,7 +451,7 @@ fn operations(text: &str) -> Vec<Op> {
 #[test]
 fn no_function_is_left_out() {
     let tried: Vec<_> = FUNCTIONS.iter().flat_map(|spelling| operations(&spelling.replace('@', "x"))).collect();
-    for (name, arity) in composite::functions().filter(|own| own.0 != composite::INTERP) {
+    for (name, arity) in composite::functions().filter(|own| !composite::OF_TABLES.contains(own)) {
         let first = if name.starts_with("eval_") { "2" } else { "x" };
         for op in operations(&format!("{name}({first}{})", ",x".repeat(arity - 1))) {
             assert!(tried.contains(&op) || op.cost() < Op::Sqrt.cost(), "{op:?} in {name}");
