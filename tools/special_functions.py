@@ -136,8 +136,16 @@ def routine_series() -> list[tuple[str, str, list[float]]]:
             "(1 + x) dawsn(x^0.5) / x^0.5 in (x - 12) / (x + 12).",
             from_zero(lambda x: mp.hyp1f1(1, 1.5, -x), 1, 12),
         ),
-        ("ERFINV_NEAR", "erfinv(z) / z in t^2 / 2 - 1, where t^2 = -log(1 - z^2).", chebyshev(lambda y: inverse_of_erf(sqrt(2 * y + 2)))),
-        ("ERFINV_FAR", "The same over t, in 3.75 / t^0.5 - 1.6875.", chebyshev(lambda y: inverse_of_erf(t := (3.75 / (y + 1.6875)) ** 2) / t)),
+        (
+            "ERFINV_NEAR",
+            "erfinv(z) / z in t^2 / 2 - 1, where t^2 = -log(1 - z^2).",
+            chebyshev(lambda y: inverse_of_erf(sqrt(2 * y + 2))),
+        ),
+        (
+            "ERFINV_FAR",
+            "The same over t, in 3.75 / t^0.5 - 1.6875.",
+            chebyshev(lambda y: inverse_of_erf(t := (3.75 / (y + 1.6875)) ** 2) / t),
+        ),
         *(
             (f"ELLIPTIC_{name}{ending}", f"{word} of {meaning} = A - B log(p), in 2p - 1.", values)
             for name, meaning, function in elliptic

@@ -17,7 +17,7 @@ from ._result import IntegrationWarning, Result
 from ._select import select
 from ._sums import cumsum, sum
 from ._table import Table
-from ._tracing.trace import TraceError
+from ._tracing.errors import TraceError
 
 __version__ = VERSION
 __all__ = [

@@ -14,7 +14,7 @@ from ._sampler import Sampler
 from ._tracing import modes
 from ._tracing.call import Call
 from ._tracing.check import TYPICAL, WHOLE_LINE
-from ._tracing.trace import TraceError
+from ._tracing.errors import TraceError
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ._tracing import check
 from ._tracing.call import Call
-from ._tracing.trace import consumed_whole
+from ._tracing.errors import consumed_whole
 
 
 def _largest_at(values: NDArray[Any]) -> int:

@@ -226,7 +226,7 @@ impl<'a> Evaluator<'a> {
 #[inline(never)]
 pub fn run_routine(level: Level, routine: &Routine, arguments: [Block; 3], out: Block) {
     /// Every lane of so many lines takes each branch that any does, and their slots fit in the first-level cache.
-    const LINES_AT_ONCE: usize = 8;
+    const LINES_AT_ONCE: usize = 16;
     let width = out.len().min(LINES_AT_ONCE);
     let mut slots = vec![Line::zeroed(); width * (routine.slots + 2)];
     routine.constants.iter().for_each(|&(slot, value)| slots[slot * width..][..width].fill(Line([value; WIDTH])));

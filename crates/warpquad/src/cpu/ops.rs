@@ -173,12 +173,17 @@ pub fn apply_single<S: Simd>(simd: S, op: Op, arguments: [Block; 3], out: Block,
     }
 }
 
-/// For the functions that have no vector form.
+/// For the functions that have no vector form. Neighbouring lanes often share an order or a shape, and so a value.
 #[inline(never)]
 fn lane_by_lane(op: Op, [a, b, c]: [Block; 3], out: Block) {
+    let mut last = None;
     for (((out, a), b), c) in out.iter().zip(a).zip(b).zip(c) {
         let (a, b, c) = (a.get(), b.get(), c.get());
-        out.set(std::array::from_fn(|lane| op.apply([a[lane], b[lane], c[lane]])));
+        out.set(std::array::from_fn(|lane| {
+            let arguments = [a[lane], b[lane], c[lane]];
+            let known = last.filter(|&(bits, _)| bits == arguments.map(f64::to_bits));
+            last.insert(known.unwrap_or_else(|| (arguments.map(f64::to_bits), op.apply(arguments)))).1
+        }));
     }
 }
 

@@ -67,11 +67,12 @@ const REAL: &[(&str, usize, &str)] = &[
     ),
     ("betainc", 3, "_beta_inc(c, a, b)"),
     ("betaincc", 3, "where(c*(b + 1) < 1e-4, 1 - betainc(a, b, c), betainc(b, a, 1 - c))"),
+    // The branch that is not taken gets the argument 1, which costs nothing.
     (
         "stdtr",
         2,
-        "s = b*b; tail = betainc(a/2, 0.5, a/(a + s))/2
-         where(s < 1, (1 + sign(b)*betainc(0.5, a/2, s/(a + s)))/2, where(b < 0, tail, 1 - tail))",
+        "s = b*b; tail = betainc(a/2, 0.5, where(s < 1, 1, a/(a + s)))/2
+         where(s < 1, (1 + sign(b)*betainc(0.5, a/2, where(s < 1, s/(a + s), 1)))/2, where(b < 0, tail, 1 - tail))",
     ),
     // Ten steps of the recurrence, and then the asymptotic series.
     (

@@ -11,7 +11,8 @@ import numpy as np
 from .._arrays.libraries import package_of
 from . import check
 from .call import Call
-from .trace import ConsumesArrays, Trace, consumed_whole
+from .errors import ConsumesArrays, consumed_whole
+from .trace import Trace
 
 # Where in its range a function is tried on whole arrays.
 SHARES = (0.07, 0.31, 0.53, 0.71, 0.94)

@@ -80,11 +80,12 @@ set_class = vars(object)["__class__"].__set__
 class SpentArray(np.lib.mixins.NDArrayOperatorsMixin):
     """A stand-in for an array goes on as the array of floats that it would have been."""
 
-    items: Any
+    held: Any
 
     @functools.cached_property
     def _array(self) -> Any:
-        return np.array([_number(item) for item in self.items.flat]).reshape(self.items.shape)
+        items = np.broadcast_to(getattr(self.held, "pattern", self.held), self.held.shape)
+        return np.array([_number(item) for item in items.flat]).reshape(items.shape)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

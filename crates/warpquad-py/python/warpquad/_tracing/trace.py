@@ -1,6 +1,5 @@
 """One trace: its steps, its parameters, and its way through every branch."""
 
-import linecache
 import math
 import numbers
 import sys
@@ -15,6 +14,7 @@ from .._arrays.libraries import dtype_name
 from . import arrays, check, handlers
 from .arrays import Array
 from .call import Call
+from .errors import ConsumesArrays, TooManyWays, TraceError, consumed_whole, place_of
 from .literals import caller, is_literal
 from .spellings import FLAT, KINKED, NUMPY, WHERE
 from .spent import Spent, SpentArray, set_class
@@ -33,18 +33,6 @@ _LOGICAL_IN_NUMPY = (WHERE, *(NUMPY[name] for name in ("add", "multiply", "minim
 _PYTHON_NUMBERS = (float, int, bool, complex)
 _SHORT_FLOATS = ("float16", "float32", "complex64")
 _ADVICE = "wq.opaque(f) runs any function on the CPU, where it can only be sampled"
-
-
-class TraceError(TypeError):
-    """A function does something that a formula cannot."""
-
-
-class _TooManyWays(TraceError):
-    """There are too many ways through the function, or one is too long."""
-
-
-class ConsumesArrays(TraceError):
-    """The function may treat an array as a whole, and not as a number for each integral."""
 
 
 class _SpentOperand(Exception):
@@ -191,7 +179,7 @@ class Trace:
 
     def _note_exception(self, frame: FrameType, error: BaseException) -> None:
         if self.refusal is None and not (self._raised and error is self._raised[0]):
-            place = _place(frame.f_code.co_filename, frame.f_lineno)
+            place = place_of(frame.f_code.co_filename, frame.f_lineno)
             self.refusal = TraceError(f"cannot trace what raises {error!r}{place}; {self._advice}")
 
     def word(self, value: Any) -> str:
@@ -232,7 +220,7 @@ class Trace:
     def refuse(self, operation: str, may_be_math: bool = False, kind: type[TraceError] = TraceError) -> NoReturn:
         frame = caller()
         is_ours = str(frame.f_globals.get("__name__")).startswith("warpquad.")
-        place = "" if is_ours else _place(frame.f_code.co_filename, frame.f_lineno)
+        place = "" if is_ours else place_of(frame.f_code.co_filename, frame.f_lineno)
         error = kind(f"cannot trace {operation}{place}; {self._advice}")
         if self.refusal is None:
             self.refusal = error
@@ -243,7 +231,7 @@ class Trace:
 
     def decide(self, condition: str) -> bool:
         if condition not in self._path and len(self._path) >= MOST_PATHS // 2:
-            self.refuse("a loop whose end depends on a traced number", kind=_TooManyWays)
+            self.refuse("a loop whose end depends on a traced number", kind=TooManyWays)
         self._route += "ny"[outcome := self._path.setdefault(condition, True)]
         return outcome
 
@@ -261,7 +249,7 @@ class Trace:
             traits["x"] = SLOPE | (0 if x_type is float else OF_NUMPY)
         try:
             text = self._text(call, traits)
-        except _TooManyWays:
+        except TooManyWays:
             if not self._has_overflow:
                 raise
             self._follows_overflow = False
@@ -288,7 +276,7 @@ class Trace:
         traced = set(check.lines_run(lambda: self._text(call, traits)))
         real = [line for line in real if line[0] == real[0][0]]
         parting = next((at for at, line in enumerate(real) if line not in traced), len(real))
-        place = _place(*real[max(parting - 1, 0)]) if real else ""
+        place = place_of(*real[max(parting - 1, 0)]) if real else ""
         if found.is_of_arrays:
             return consumed_whole(place)
         if found.real is None:
@@ -336,11 +324,11 @@ class Trace:
             outputs = self._all_paths(
                 lambda: call({name: Tracer(self, name, traits[name]) for name in call.slots.values()})
             )
-        except _TooManyWays:
+        except TooManyWays:
             raise
         except Exception as error:  # noqa: BLE001
             return self.refusal or error
-        if isinstance(self.refusal, _TooManyWays):
+        if isinstance(self.refusal, TooManyWays):
             raise self.refusal
         steps = "".join([f"{word} = {text}; " for text, word in self._steps.items()])
         return self.refusal or steps + ", ".join(outputs)
@@ -369,7 +357,7 @@ class Trace:
                 if len(complaints) == paths:
                     raise complaints[0]
                 return outputs
-        raise _TooManyWays(
+        raise TooManyWays(
             f"cannot trace more than {MOST_PATHS} ways through `if`; use np.where, or else {self._advice}"
         )
 
@@ -428,13 +416,6 @@ class Trace:
         return ["(0/0)"]
 
 
-def consumed_whole(place: str = "") -> TraceError:
-    return ConsumesArrays(
-        f"the function makes one number of a whole array{place}, but an array in `args` gives a number to each "
-        "integral; pass data as a tuple, or wrap the function in np.vectorize for one integral of each element"
-    )
-
-
 def _is_plain_nonzero(operands: Sequence[Any], fault: handlers.Fault) -> bool:
     """Whether the divisor, or the base of a power, is a number that is not 0."""
     value = operands[fault is handlers.ZERO_DIVISOR]
@@ -445,8 +426,3 @@ def _is_seldom_zero(operands: Sequence[Any], fault: handlers.Fault) -> bool:
     """Whether the fault is a division by what is 0 at single points at most."""
     value = operands[fault is handlers.ZERO_DIVISOR]
     return fault[0] is ZeroDivisionError and type(value) is Tracer and value.traits & (SLOPE | PLATEAU) == SLOPE
-
-
-def _place(file: str, number: int) -> str:
-    line = linecache.getline(file, number).strip()
-    return f" in `{line}` ({file}, line {number})" if line else f" in {file}, line {number}"

@@ -1,0 +1,27 @@
+"""What a trace refuses."""
+
+import linecache
+
+
+class TraceError(TypeError):
+    """A function does something that a formula cannot."""
+
+
+class TooManyWays(TraceError):
+    """There are too many ways through the function, or one is too long."""
+
+
+class ConsumesArrays(TraceError):
+    """The function may treat an array as a whole, and not as a number for each integral."""
+
+
+def consumed_whole(place: str = "") -> TraceError:
+    return ConsumesArrays(
+        f"the function makes one number of a whole array{place}, but an array in `args` gives a number to each "
+        "integral; pass data as a tuple, or wrap the function in np.vectorize for one integral of each element"
+    )
+
+
+def place_of(file: str, number: int) -> str:
+    line = linecache.getline(file, number).strip()
+    return f" in `{line}` ({file}, line {number})" if line else f" in {file}, line {number}"
