@@ -3,6 +3,7 @@
 mod adaptive;
 mod everyday;
 mod fixed;
+mod kinds;
 mod moments;
 mod scan;
 mod select;
@@ -35,6 +36,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             let ranges = ranges.iter().map(|number| number.parse()).collect::<Result<Vec<_>, _>>()?;
             everyday::time(&device, [integrand, lower, upper], &ranges, sum.parse()?, rows.parse()?)?
         }
+        ["kind", name, rows] => kinds::time(&device, name, rows.parse()?)?,
         ["halo"] => adaptive::time_halo(&device)?,
         ["hard", rows, turns] => adaptive::time_hard(&device, rows.parse()?, turns.parse()?)?,
         ["table"] => moments::time_table(&device)?,

@@ -57,7 +57,9 @@ impl Command {
     fn check_output(&self, common: &Common) -> anyhow::Result<()> {
         let Some(output) = &common.output else { return Ok(()) };
         let inputs: Vec<PathBuf> = match self {
-            Self::Integrate(arguments) => arguments.rows.files(),
+            Self::Integrate(arguments) => {
+                arguments.rows.files().into_iter().chain(arguments.at.iter().map(Into::into)).collect()
+            }
             Self::Sum(arguments) => arguments.terms.rows.files(),
             Self::Scan(arguments) => arguments.terms.rows.files(),
             Self::Select(arguments) => arguments.rows.files(),

@@ -4,7 +4,7 @@ use pyo3::{
     prelude::*,
     types::{PyBytes, PyDict, PyFloat, PyInt, PyString},
 };
-use warpquad::{Integral, Rows, Rule, Tolerance};
+use warpquad::{Definition, Integral, Rows, Rule, Tolerance};
 
 use crate::{arrays::View, device::Device, errors::OrRaise, owned::HostArray, rows::Broadcast};
 
@@ -21,15 +21,50 @@ fn strs(texts: &[String]) -> Vec<&str> {
     texts.iter().map(String::as_str).collect()
 }
 
+/// The fields of a `Definition`, in a tuple.
+#[derive(FromPyObject)]
+struct Texts(String, String, String, Vec<String>, Option<String>, bool, bool);
+
+impl Texts {
+    fn compile<T>(&self, compile: impl FnOnce(&Definition) -> T) -> T {
+        let &Self(ref integrand, ref lower, ref upper, ref points, ref weight, is_log, is_principal) = self;
+        compile(&Definition {
+            integrand,
+            lower,
+            upper,
+            points: &strs(points),
+            weight: weight.as_deref(),
+            is_log,
+            is_principal,
+        })
+    }
+}
+
+#[pyclass(frozen)]
+pub struct RunningQuad(warpquad::RunningQuad);
+
+#[pymethods]
+impl RunningQuad {
+    #[new]
+    fn new(py: Python, texts: Texts) -> PyResult<Self> {
+        py.detach(|| texts.compile(warpquad::RunningQuad::of)).map(Self).or_raise()
+    }
+
+    /// As [`Quad::run`]. The lines lie along the last axis.
+    fn run(&self, py: Python, device: &Device, rows: Broadcast, wanted: Wanted, mut out: View) -> PyResult<usize> {
+        let quad = self.0.with_tolerance(tolerance(wanted)?);
+        device.run(py, |device| quad.run_into(device, &rows.rows()?, rows.last_axis.max(1), out.output()))
+    }
+}
+
 #[pyclass(frozen)]
 pub struct Quad(warpquad::Quad);
 
 #[pymethods]
 impl Quad {
     #[new]
-    fn new(py: Python, integrand: &str, lower: &str, upper: &str, points: Vec<String>, is_log: bool) -> PyResult<Self> {
-        let compile = if is_log { warpquad::Quad::in_log_space } else { warpquad::Quad::with_points };
-        py.detach(|| compile(integrand, lower, upper, &strs(&points))).map(Self).or_raise()
+    fn new(py: Python, texts: Texts) -> PyResult<Self> {
+        py.detach(|| texts.compile(warpquad::Quad::of)).map(Self).or_raise()
     }
 
     /// Fills `out` with integrals, and gives how many failed.

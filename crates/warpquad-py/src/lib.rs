@@ -22,7 +22,7 @@ mod _core {
     use super::{
         device::{Device, gpus, look_for_nvrtc_in},
         errors::FormulaError,
-        integrate::{FixedQuad, Quad, Sampled, gauss_legendre},
+        integrate::{FixedQuad, Quad, RunningQuad, Sampled, gauss_legendre},
         legendre::{Moments, Reconstruction, legendre, table_size},
         owned::{GpuArray, HostArray},
         probe::Probe,

@@ -28,6 +28,7 @@ impl<'py> FromPyObject<'_, 'py> for Operand {
 pub struct Broadcast {
     columns: Vec<(String, Operand, Vec<Axis>)>,
     len: usize,
+    pub last_axis: usize,
 }
 
 impl<'py> FromPyObject<'_, 'py> for Broadcast {
@@ -47,7 +48,11 @@ impl<'py> FromPyObject<'_, 'py> for Broadcast {
             }
             Ok((name.extract()?, operand, axes))
         };
-        Ok(Self { columns: operands.iter().map(column).collect::<PyResult<_>>()?, len: shape.iter().product() })
+        Ok(Self {
+            columns: operands.iter().map(column).collect::<PyResult<_>>()?,
+            len: shape.iter().product(),
+            last_axis: *shape.last().unwrap_or(&1),
+        })
     }
 }
 

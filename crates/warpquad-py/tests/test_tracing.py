@@ -177,7 +177,7 @@ def halving(x):
         (lambda x: scipy.special.zeta(2 + x, 1), "zeta"),
         (swallowing, "struve"),
         (lambda x: math.remainder(x, 2), "math.remainder"),
-        (lambda x: np.sum(x * np.ones(30_000)), "30000 elements"),
+        (lambda x: np.cumsum(x * np.ones(30_000))[-1], "30000 elements"),
         (lambda x: scipy.special.eval_legendre(x, 0.5), "degree"),
         (lambda x: np.asarray(x, dtype=int), "int64"),
         (lambda x: float.hex(float(x)), "float"),

@@ -51,18 +51,20 @@ mod cuda;
 mod error;
 mod formula;
 mod functions;
+mod kinds;
 mod math;
 mod quadrature;
 mod symbolic;
 
 pub use api::{
-    adaptive::Quad,
+    adaptive::{Definition, Quad},
     array::DeviceArray,
     device::Device,
     integrate::FixedQuad,
     legendre::{Places, legendre, legendre_into},
     moments::Moments,
     reconstruct::{MAX_SOLVED_PIXELS, Reconstruction},
+    running::RunningQuad,
     sampled::SampledQuad,
     scan::{Prefix, Running, scan, scan_into, sum, sum_into},
     select::Selection,

@@ -14,6 +14,7 @@ from ._integrand import Integrand, Opaque, compile, opaque
 from ._integrate import fixed_quad, gauss_legendre, quad, quad_vec
 from ._legendre import legendre, moments, reconstruct
 from ._result import IntegrationWarning, Result
+from ._running import cumulative_quad
 from ._select import select
 from ._sums import cumsum, sum
 from ._table import Table
@@ -30,6 +31,7 @@ __all__ = [
     "TraceError",
     "compile",
     "cumsum",
+    "cumulative_quad",
     "devices",
     "fixed_quad",
     "gauss_legendre",

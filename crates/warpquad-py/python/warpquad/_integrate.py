@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _devices, _result
+from . import _core, _devices, _result, _weights
 from ._arrays import labelled, lazy
 from ._arrays.libraries import packages_of
 from ._arrays.resident import Ready, resident
@@ -39,6 +39,10 @@ class Problem(NamedTuple):
     labels: dict[str, str]
     outputs: Outputs
     is_log: bool
+    is_principal: bool = False
+    weight: str | None = None
+    # The upper limits along the last axis are the points of a running integral.
+    is_running: bool = False
 
 
 def quad(
@@ -51,17 +55,21 @@ def quad(
     epsrel: float | None = None,
     limit: int | None = None,
     points: Iterable[Any] | None = None,
+    weight: str | None = None,
+    wvar: Any = None,
+    wopts: object = None,
+    maxp1: int | None = None,
+    limlst: int | None = None,
+    complex_func: bool = False,
     *,
     rtol: float = 1e-8,
     atol: float = 0.0,
     log: bool = False,
+    principal: bool = False,
     max_evaluations: int = MOST_EVALUATIONS,
     device: object = None,
     threads: int | None = None,
     progress: bool | _devices.Report = False,
-    maxp1: int | None = None,
-    limlst: int | None = None,
-    complex_func: bool = False,
 ) -> Result:
     """Integrates ``func`` over x from ``a`` to ``b``, once for each element of the broadcast limits and arguments.
 
@@ -80,6 +88,11 @@ def quad(
         Break points, each of the same kinds as a limit. Those in a formula are found without this.
     log
         ``func`` is log f, and the result the logarithm of the integral of f, right where f would over- or underflow.
+    principal
+        Takes Cauchy's principal value at each simple pole. The poles are found from the formula.
+    weight, wvar
+        A factor of the integrand, as in SciPy: ``cos``, ``sin``, ``alg``, ``alg-loga``, ``alg-logb``, ``alg-log`` or
+        ``cauchy``. It gives the same as writing it into ``func``. Each number in ``wvar`` may be an array.
     max_evaluations
         About how much work one integral may take before it gives up.
     progress
@@ -87,7 +100,7 @@ def quad(
     full_output
         The result unpacks into the value, the error and a dict with ``neval``. After a failure a message follows, in
         place of the warning.
-    epsrel, epsabs, limit, maxp1, limlst, complex_func
+    epsrel, epsabs, limit, wopts, maxp1, limlst, complex_func
         SciPy's names. The first two stand for ``rtol`` and ``atol``, and the others are not needed.
 
     Returns
@@ -98,13 +111,10 @@ def quad(
     if type(max_evaluations) is not int or not 0 <= max_evaluations < 2**62:
         max_evaluations = count("max_evaluations", max_evaluations)
     wanted = (rtol if epsrel is None else epsrel, atol if epsabs is None else epsabs, max_evaluations)
-    cuts = () if points is None else (points,) if isinstance(points, str | float | int) else tuple(points)
+    cuts = () if points is None else break_points(points)
     bound = bind(func, args, (a, b, *cuts))
-    if full_output:
-        problem, operands = _pose(bound, a, b, cuts, log)
-        return _result.in_full(lambda: _quad(problem, wanted, Options(device, threads, progress), operands))
-    if not cuts and device is None and threads is None and type(bound[0]) is str:
-        compiled = _adaptive(bound[0], "_lower", "_upper", (), log)
+    if not (cuts or full_output) and weight is device is threads is None and type(bound[0]) is str:
+        compiled = _adaptive((bound[0], "_lower", "_upper", (), None, log, principal))
         if one := compiled.run_one(a, b, bound[1], wanted):
             if one[3] >= _result.FIRST_FAILURE:
                 _result.warn_of_failures(one[3])
@@ -115,8 +125,19 @@ def quad(
             if failures := compiled.run(card, rows, wanted, library.lend(records)):
                 _result.warn_of_records(library.to_host(records), outputs)
             return Result(functools.partial(_result.part_of_records, records, outputs, failures > 0))
-    problem, operands = _pose(bound, a, b, cuts, log)
-    return _quad(problem, wanted, Options(device, threads, progress), operands)
+    problem, operands = pose(bound, a, b, cuts, log, principal or weight == "cauchy")
+    if weight is not None:
+        if isinstance(problem.integrand, Sampler):
+            raise ValueError("an opaque function takes no `weight`; write it into the function")
+        text, values = _weights.spelled(weight, wvar, problem.lower, problem.upper)
+        problem = problem._replace(weight=text, labels=problem.labels | dict.fromkeys(values, "wvar"))
+        operands |= values
+    run = functools.partial(integrate, problem, wanted, Options(device, threads, progress), operands)
+    return _result.in_full(run) if full_output else run()
+
+
+def break_points(points: Iterable[Any]) -> tuple[Any, ...]:
+    return (points,) if isinstance(points, str | float | int) else tuple(points)
 
 
 def quad_vec(
@@ -144,10 +165,10 @@ def quad_vec(
     ``cache_size``, ``limit``, ``workers`` and ``quadrature``. The function's axes come before any of the batch.
     """
     cuts, shapes = tuple(() if points is None else points), []  # type: ignore[var-annotated]
-    problem, operands = _pose(bind(f, args, (a, b, *cuts), shapes=shapes), a, b, cuts, False)
+    problem, operands = pose(bind(f, args, (a, b, *cuts), shapes=shapes), a, b, cuts, False)
 
     def run() -> Result:
-        flat = _quad(problem, (epsrel, epsabs, MOST_EVALUATIONS), Options(device, threads, progress), operands)
+        flat = integrate(problem, (epsrel, epsabs, MOST_EVALUATIONS), Options(device, threads, progress), operands)
         if not shapes or len(shapes[0]) < 2:
             return flat
         return Result(lambda name: (part := getattr(flat, name)).reshape((*shapes[0], *part.shape[1:])))
@@ -178,7 +199,7 @@ def fixed_quad(
         parts = library.empty((*rows[1], *outputs.axes), "float64", gpu)
         _fixed(bound[0], "_lower", "_upper", nodes).run(card, rows, library.lend(parts))
         return outputs.arranged(parts)
-    problem, operands = _pose(bound, a, b, (), False)
+    problem, operands = pose(bound, a, b, (), False)
     return _fixed_quad(problem, nodes, Options(device, threads, progress), operands)
 
 
@@ -192,7 +213,7 @@ def _resident(a: Any, b: Any, parameters: dict[str, Any]) -> Ready | None:
     return resident({**parameters, "_lower": a, "_upper": b}) if RESERVED.isdisjoint(parameters) else None
 
 
-def _pose(bound: Bound, a: Any, b: Any, points: Sequence[Any], is_log: bool) -> tuple[Problem, dict[str, Any]]:
+def pose(bound: Bound, a: Any, b: Any, points: Sequence[Any], is_log: bool, is_principal: bool = False) -> tuple[Problem, dict[str, Any]]:
     integrand, given, labels = bound
     operands = {**given}
     if "x" in operands:
@@ -201,6 +222,8 @@ def _pose(bound: Bound, a: Any, b: Any, points: Sequence[Any], is_log: bool) -> 
     if isinstance(integrand, Sampler):
         if is_log:
             raise ValueError("an opaque function cannot be integrated in log space")
+        if is_principal:
+            raise ValueError("a principal value needs a formula in which to find the poles, and an opaque function has none")
     else:
         integrand = with_real_operands(integrand, operands)
     lower, upper, cuts = a, b, []
@@ -221,10 +244,11 @@ def _pose(bound: Bound, a: Any, b: Any, points: Sequence[Any], is_log: bool) -> 
         if isinstance(value, (int, float)):
             operands[name] = float(value)
     outputs = Outputs() if isinstance(integrand, Sampler) else outputs_of(integrand)
-    return Problem(integrand, lower, upper, tuple(cuts), labels, outputs, is_log), operands
+    return Problem(integrand, lower, upper, tuple(cuts), labels, outputs, is_log, is_principal), operands
 
 
 _adaptive = functools.lru_cache(maxsize=256)(_core.Quad)
+_running = functools.lru_cache(maxsize=64)(_core.RunningQuad)
 
 
 @functools.lru_cache(maxsize=16)
@@ -240,10 +264,10 @@ def _space(problem: Problem, options: Options, operands: dict[str, Any]) -> Spac
     return Space(operands, options, problem.labels)
 
 
-def _quad(problem: Problem, wanted: Wanted, options: Options, operands: dict[str, Any]) -> Result:
+def integrate(problem: Problem, wanted: Wanted, options: Options, operands: dict[str, Any]) -> Result:
     packages = packages_of(operands.values())
     if "xarray" in packages:
-        result, label = labelled.unlabelled(operands, functools.partial(_quad, problem, wanted, options))
+        result, label = labelled.unlabelled(operands, functools.partial(integrate, problem, wanted, options))
         return Result(lambda name: label(getattr(result, name)))
     if "dask" in packages:
         _records(problem, wanted, Options(), lazy.without_rows(operands))
@@ -256,7 +280,7 @@ def _quad(problem: Problem, wanted: Wanted, options: Options, operands: dict[str
 
 def _records(problem: Problem, wanted: Wanted, options: Options, operands: dict[str, Any]) -> tuple[Space, Any, bool]:
     """The space, the records where the work ran, and whether any is a failure."""
-    integrand, lower, upper, points, _, outputs, is_log = problem
+    integrand, lower, upper, points, _, outputs, is_log, is_principal, weight, is_running = problem
     space = _space(problem, options, operands)
     rows = space.rows()
     out = space.empty((*rows[1], *outputs.axes, _result.WORDS))
@@ -268,7 +292,7 @@ def _records(problem: Problem, wanted: Wanted, options: Options, operands: dict[
 
         failures = space.run(lambda device: sampled.run(device, rows, wanted, out, sample))
     else:
-        compiled = _adaptive(integrand, lower, upper, points, is_log)
+        compiled = (_running if is_running else _adaptive)((integrand, lower, upper, points, weight, is_log, is_principal))
         failures = space.run(lambda device: compiled.run(device, rows, wanted, space.lend(out)))
     records = space.filled(out)
     if failures:

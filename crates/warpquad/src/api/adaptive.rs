@@ -3,26 +3,84 @@
 use std::sync::Arc;
 
 use super::{
-    compiled::{Compiled, VARIABLE},
+    compiled::Compiled,
     device::{Backend, Device},
     results::{check_output, zeros},
 };
 use crate::{
-    cpu::{
-        self, Cpu,
-        adaptive::{Job, USUAL_EVALUATIONS},
-    },
-    cuda::{self, adaptive::Fingerprint},
+    cpu::{self, Cpu, adaptive::USUAL_EVALUATIONS},
     error::{Error, Result},
-    formula::{Formula, Outputs},
+    formula::{Formula, Outputs, VARIABLE},
+    kinds::{solver::Solver, waves::Waves},
     math::{
-        adaptive::{Integral, Tolerance, Trace},
+        adaptive::{Integral, Stages, Tolerance, Trace},
         array::Output,
         integrate::{INTEGRAND, LOWER, UPPER},
         rows::{Column, Rows},
     },
-    quadrature::Problem,
+    quadrature::{Options, Problem},
 };
+
+/// All that defines an integral. Every text is a formula, and only the first two may use `x`.
+///
+/// ```
+/// use warpquad::{Definition, Device, Quad, Rows};
+///
+/// let hilbert = Definition { weight: Some("1/(x - 1)"), is_principal: true, ..Definition::new("1/(1 + x**2)", "-inf", "inf") };
+/// let integral = Quad::of(&hilbert)?.run(&Device::auto(), &Rows::new())?[0];
+/// assert!((integral.value + std::f64::consts::FRAC_PI_2).abs() <= integral.error);
+/// # Ok::<(), warpquad::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy)]
+pub struct Definition<'a> {
+    /// It may have several outputs, and complex ones.
+    pub integrand: &'a str,
+    /// A real factor of every output.
+    pub weight: Option<&'a str>,
+    /// The limits may be infinite. A reversed range negates the integral.
+    pub lower: &'a str,
+    #[allow(missing_docs)]
+    pub upper: &'a str,
+    /// Break points. Those outside a row's range are ignored.
+    pub points: &'a [&'a str],
+    /// As for [`Quad::in_log_space`].
+    pub is_log: bool,
+    /// Takes Cauchy's principal value at each simple pole inside the range. Otherwise a pole is divergent.
+    pub is_principal: bool,
+}
+
+impl<'a> Definition<'a> {
+    /// A plain integral.
+    pub fn new(integrand: &'a str, lower: &'a str, upper: &'a str) -> Self {
+        Self { integrand, weight: None, lower, upper, points: &[], is_log: false, is_principal: false }
+    }
+
+    /// The integrand with its weight, the limits and the break points.
+    pub(super) fn formulas(&self) -> Result<Vec<Formula>> {
+        let mut formulas =
+            Compiled::formulas_of_integral(&[&[self.integrand, self.lower, self.upper], self.points].concat())?;
+        let integrand = &mut formulas[INTEGRAND];
+        if self.is_log && integrand.outputs().is_complex {
+            return Err(integrand.error("in log space the formula must be real").into());
+        }
+        if self.is_log && (self.is_principal || self.weight.is_some()) {
+            return Err(Error::Input(
+                "in log space there is no principal value and no weight, since f must keep its sign".into(),
+            ));
+        }
+        if let Some(weight) = self.weight.map(Formula::parse).transpose()? {
+            weight.check_single()?;
+            *integrand = integrand.clone().times(&weight);
+        }
+        Ok(formulas)
+    }
+}
+
+#[derive(Debug)]
+enum Kind {
+    Plain(Solver),
+    Waves(Waves),
+}
 
 /// The integral of a formula over `x`, with each row adapting on its own: compiled once, run on any rows and device.
 ///
@@ -41,9 +99,9 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct Quad {
     compiled: Arc<Compiled>,
-    job: Arc<Job>,
-    fingerprint: Arc<Fingerprint>,
-    tolerance: Tolerance,
+    kind: Arc<Kind>,
+    pub(super) is_log: bool,
+    pub(super) tolerance: Tolerance,
 }
 
 impl Quad {
@@ -54,7 +112,7 @@ impl Quad {
 
     /// The same with break points, also formulas of the parameters. Those outside a row's range are ignored.
     pub fn with_points(integrand: &str, lower: &str, upper: &str, points: &[&str]) -> Result<Self> {
-        Self::compile(&[&[integrand, lower, upper], points].concat(), false)
+        Self::of(&Definition { points, ..Definition::new(integrand, lower, upper) })
     }
 
     /// The same in log space: the formula is log f, and each result is the logarithm of the integral of f.
@@ -69,29 +127,35 @@ impl Quad {
     /// # Ok::<(), warpquad::Error>(())
     /// ```
     pub fn in_log_space(integrand: &str, lower: &str, upper: &str, points: &[&str]) -> Result<Self> {
-        Self::compile(&[&[integrand, lower, upper], points].concat(), true)
+        Self::of(&Definition { points, is_log: true, ..Definition::new(integrand, lower, upper) })
     }
 
-    fn compile(texts: &[&str], is_log: bool) -> Result<Self> {
-        let compiled = Compiled::integral(texts)?;
-        let integrand = &compiled.formulas()[INTEGRAND];
-        if is_log && integrand.outputs().is_complex {
-            return Err(integrand.error("in log space the formula must be real").into());
+    /// Any integral.
+    pub fn of(definition: &Definition) -> Result<Self> {
+        Ok(Self::of_compiled(Compiled::of(definition.formulas()?, Some(VARIABLE))?, definition))
+    }
+
+    pub(super) fn of_compiled(compiled: Compiled, &Definition { is_log, is_principal, .. }: &Definition) -> Self {
+        let (formulas, parameters) = (compiled.formulas(), &compiled.tape.parameters);
+        let options = Options { is_log, is_principal, ..Options::default() };
+        let plain = || Kind::Plain(Solver::new(Problem::new(formulas, parameters, options)));
+        let kind = Waves::new(formulas, parameters, options).map_or_else(plain, Kind::Waves).into();
+        Self { compiled: compiled.into(), kind, is_log, tolerance: Tolerance::default() }
+    }
+
+    /// The solver that every row meets first on a CPU.
+    fn first(&self) -> &Solver {
+        match &*self.kind {
+            Kind::Plain(solver) => solver,
+            Kind::Waves(waves) => waves.first(false),
         }
-        let problem = Problem::new(compiled.formulas(), VARIABLE, &compiled.tape.parameters, is_log);
-        Ok(Self {
-            compiled: compiled.into(),
-            job: Job::new(problem).into(),
-            fingerprint: Arc::default(),
-            tolerance: Tolerance::default(),
-        })
     }
 
     /// The same to another tolerance. Nothing is compiled again.
     pub fn with_tolerance(&self, tolerance: Tolerance) -> Self {
         // A relative error of the integral is an absolute error of its logarithm.
         let of_integral = Tolerance { relative: tolerance.at(1.0), absolute: 0.0, ..tolerance };
-        Self { tolerance: if self.job.problem.is_log { of_integral } else { tolerance }, ..self.clone() }
+        Self { tolerance: if self.is_log { of_integral } else { tolerance }, ..self.clone() }
     }
 
     /// What the integrand gives. Its parts share their samples, and each is held to the tolerance by itself.
@@ -112,25 +176,47 @@ impl Quad {
     /// The share of a job's time to give [`Device::for_work`], which is less for a kernel that is slow to compile.
     pub fn share_of_work(&self) -> f64 {
         const USUAL_STEPS: f64 = 3000.0;
-        let problem = &self.job.problem;
+        let problem = &self.first().job.problem;
         (USUAL_STEPS / problem.ordinary().unwrap_or_else(|| problem.general()).machine.steps() as f64).min(1.0)
     }
 
     /// Roughly how long one core takes over one of these rows. Among many rows on the host,
     /// a few are integrated to find out.
     pub fn core_seconds_each(&self, rows: &Rows) -> Result<f64> {
+        self.seconds_each(&self.compiled.columns(rows)?, rows.len())
+    }
+
+    fn seconds_each(&self, columns: &[Column], rows: usize) -> Result<f64> {
         const TRIED_ROWS: usize = 8;
-        let columns = self.compiled.columns(rows)?;
         let mut tried = [Integral { evaluations: USUAL_EVALUATIONS as u32, ..Integral::default() }; TRIED_ROWS];
-        if rows.len() >= 128 * TRIED_ROWS && columns.iter().all(|column| column.gpu().is_none()) {
+        if rows >= 128 * TRIED_ROWS && columns.iter().all(|column| column.gpu().is_none()) {
             for (index, integral) in tried.iter_mut().enumerate() {
                 // Steps of the golden ratio fall in step with no axis of a grid.
-                let row = ((0.618_033_988_75 * (index + 1) as f64).fract() * rows.len() as f64) as usize;
-                *integral = cpu::adaptive::trace(&Cpu::default(), &self.job, self.tolerance, &columns, row).integral;
+                let row = ((0.618_033_988_75 * (index + 1) as f64).fract() * rows as f64) as usize;
+                *integral = self.one_row(columns, row)?;
             }
         }
         let evaluations = tried.iter().map(|integral| f64::from(integral.evaluations)).sum::<f64>() / TRIED_ROWS as f64;
-        Ok(1e-9 * evaluations * self.job.evaluation_cost())
+        Ok(1e-9 * evaluations * self.first().job.evaluation_cost())
+    }
+
+    /// The share of work of a row that takes one short panel.
+    pub(super) fn least_seconds(&self) -> f64 {
+        const LEAST_EVALUATIONS: f64 = 8.0;
+        1e-9 * LEAST_EVALUATIONS * self.share_of_work() * self.first().job.evaluation_cost()
+    }
+
+    /// The first part of one row, on the CPU.
+    fn one_row(&self, columns: &[Column], row: usize) -> Result<Integral> {
+        let columns: Vec<_> = columns.iter().map(|column| Column { first: column.first + row, ..*column }).collect();
+        let mut out = vec![Integral::default(); self.outputs().parts()];
+        self.run_on(
+            &Backend::Cpu(&Cpu::default().on_this_thread()),
+            self.tolerance,
+            &columns,
+            ((&mut out).into(), false),
+        )?;
+        Ok(out[0])
     }
 
     /// The integral of each part of the integrand, row after row.
@@ -158,18 +244,34 @@ impl Quad {
     fn launch(&self, device: &Device, rows: &Rows, out: Output<Integral>, counts: bool) -> Result<usize> {
         let columns = self.compiled.columns(rows)?;
         check_output(out.len, rows.len() * self.outputs().parts())?;
-        let holders = columns.iter().map(Column::gpu).chain([out.place.gpu()]);
-        let each = if matches!(device, Device::Auto(_)) { self.core_seconds_each(rows)? } else { 0.0 };
-        match (device.backend(self.share_of_work() * each * rows.len() as f64, holders)?, out) {
-            _ if rows.is_empty() => Ok(0),
-            (Backend::Cpu(cpu), out) => {
-                let out = out.on_host();
-                cpu::adaptive::integrate(cpu, &self.job, self.tolerance, &columns, out);
-                Ok(if counts { Integral::failures(out) } else { 0 })
-            }
-            (Backend::Gpu(gpu), out) => {
-                cuda::adaptive::integrate(&gpu, (&self.job.problem, &self.fingerprint), self.tolerance, &columns, out)
-            }
+        let backend = self.backend(device, (&columns, rows.len()), out.place.gpu())?;
+        self.run_on(&backend, self.tolerance, &columns, (out, counts))
+    }
+
+    /// The back end for so many rows, whose results may be held by a GPU.
+    fn backend<'d>(
+        &self,
+        device: &'d Device,
+        (columns, rows): (&[Column], usize),
+        holder: Option<usize>,
+    ) -> Result<Backend<'d>> {
+        let is_open = matches!(device, Device::Auto(_));
+        let seconds =
+            if is_open { self.share_of_work() * self.seconds_each(columns, rows)? * rows as f64 } else { 0.0 };
+        device.backend(seconds, columns.iter().map(Column::gpu).chain([holder]))
+    }
+
+    pub(super) fn run_on(
+        &self,
+        backend: &Backend,
+        tolerance: Tolerance,
+        columns: &[Column],
+        (out, counts): (Output<Integral>, bool),
+    ) -> Result<usize> {
+        match &*self.kind {
+            _ if out.len == 0 => Ok(0),
+            Kind::Plain(solver) => solver.run((backend, Stages::All), tolerance, columns, (out, counts)),
+            Kind::Waves(waves) => waves.integrate(backend, tolerance, columns, out),
         }
     }
 
@@ -178,7 +280,12 @@ impl Quad {
         let (cpu, columns) = (Cpu::default(), self.host_columns(rows, row)?);
         let [lower, upper] = [LOWER, UPPER]
             .map(|end| cpu::integrate::tabulate(&cpu, &self.compiled.program, (&columns, row), end, &[0.0])[0]);
-        let trace = cpu::adaptive::trace(&cpu, &self.job, self.tolerance, &columns, row);
+        let trace = match &*self.kind {
+            Kind::Plain(solver) => cpu::adaptive::trace(&cpu, &solver.job, self.tolerance, &columns, row),
+            Kind::Waves(waves) => {
+                Trace { integral: self.one_row(&columns, row)?, ..waves.trace(&cpu, self.tolerance, &columns, row)? }
+            }
+        };
         let limits = [lower.min(upper), lower.max(upper)];
         Ok(Trace { limits, cuts: if trace.cuts.is_empty() { limits.into() } else { trace.cuts }, ..trace })
     }

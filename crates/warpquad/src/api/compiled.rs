@@ -3,15 +3,12 @@
 use crate::{
     cpu::Program,
     error::{Error, Result},
-    formula::{Formula, Tape},
+    formula::{Formula, Tape, VARIABLE},
     math::{
         integrate::{LOWER, UPPER},
         rows::{Column, Rows, Values},
     },
 };
-
-/// The variable of integration.
-pub const VARIABLE: &str = "x";
 
 #[derive(Debug, Clone)]
 pub struct Compiled {
@@ -22,34 +19,46 @@ pub struct Compiled {
 
 impl Compiled {
     pub fn new(texts: &[&str], variable: Option<&str>) -> Result<Self> {
+        Self::of(Self::parse(texts, variable)?, variable)
+    }
+
+    fn parse(texts: &[&str], variable: Option<&str>) -> Result<Vec<Formula>> {
         let formulas = texts.iter().map(|text| Formula::parse(text)).collect::<Result<Vec<_>>>()?;
         // Only an integrand may have several values.
-        formulas.iter().skip(usize::from(variable.is_some())).try_for_each(Formula::check_single)?;
-        Self::of(formulas, variable)
+        formulas.iter().skip(usize::from(variable.is_some())).try_for_each(Formula::check_single).map(|()| formulas)
     }
 
     pub fn of(formulas: Vec<Formula>, variable: Option<&str>) -> Result<Self> {
-        let tape = Tape::new(&formulas.iter().collect::<Vec<_>>(), variable)?;
+        Self::with_parameters(formulas, variable, vec![])
+    }
+
+    /// The same, with these as its first parameters.
+    pub fn with_parameters(formulas: Vec<Formula>, variable: Option<&str>, first: Vec<String>) -> Result<Self> {
+        let tape = Tape::with_parameters(&formulas.iter().collect::<Vec<_>>(), variable, first)?;
         Ok(Self { formulas, program: Program::new(&tape), tape })
     }
 
     /// An integrand, its limits and any break points.
     pub fn integral(texts: &[&str]) -> Result<Self> {
-        let compiled = Self::new(texts, Some(VARIABLE))?;
-        for (index, formula) in compiled.formulas.iter().enumerate().skip(LOWER) {
+        Self::of(Self::formulas_of_integral(texts)?, Some(VARIABLE))
+    }
+
+    pub fn formulas_of_integral(texts: &[&str]) -> Result<Vec<Formula>> {
+        let formulas = Self::parse(texts, Some(VARIABLE))?;
+        for (index, formula) in formulas.iter().enumerate().skip(LOWER) {
             let role = if index > UPPER { "break point" } else { "limit" };
             let message = format!("a {role} cannot depend on `x`, the variable of integration");
             if let Some(error) = formula.error_at(VARIABLE, &message) {
                 return Err(error.into());
             }
         }
-        if compiled.formulas[0].is_table(VARIABLE) {
-            return Err(compiled.formulas[0]
+        if formulas[0].is_table(VARIABLE) {
+            return Err(formulas[0]
                 .error_at(VARIABLE, "`x` is the variable of integration, not a table")
                 .expect("it is there")
                 .into());
         }
-        Ok(compiled)
+        Ok(formulas)
     }
 
     pub fn formulas(&self) -> &[Formula] {

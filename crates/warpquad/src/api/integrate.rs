@@ -1,7 +1,7 @@
 //! Batches of integrals by a fixed Gauss-Legendre rule.
 
 use super::{
-    compiled::{Compiled, VARIABLE},
+    compiled::Compiled,
     device::{Backend, Device},
     results::{check_output, zeros},
 };
@@ -9,7 +9,7 @@ use crate::{
     cpu::{self, Cpu},
     cuda::{self, Uploaded},
     error::{Error, Result},
-    formula::{Formula, Outputs},
+    formula::{Formula, Outputs, VARIABLE},
     math::{
         array::Output,
         integrate::{INTEGRAND, LOWER, UPPER},

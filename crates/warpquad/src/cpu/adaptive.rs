@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     math::{
-        adaptive::{Integral, Tolerance, Trace},
+        adaptive::{Integral, Stages, Tolerance, Trace},
         rows::Column,
     },
     quadrature::{Method, Problem, Tracer},
@@ -45,6 +45,7 @@ impl Job {
 
 struct Worker<'a> {
     job: &'a Job,
+    stages: Stages,
     cpu: &'a Cpu,
     tolerance: Tolerance,
     columns: &'a [Column<'a>],
@@ -58,13 +59,16 @@ impl<'a> Worker<'a> {
         let parts = self.job.problem.parts();
         let mut pending: Vec<_> = (0..(out.len() / parts) as u32).collect();
         for (is_general, scheduler) in [false, true].into_iter().zip(&mut self.schedulers) {
+            if is_general && self.stages == Stages::Ordinary {
+                return pending.iter().for_each(|&row| out[row as usize * parts] = Integral::DEFERRED);
+            }
             let Some((method, programs)) = (!pending.is_empty()).then(|| self.job.stage(is_general)).flatten() else {
                 continue;
             };
             let scheduler = scheduler.get_or_insert_with(|| {
                 Scheduler::new((&method.machine, programs), self.cpu.level, (self.tolerance, self.columns), self.lanes)
             });
-            let mut tracer = trace.is_some().then(|| Tracer::new(&method.observed));
+            let mut tracer = method.observed.as_ref().filter(|_| trace.is_some()).map(Tracer::new);
             let finish = |row: usize, read: &dyn Fn(usize) -> f64| {
                 (0..parts)
                     .for_each(|part| out[row * parts + part] = method.integral(part, |variable| read(variable.0)));
@@ -78,11 +82,16 @@ impl<'a> Worker<'a> {
 }
 
 /// `out` has a place for each part of each row.
-pub fn integrate(cpu: &Cpu, job: &Job, tolerance: Tolerance, columns: &[Column], out: &mut [Integral]) {
+pub fn integrate(
+    cpu: &Cpu,
+    (job, stages): (&Job, Stages),
+    tolerance: Tolerance,
+    columns: &[Column],
+    out: &mut [Integral],
+) {
     let (parts, rows) = (job.problem.parts(), out.len() / job.problem.parts());
-    // Rows differ widely in cost, so each thread gets several pieces.
-    let lanes = if rows == 1 || cpu.threads() == 1 { rows } else { rows.div_ceil(8 * cpu.threads()) }.min(PIECE);
-    let worker = || Worker { job, cpu, tolerance, columns, lanes, schedulers: [None, None] };
+    let lanes = cpu.share_of(rows).min(PIECE);
+    let worker = || Worker { job, stages, cpu, tolerance, columns, lanes, schedulers: [None, None] };
     if rows == 1 {
         return worker().run(0, out, None);
     }
@@ -93,6 +102,10 @@ pub fn integrate(cpu: &Cpu, job: &Job, tolerance: Tolerance, columns: &[Column],
 /// Of the row's first part.
 pub fn trace(cpu: &Cpu, job: &Job, tolerance: Tolerance, columns: &[Column], row: usize) -> Trace {
     let (mut out, mut trace) = (vec![Integral::default(); job.problem.parts()], Trace::default());
-    Worker { job, cpu, tolerance, columns, lanes: 1, schedulers: [None, None] }.run(row, &mut out, Some(&mut trace));
+    Worker { job, stages: Stages::All, cpu, tolerance, columns, lanes: 1, schedulers: [None, None] }.run(
+        row,
+        &mut out,
+        Some(&mut trace),
+    );
     Trace { integral: out[0], ..trace }
 }

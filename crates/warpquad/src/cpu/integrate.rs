@@ -63,6 +63,19 @@ pub fn tabulate(
     values
 }
 
+/// The first outputs of a program without a variable, for each of so many rows.
+pub fn of_rows<const COUNT: usize>(program: &Program, columns: &[Column], rows: usize) -> Vec<[f64; COUNT]> {
+    let (mut evaluator, mut values) =
+        (Evaluator::with_lanes(program, Cpu::default().level, columns, rows.clamp(1, BLOCK)), vec![]);
+    for start in (0..rows).step_by(BLOCK) {
+        evaluator.load_rows(start, BLOCK.min(rows - start));
+        values.extend(
+            (0..BLOCK.min(rows - start)).map(|lane| std::array::from_fn(|output| evaluator.output(output)[lane])),
+        );
+    }
+    values
+}
+
 #[inline(always)]
 fn range(evaluator: &Evaluator, lane: usize) -> (f64, f64) {
     mid_and_half(evaluator.output(LOWER)[lane], evaluator.output(UPPER)[lane])

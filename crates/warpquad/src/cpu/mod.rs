@@ -119,9 +119,14 @@ impl Cpu {
         }
     }
 
+    /// Rows differ widely in cost, so each thread gets several pieces of about so many.
+    pub(crate) fn share_of(&self, rows: usize) -> usize {
+        if rows == 1 || self.threads() == 1 { rows } else { rows.div_ceil(8 * self.threads()) }
+    }
+
     /// Calls `work(state, start, piece)` on `out` in pieces of `piece` items, each of about `cost` nanoseconds.
     /// A small job stays on the calling thread.
-    fn for_each_piece<T: Send, State>(
+    pub(crate) fn for_each_piece<T: Send, State>(
         &self,
         out: &mut [T],
         (piece, cost): (usize, f64),

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     error::Result,
     math::{
-        adaptive::{Integral, Tolerance},
+        adaptive::{Integral, Stages, Tolerance},
         array::Output,
         nodes::{MOST_NODES, MOST_OCTAVES, rules},
         rows::{Column, ranges},
@@ -49,10 +49,10 @@ fn table_of_rules() -> Vec<[f64; 2]> {
     (0..=MOST_OCTAVES).flat_map(|octaves| (0..MOST_NODES).flat_map(move |node| of_node(octaves, node))).collect()
 }
 
-/// Waits for the results, and gives how many are failures.
+/// Waits for the results, and gives how many are failures or are left deferred.
 pub fn integrate(
     gpu: &Gpu,
-    (problem, known): (&Problem, &Fingerprint),
+    (problem, known, stages): (&Problem, &Fingerprint, Stages),
     tolerance: Tolerance,
     columns: &[Column],
     mut out: Output<Integral>,
@@ -73,7 +73,8 @@ pub fn integrate(
     // kernel lets go of that, and starts again.
     let mut general_kernel = (ordinary.is_none() || known.0[1].get().is_some()).then(general).transpose()?;
     loop {
-        let launches = Launches { gpu, rules: rules.address, tolerance, ordinary, general: general_kernel, is_small };
+        let launches =
+            Launches { gpu, rules: rules.address, tolerance, ordinary, general: general_kernel, stages, is_small };
         if let Some(failures) = launches.run(parts, columns, out.reborrow())? {
             return Ok(failures);
         }
@@ -95,6 +96,7 @@ struct Launches<'a> {
     tolerance: Tolerance,
     ordinary: Option<Kernel>,
     general: Option<Kernel>,
+    stages: Stages,
     is_small: bool,
 }
 
@@ -136,7 +138,7 @@ impl Launches<'_> {
             let first = |kernel| launch(kernel, chunk, (chunk.rows, self.is_small), false);
             let pending = self.ordinary.map_or(Ok(chunk.rows), first)?;
             failures = match self.general {
-                _ if pending == 0 => Some(so_far),
+                _ if pending == 0 || self.stages == Stages::Ordinary => Some(so_far + pending),
                 Some(kernel) => Some(so_far + launch(kernel, chunk, (pending, true), self.ordinary.is_some())?),
                 None => None,
             };
@@ -175,6 +177,7 @@ pub mod tests {
     use crate::{
         formula::{Formula, Op},
         math::rows::Values,
+        quadrature::Options,
     };
 
     /// Both machines of a plain integrand and of one with every function, which is interpreted; and two parts in log space.
@@ -193,7 +196,15 @@ pub mod tests {
         ];
         let sources = cases.map(|(integrand, kind)| {
             let formulas = [integrand, "0", "a"].map(|text| Formula::parse(text).unwrap());
-            let problem = Problem::new(&formulas, "x", &["a".into(), "R".into()], integrand.contains(','));
+            let problem = Problem::new(
+                &formulas,
+                &["a".into(), "R".into()],
+                Options {
+                    is_log: integrand.contains(','),
+                    is_principal: integrand == "exp(a*x)",
+                    ..Options::default()
+                },
+            );
             let method = if kind == Kind::General { problem.general() } else { problem.ordinary().unwrap() };
             source(method, kind, &[column; 2])
         });

@@ -52,6 +52,22 @@ impl ContextHandle {
     }
 
     /// Directs this thread's calls to the card for a while.
+    /// # Safety
+    /// The card has as many bytes at `address`.
+    pub unsafe fn write(self, address: u64, from: &[u8]) -> Result<()> {
+        let _bound = self.bind()?;
+        // SAFETY: the caller's promise, and the call returns once `from` has been read.
+        unsafe { result::memcpy_htod_sync(address, from) }.during("copying to the card")
+    }
+
+    /// # Safety
+    /// As for `write`.
+    pub unsafe fn read(self, address: u64, to: &mut [u8]) -> Result<()> {
+        let _bound = self.bind()?;
+        // SAFETY: the caller's promise, and the call returns once `to` has been written.
+        unsafe { result::memcpy_dtoh_sync(to, address) }.during("copying from the card")
+    }
+
     pub fn bind(self) -> Result<Bound> {
         let before = result::ctx::get_current().during("asking for the current card")?.unwrap_or(ptr::null_mut());
         if before == self.0 {
@@ -93,16 +109,14 @@ impl Buffer {
 
     pub fn upload(&mut self, from: &[u8]) -> Result<()> {
         assert!(from.len() <= self.bytes);
-        let _bound = self.context.bind()?;
-        // SAFETY: the length is checked, and the call returns once `from` has been read.
-        unsafe { result::memcpy_htod_sync(self.address, from) }.during("copying to the card")
+        // SAFETY: the length is checked.
+        unsafe { self.context.write(self.address, from) }
     }
 
     pub fn download(&self, to: &mut [u8]) -> Result<()> {
         assert!(to.len() <= self.bytes);
-        let _bound = self.context.bind()?;
-        // SAFETY: the length is checked, and the call returns once `to` has been written.
-        unsafe { result::memcpy_dtoh_sync(to, self.address) }.during("copying from the card")
+        // SAFETY: the length is checked.
+        unsafe { self.context.read(self.address, to) }
     }
 }
 

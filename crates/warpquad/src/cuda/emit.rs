@@ -94,7 +94,7 @@ pub fn method(file: &'static str, method: &Method, columns: &[Column]) -> Source
         .with("SHARED_EXP_TABLE", false)
         .with("PARTS", results.len())
         .with("BLOCKS", machine.blocks.len())
-        .with("SAMPLING_BLOCK", quadratures.map(|(at, _)| at).next().expect("a method samples"))
+        .with("SAMPLING_BLOCK", quadratures.map(|(at, _)| at).next().unwrap_or(0))
         .with("NEXT", format!("v{}", slot::NEXT))
         .with("DONE", DONE.0)
 }

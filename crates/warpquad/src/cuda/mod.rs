@@ -91,6 +91,18 @@ impl Gpu {
         unsafe { Stream::DEFAULT.fill_at(address, 0, bytes) }
     }
 
+    /// Copies from memory that an `Array` or an `Output` borrows, once the work before is done.
+    pub(crate) fn read(&self, address: u64, to: &mut [u8]) -> Result<()> {
+        // SAFETY: the caller holds the borrow of these bytes.
+        unsafe { self.context.handle.read(address, to) }
+    }
+
+    /// Copies to memory that an `Output` borrows.
+    pub(crate) fn write(&self, address: u64, from: &[u8]) -> Result<()> {
+        // SAFETY: the caller holds the exclusive borrow of these bytes.
+        unsafe { self.context.handle.write(address, from) }
+    }
+
     pub(crate) fn upload(&self, bytes: &[u8]) -> Result<Buffer> {
         let mut buffer = self.allocate(bytes.len())?;
         buffer.upload(bytes).map(|()| buffer)

@@ -134,6 +134,37 @@ impl Formula {
         }
     }
 
+    /// One that no text spells, with real `outputs`.
+    pub(crate) fn of_terms(terms: Vec<Term>, names: &[&str], outputs: impl Iterator<Item = usize>) -> Self {
+        let names = names.iter().map(|&text| Name { text: text.into(), span: 0..0, is_table: false }).collect();
+        let outputs = outputs.map(Value::real).collect();
+        Self { text: String::new(), terms, complex_terms: vec![], outputs, span: 0..0, names, summed_together: vec![] }
+    }
+
+    /// Each output times a real `weight`.
+    pub(crate) fn times(mut self, weight: &Self) -> Self {
+        let start = self.terms.len();
+        for term in &weight.terms {
+            self.terms.push(match term {
+                Term::Name(at) => Term::Name(
+                    self.names.iter().position(|own| own.text == weight.names[*at].text).unwrap_or_else(|| {
+                        self.names.push(Name { span: self.span.clone(), ..weight.names[*at].clone() });
+                        self.names.len() - 1
+                    }),
+                ),
+                Term::Apply(op, terms) => Term::Apply(*op, terms.iter().map(|term| start + term).collect()),
+                number => number.clone(),
+            });
+        }
+        for part in
+            self.outputs.iter_mut().flat_map(|output| [Some(&mut output.real), output.imaginary.as_mut()]).flatten()
+        {
+            self.terms.push(Term::Apply(Op::Multiply, vec![*part, start + weight.outputs[0].real]));
+            *part = self.terms.len() - 1;
+        }
+        self
+    }
+
     /// A formula of one value: the part whose number is the new parameter `chooser`.
     pub(crate) fn with_chosen_part(&self, chooser: &str) -> Self {
         let mut single = self.clone();

@@ -24,3 +24,6 @@ pub use loops::Loop;
 pub use parse::{MAX_FORMULA_BYTES, MAX_NESTING};
 pub use probe::{Argument, Probe};
 pub use tape::{Id, MAX_PARAMETERS, Node, Stage, Tape};
+
+/// The variable of integration.
+pub const VARIABLE: &str = "x";

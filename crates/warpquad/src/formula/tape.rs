@@ -58,8 +58,12 @@ pub struct Tape {
 impl Tape {
     /// Every name but `variable` becomes a parameter.
     pub fn new(formulas: &[&Formula], variable: Option<&str>) -> Result<Self> {
+        Self::with_parameters(formulas, variable, vec![])
+    }
+
+    /// The same, with these as its first parameters.
+    pub fn with_parameters(formulas: &[&Formula], variable: Option<&str>, mut parameters: Vec<String>) -> Result<Self> {
         let mut builder = Builder::default();
-        let mut parameters: Vec<String> = Vec::new();
         let mut outputs = Vec::new();
         for formula in formulas {
             let mut leaves = Vec::new();

@@ -65,8 +65,20 @@ impl Tolerance {
     }
 }
 
+/// The status `Rounding` promises an error of at most this share of the integral of |f|.
+pub const ROUNDING_SHARE: f64 = 1e-12;
+/// That of one piece leaves room for the errors of the others.
+pub const ROUNDING_SHARE_OF_A_PIECE: f64 = 0.25 * ROUNDING_SHARE;
+
+/// Which stages a job runs. The ordinary one alone marks the rows that it defers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stages {
+    Ordinary,
+    All,
+}
+
 /// What an [`Integral`] promises.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Status {
     /// The value is within the tolerance.
     Ok,
@@ -130,6 +142,14 @@ impl Integral {
     /// The value, if the row is a success.
     pub fn success(&self) -> Option<f64> {
         self.status().is_success().then_some(self.value)
+    }
+
+    /// It stands for the first part of a deferred row. `kernels/adaptive.cu` has the same word.
+    pub(crate) const DEFERRED: Self =
+        Self { value: f64::NAN, error: f64::NAN, evaluations: 0, status: u16::MAX, proved: 0 };
+
+    pub(crate) fn is_deferred(&self) -> bool {
+        self.status == Self::DEFERRED.status
     }
 
     pub(crate) fn failures(integrals: &[Self]) -> usize {

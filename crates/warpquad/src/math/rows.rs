@@ -138,6 +138,19 @@ impl Column<'_> {
         self.repeat == 1 && self.first + rows <= self.period() && !matches!(self.values, Values::Strided(_))
     }
 
+    /// A row's value, which must be on the host. A table has none.
+    #[inline]
+    pub fn at(&self, row: usize) -> f64 {
+        match self.values {
+            Values::Constant(value) => value,
+            Values::Table(_) => f64::NAN,
+            Values::Spaced(spaced) => spaced.at(self.index(row)),
+            Values::Stored(array) | Values::Strided(Strided { array, .. }) => {
+                with_element_type!(array.element, T => array.on_host::<T>()[self.place(row)].to_f64())
+            }
+        }
+    }
+
     /// The GPU that holds the values.
     pub fn gpu(&self) -> Option<usize> {
         self.values.array()?.place.gpu()
@@ -246,14 +259,7 @@ impl<'a> Rows<'a> {
     /// What a formula sees of the column `name` in one row. `None` if there is no such place on the host.
     pub fn value(&self, name: &str, row: usize) -> Option<f64> {
         let column = self.column(name).filter(|column| column.gpu().is_none() && row < self.len())?;
-        Some(match column.values {
-            Values::Constant(value) => value,
-            Values::Table(_) => return None,
-            Values::Spaced(spaced) => spaced.at(column.index(row)),
-            Values::Stored(array) | Values::Strided(Strided { array, .. }) => {
-                with_element_type!(array.element, T => array.on_host::<T>()[column.place(row)].to_f64())
-            }
-        })
+        (!matches!(column.values, Values::Table(_))).then(|| column.at(row))
     }
 
     /// The kind of number in the column `name`.

@@ -47,6 +47,8 @@ pub struct Integrand<'g> {
     pub t: Value<'g>,
     pub precision: Precision,
     pub is_log: bool,
+    /// A simple pole at t = 0 is taken by its finite part.
+    pub is_principal: bool,
     /// Enclosures of the constants that may have left the range of f64.
     pub constants: Facts<Real<'g>>,
     pub complex: ComplexSteps<'g>,

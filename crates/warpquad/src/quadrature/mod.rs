@@ -4,7 +4,8 @@
 //! ellipse, which gives the nodes that a rule needs; `tail` bounds all the rest. `leg` is the loop over the panels, and
 //! `totals` shares out the tolerance. `ordinary` makes a small machine of these, with discs for `complex` steps.
 //! `general` adds `breakpoints`, the
-//! `local` form of the integrand at each, sharp estimates of `noise`, and `extended` exponents.
+//! `local` form of the integrand at each, sharp estimates of `noise`, and `extended` exponents. `quiet` is a third
+//! machine, which finds where a wave need not be sampled.
 
 mod breakpoints;
 mod collect;
@@ -25,6 +26,7 @@ mod ordinary;
 mod panel;
 mod plateau;
 mod polynomial;
+mod quiet;
 mod rounding;
 #[cfg(test)]
 mod soundness;
@@ -34,14 +36,15 @@ mod trace;
 
 use std::sync::OnceLock;
 
+pub use quiet::Stretch;
 pub use trace::{Observed, Tracer};
 
 use crate::{
-    formula::{Formula, Op},
+    formula::{Formula, Op, VARIABLE},
     math::adaptive::Integral,
     symbolic::{
         Graph, Value,
-        machine::{Machine, Variable, slot},
+        machine::{Builder, Machine, Variable, slot},
         verbatim,
     },
 };
@@ -53,7 +56,7 @@ pub struct Method {
     /// For each part: the value, the error, and the word that holds the status.
     pub results: Vec<[Variable; 3]>,
     pub work: Variable,
-    pub observed: Observed,
+    pub observed: Option<Observed>,
 }
 
 impl Method {
@@ -70,39 +73,69 @@ impl Method {
     }
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Task {
+    #[default]
+    Integral,
+    /// An integral whose last parameter is its absolute tolerance.
+    Piece,
+    /// The search for a quiet stretch.
+    Search,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Options {
+    pub task: Task,
+    /// The formula is log f, and the result the logarithm of the integral.
+    pub is_log: bool,
+    pub is_principal: bool,
+    /// The ordinary machine defers a row with a wave of more radians than this.
+    pub most_phase: Option<f64>,
+}
+
 #[derive(Debug)]
 pub struct Problem {
     /// The integrand, the two limits and any breakpoints.
     formulas: Vec<Formula>,
-    variable: &'static str,
     parameters: Vec<String>,
-    /// The formula is log f, and the result the logarithm of the integral.
-    pub is_log: bool,
+    options: Options,
     /// Each is made at first use. Most jobs never need the general one.
     ordinary: OnceLock<Option<Method>>,
     general: OnceLock<Method>,
 }
 
 impl Problem {
-    /// Every name in the `formulas` but `variable` must be among the `parameters`.
-    pub fn new(formulas: &[Formula], variable: &'static str, parameters: &[String], is_log: bool) -> Self {
+    /// Every name in the `formulas` but x must be among the `parameters`.
+    pub fn new(formulas: &[Formula], parameters: &[String], options: Options) -> Self {
         let (formulas, parameters) = (formulas.to_vec(), parameters.to_vec());
-        Self { formulas, variable, parameters, is_log, ordinary: OnceLock::new(), general: OnceLock::new() }
+        Self { formulas, parameters, options, ordinary: OnceLock::new(), general: OnceLock::new() }
     }
 
-    /// How many real values the integrand has.
+    /// How many results a row has.
     pub fn parts(&self) -> usize {
-        self.formulas[0].outputs().parts()
+        let parts = self.formulas[0].outputs().parts();
+        if self.options.task == Task::Search { Stretch::results(parts) } else { parts }
     }
 
     /// The method that every row tries first, if there is one.
     pub fn ordinary(&self) -> Option<&Method> {
-        self.ordinary.get_or_init(|| ordinary::build(self)).as_ref()
+        self.ordinary
+            .get_or_init(|| if self.options.task == Task::Search { None } else { ordinary::build(self) })
+            .as_ref()
     }
 
     /// The method for the rows that are left.
     pub fn general(&self) -> &Method {
-        self.general.get_or_init(|| general::build(self))
+        self.general
+            .get_or_init(|| if self.options.task == Task::Search { quiet::build(self) } else { general::build(self) })
+    }
+
+    fn builder<'g>(&self, graph: &'g Graph) -> Builder<'g> {
+        let mut builder = Builder::new(graph, self.parameters.len());
+        if let (Task::Piece, Some(last)) = (self.options.task, self.inputs(graph).last()) {
+            builder.replace(Variable(slot::ATOL), last);
+        }
+        builder
     }
 
     fn inputs<'g>(&self, graph: &'g Graph) -> impl Iterator<Item = Value<'g>> {
@@ -111,7 +144,7 @@ impl Problem {
 
     fn leaf<'g>(&self, name: &str, x: Value<'g>) -> Value<'g> {
         match self.parameters.iter().position(|own| own == name) {
-            Some(index) if name != self.variable => x.graph.setting(slot::PARAMETERS + index),
+            Some(index) if name != VARIABLE => x.graph.setting(slot::PARAMETERS + index),
             _ => x,
         }
     }
@@ -127,6 +160,6 @@ impl Problem {
 
     /// f, given a part of the formula.
     fn as_function<'g>(&self, part: Value<'g>) -> Value<'g> {
-        if self.is_log { verbatim(Op::Exp, &[part]) } else { part }
+        if self.options.is_log { verbatim(Op::Exp, &[part]) } else { part }
     }
 }

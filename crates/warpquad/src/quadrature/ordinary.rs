@@ -16,20 +16,24 @@ use super::{
 };
 use crate::{
     formula::Op,
+    functions::is_wave,
     math::adaptive::Status,
     symbolic::{
-        Facts, Graph, ROUNDING, Value, below,
-        machine::{Builder, DEFERRED, DONE, Label, Reduction, State, Variable, slot},
+        Facts, Graph, ROUNDING, Value, below, is_steep,
+        machine::{DEFERRED, DONE, Label, Reduction, State, Variable, slot},
         substitute, verbatim,
     },
 };
 
 /// A row that needs more work than this, a shorter step, or so many refusals in a row, is not ordinary.
 const MOST_WORK: f64 = 200_000.0;
+const WORK_PER_RADIAN: f64 = 1.5;
 const LEAST_STEP: f64 = 1e-5;
 const MOST_REFUSALS: f64 = 8.0;
 /// Nor is one whose tail stays open after so many panels in a row that add nothing but rounding.
 const MOST_IDLE_PANELS: f64 = 16.0;
+/// Nor one whose rounding alone is past the tolerance after so many panels.
+const MOST_NOISY_PANELS: f64 = 12.0;
 /// An enclosure is loose if it is e to this power above the value at one point.
 const LOOSE_LOG: f64 = 7.0;
 /// A panel with this share of all so far is large.
@@ -49,6 +53,7 @@ struct Ordinary<'g> {
     singularity: Singularity<'g>,
     /// The lesser limit and the greater.
     limits: [Value<'g>; 2],
+    most_work: f64,
     sign: Value<'g>,
     /// The relative error of the integral that comes of rounding in the limits, in roundings.
     of_limits: Value<'g>,
@@ -59,15 +64,12 @@ struct Ordinary<'g> {
 /// `None` for a problem that has no ordinary rows.
 pub fn build(problem: &Problem) -> Option<Method> {
     let graph = &Graph::default();
-    let mut builder = Builder::new(graph, problem.parameters.len());
+    let mut builder = problem.builder(graph);
     let (x, parts, places) = problem.lower(graph);
-    let &[lower, upper] = &places[..] else { return None };
-    if !are_ordinary(&[&parts[..], &places].concat()) {
-        return None;
-    }
+    let (&[lower, upper], true) = (&places[..], are_ordinary(&[&parts[..], &places].concat())) else { return None };
     let parts = collected(&parts);
     let [start, plan, sample, accept, tail, end, repeat] = [(); 7].map(|()| builder.label());
-    let totals = Totals::new(&mut builder, parts.len(), problem.is_log, Precision::Single);
+    let totals = Totals::new(&mut builder, parts.len(), problem.options.is_log, Precision::Single);
     let leg = Leg::new(&mut builder, Labels { plan, sample, accept, tail, end }, totals);
     let (direction, traced_origin, traced_sign) = (builder.unit(), builder.double(), builder.double());
     let idle_panels = builder.single();
@@ -92,6 +94,7 @@ pub fn build(problem: &Problem) -> Option<Method> {
             .times(END_OVER_MEAN / ROUNDING / (limits[1] - limits[0]).min(origin.abs().max(1.0))))
         .narrow(),
         sign: upper.lt(lower).select(-1.0, 1.0),
+        most_work: problem.options.most_phase.map_or(MOST_WORK, |phase| phase * WORK_PER_RADIAN),
         leg,
         origin,
         direction,
@@ -113,6 +116,11 @@ pub fn build(problem: &Problem) -> Option<Method> {
         s.set(traced_origin, origin);
         s.set(traced_sign, row.sign);
         row.start(s, &first, has_nan);
+        problem
+            .options
+            .most_phase
+            .into_iter()
+            .for_each(|most| s.when(has_fast_waves((x, &parts), limits, most), |s| s.go(DEFERRED)));
     });
     builder.block(plan, |s| row.plan(s, &row.integrand));
     builder.quadrature(sample, &terms, accept);
@@ -130,10 +138,22 @@ pub fn build(problem: &Problem) -> Option<Method> {
             .zip(statuses)
             .map(|(part, status)| [part.sum, part.truncation, status])
             .collect(),
-        observed: Observed::new(leg, vec![traced_origin], direction, traced_sign, None),
+        observed: Some(Observed::new(leg, vec![traced_origin], direction, traced_sign, None)),
         work: leg.totals.work,
         machine: builder.finish(problem.parameters.len(), None),
     })
+}
+
+/// Whether a wave moves by more than the `most` phase. On an infinite range an exponential may end it before that.
+fn has_fast_waves<'g>((x, parts): (Value<'g>, &[Value<'g>]), limits: [Value<'g>; 2], most: f64) -> Value<'g> {
+    let mut steps = below(parts, Value::varies);
+    steps.retain(|step| step.varies());
+    let may_end = steps.iter().any(|step| step.op().is_some_and(|op| is_steep(op) && !is_wave(op) && op != Op::Power));
+    let phases =
+        Vec::from_iter(steps.iter().filter(|step| step.op().is_some_and(is_wave)).map(|step| step.arguments()[0]));
+    let [first, last] = limits.map(|limit| substitute(&phases, x, limit));
+    let is_fast = x.graph.any(phases.iter().map(|&phase| !(last[phase] - first[phase]).abs().le(most)));
+    is_fast & ((limits[1] - limits[0]).is_finite() | f64::from(!may_end))
 }
 
 /// Whether they can be bounded in f32. A table cannot, and a factor of 0 would leave bounds that have no type.
@@ -158,7 +178,15 @@ pub fn integrand<'g>(
             (parts.iter().map(|&part| in_t[part]).collect(), Default::default())
         });
     let parts = parts.into_iter().map(|part| problem.as_function(part)).collect();
-    Integrand { parts, t, precision: Precision::Single, is_log: problem.is_log, constants: Facts::new(), complex }
+    Integrand {
+        parts,
+        t,
+        precision: Precision::Single,
+        is_log: problem.options.is_log,
+        is_principal: false,
+        constants: Facts::new(),
+        complex,
+    }
 }
 
 pub fn has_sure_constants<'g>(integrand: &Integrand<'g>) -> Value<'g> {
@@ -242,8 +270,10 @@ impl<'g> Ordinary<'g> {
         let is_early =
             is_large & s[OCTAVES].is(0.0) & s[self.leg.phase].is(OUTWARD) & s[self.leg.reach].is(f64::INFINITY);
         s.when(is_early, |s| s.go(self.leg.labels.plan));
-        let most_work = s[Variable(slot::MOST_WORK)].min(MOST_WORK);
-        let is_lost = s.graph().any(self.leg.totals.parts.iter().map(|part| !s[part.rounding].is_finite()));
+        let most_work = s[Variable(slot::MOST_WORK)].min(self.most_work);
+        let is_late = s[self.leg.totals.panels].gt(MOST_NOISY_PANELS);
+        let limit = |part: &Part| is_late.select(tolerance(s, s[part.mass].max(s[part.aim])), f64::MAX);
+        let is_lost = s.graph().any(self.leg.totals.parts.iter().map(|part| !s[part.rounding].le(limit(part))));
         s.when(s[self.leg.totals.work].gt(most_work) | is_lost, |s| s.go(DEFERRED));
     }
 

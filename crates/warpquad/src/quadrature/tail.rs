@@ -82,7 +82,6 @@ impl<'a, 'g> Tails<'a, 'g> {
         Self { integrand, start, is_inward, is_open: is_inward | reach.is(f64::INFINITY), log_length, known }
     }
 
-    #[cfg(test)]
     pub fn envelope(&self, step: Value<'g>) -> Envelope<'g> {
         self.known[step].envelope
     }
@@ -143,7 +142,7 @@ impl<'a, 'g> Tails<'a, 'g> {
         Tail {
             value: real.range.is_nonnegative().select(middle, -middle),
             error: share.gt(0.0).select(most - middle, most),
-            rate: log.bend.is_nonpositive().select(rates.low, f64::NEG_INFINITY),
+            rate: is_nothing.select(f64::INFINITY, log.bend.is_nonpositive().select(rates.low, f64::NEG_INFINITY)),
             start: start.high,
             diverges: has_floor & rates.is_nonpositive() & start.low.gt(f64::NEG_INFINITY),
         }

@@ -192,6 +192,11 @@ impl<'g> Builder<'g> {
         self.declare(Graph::unit)
     }
 
+    /// Has every block read `value` in place of a variable that none writes.
+    pub fn replace(&mut self, variable: Variable, value: Value<'g>) {
+        self.state.values[variable.0] = value;
+    }
+
     pub fn state(&self) -> &State<'g> {
         &self.state
     }

@@ -7,6 +7,7 @@
 mod data;
 mod disc;
 mod envelope;
+mod formula;
 mod graph;
 mod interval;
 pub mod machine;
@@ -18,6 +19,7 @@ mod walk;
 
 pub use disc::{Disc, Offsets};
 pub use envelope::{Band, Envelope};
+pub use formula::{formula_of, values_of};
 pub use graph::{Graph, Operand, Step, Value, apply, compares_with_zero, is_truth, verbatim};
 pub use interval::Interval;
 pub use real::{Real, least_log_of_difference};

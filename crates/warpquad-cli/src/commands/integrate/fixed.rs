@@ -15,7 +15,7 @@ use crate::{
 
 pub fn run(arguments: &Arguments, nodes: usize, common: &Common) -> Result<Outcome> {
     let mut progress = Progress::new(common);
-    let quad = FixedQuad::new(&arguments.formula, &arguments.from, &arguments.to, nodes)?;
+    let quad = FixedQuad::new(&arguments.formula, &arguments.from, arguments.upper(), nodes)?;
     progress.lap("prepare");
     let mut input = Input::open(&arguments.rows, common, quad.formulas(), Purpose::Integrals)?;
     let (parts, axes) = (quad.outputs().parts(), parts::axes(quad.outputs()));

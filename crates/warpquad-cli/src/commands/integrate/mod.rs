@@ -4,12 +4,14 @@ mod adaptive;
 mod fixed;
 mod parts;
 mod plot;
+mod results;
+mod running;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use warpquad::Tolerance;
+use warpquad::{Definition, Tolerance};
 
 use super::Outcome;
 use crate::{
@@ -20,6 +22,7 @@ use crate::{
 #[derive(Args)]
 #[command(after_help = "Examples:
   warpquad integrate \"x**(s-1)*exp(-x)\" --from 0 --to inf --set s=0.5:5:10
+  warpquad integrate \"1/sqrt(0.3*(1+x)**3+0.7)\" --from 0 --at 0:10:1001
   warpquad integrate \"exp(a*x)\" --from -3 --to 3 --nodes 64 --set a=0.5:1.5:1000 -o out.npy")]
 pub struct Arguments {
     /// The integrand, written as in Python; every name but x is a parameter, and commas separate outputs
@@ -30,7 +33,14 @@ pub struct Arguments {
     from: String,
     /// The upper limit, a formula of the parameters
     #[arg(long, value_name = "B", allow_hyphen_values = true, value_parser = options::formula)]
-    to: String,
+    #[arg(required_unless_present = "at")]
+    to: Option<String>,
+    /// In place of --to, the integral up to each of these points: 0:10:1001, a list such as 1,2,5, or a file
+    #[arg(long, value_name = "POINTS", allow_hyphen_values = true, conflicts_with_all = ["to", "nodes"])]
+    pub at: Option<String>,
+    /// Take Cauchy's principal value at each simple pole inside the range
+    #[arg(long)]
+    principal: bool,
     /// The relative tolerance [default: 1e-8]
     #[arg(long, value_name = "R", allow_hyphen_values = true)]
     rtol: Option<f64>,
@@ -54,7 +64,7 @@ pub struct Arguments {
     plot: Option<PathBuf>,
     /// Use one Gauss-Legendre rule of so many nodes, with no estimate of its error
     #[arg(long, value_name = "N", value_parser = options::count)]
-    #[arg(conflicts_with_all = ["rtol", "atol", "points", "max_evaluations", "log", "details"])]
+    #[arg(conflicts_with_all = ["rtol", "atol", "points", "max_evaluations", "log", "details", "principal"])]
     nodes: Option<usize>,
     #[command(flatten)]
     pub rows: RowOptions,
@@ -62,8 +72,36 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     ensure!(!arguments.rows.sets("x"), "`x` is the variable of integration, so --set cannot give it a value");
-    match arguments.nodes {
-        Some(nodes) => fixed::run(arguments, nodes, common),
-        None => adaptive::run(arguments, common),
+    match (arguments.nodes, &arguments.at) {
+        (Some(nodes), _) => fixed::run(arguments, nodes, common),
+        (_, Some(points)) => running::run(arguments, points, common),
+        _ => adaptive::run(arguments, common),
     }
+}
+
+impl Arguments {
+    /// The upper limit. With --at it is the name of the points' column.
+    fn upper(&self) -> &str {
+        self.to.as_deref().unwrap_or(running::POINT)
+    }
+
+    fn tolerance(&self) -> warpquad::Result<Tolerance> {
+        Tolerance::new(self.rtol.unwrap_or(Tolerance::DEFAULT_RELATIVE), self.atol)?
+            .with_evaluations(self.max_evaluations)
+    }
+
+    fn compile<T>(&self, compile: impl FnOnce(&Definition) -> T) -> T {
+        let points: Vec<_> = self.points.iter().flat_map(|list| between_commas(list)).collect();
+        let plain = Definition::new(&self.formula, &self.from, self.upper());
+        compile(&Definition { points: &points, is_log: self.log, is_principal: self.principal, ..plain })
+    }
+}
+
+/// The formulas in a list. A comma inside brackets belongs to a function.
+fn between_commas(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    list.split(move |c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        c == ',' && depth == 0
+    })
 }

@@ -80,6 +80,10 @@ impl<'a> Plot<'a> {
     pub fn draw(mut self, input: &Input, quad: Option<(&Quad, Tolerance)>) -> Result<Destination> {
         ensure!(self.rows > 0, "--plot has no rows to draw");
         self.varying.sort_by_key(|(index, _)| *index);
+        if self.varying.is_empty() && self.arguments.at.is_some() {
+            let point = self.names.len() - 1;
+            self.varying.push((point, vec![self.first[point]; self.rows]));
+        }
         let svg = if self.varying.is_empty() { self.one_row(input, quad)? } else { self.sweep(input)? };
         self.destination.write(svg.as_bytes())?;
         Ok(self.destination)
@@ -94,6 +98,7 @@ impl<'a> Plot<'a> {
 
     fn titles(&self, input: &Input) -> Vec<String> {
         let Arguments { formula, from, to, nodes, .. } = self.arguments;
+        let to = to.as_deref().unwrap_or("each point");
         let rule = nodes.map(|nodes| format!(", by {nodes} nodes")).unwrap_or_default();
         let constants: String =
             self.constants(input).iter().map(|(name, value)| format!(", {name} = {}", label(*value, 6))).collect();

@@ -5,12 +5,13 @@
 
 mod panels;
 mod passes;
+mod poles;
 mod search;
 mod segments;
 mod tails;
 
 use super::{
-    Method, Observed, Problem,
+    Method, Observed, Problem, Task,
     breakpoints::Breakpoints,
     double_double::DoubleDouble,
     extended::extended,
@@ -25,7 +26,7 @@ use crate::{
     formula::Op,
     symbolic::{
         Facts, Graph, Real, Value, below, is_steep,
-        machine::{Builder, Label, State, Variable},
+        machine::{Label, State, Variable},
     },
 };
 
@@ -80,7 +81,8 @@ impl<'g> Rewritten<'g> {
             parts,
             t: anchor.t,
             precision,
-            is_log: problem.is_log,
+            is_log: problem.options.is_log,
+            is_principal: problem.options.is_principal,
             complex: Default::default(),
         };
         Self {
@@ -101,18 +103,20 @@ struct General<'g> {
     breakpoints: Breakpoints<'g>,
     steps_and_factors: Vec<Value<'g>>,
     is_complex: bool,
+    is_piece: bool,
     origin: Place,
     direction: Variable,
     segment: segments::Segment,
     search: search::Search,
     panel: panels::Samples,
     rest: tails::Rest,
+    residues: poles::Residues,
     outcome: passes::Outcome,
 }
 
 pub fn build(problem: &Problem) -> Method {
     let graph = &Graph::default();
-    let mut builder = Builder::new(graph, problem.parameters.len());
+    let mut builder = problem.builder(graph);
     let [start, segment, at_origin, plan, watch, bisect, sample, rescue, extrapolate, accept, tail, end, end_pass] =
         [(); 13].map(|()| builder.label());
     let (origin, direction) = (Place([(); 3].map(|()| builder.setting())), builder.unit());
@@ -120,17 +124,19 @@ pub fn build(problem: &Problem) -> Method {
     let anchor = Anchor { place: origin.get(builder.state()), direction: builder.state()[direction], t };
     let Rewritten { integrand, local, breakpoints, steps_and_factors, given } = Rewritten::new(problem, anchor);
 
-    let mut totals = Totals::new(&mut builder, problem.parts(), problem.is_log, Precision::Double);
+    let mut totals = Totals::new(&mut builder, problem.parts(), problem.options.is_log, Precision::Double);
     let row = General {
         segment: segments::Segment::new(&mut builder),
         search: search::Search::new(&mut builder),
         panel: panels::Samples::new(&mut builder, &mut totals),
         rest: tails::Rest::new(&mut builder),
+        residues: poles::Residues::new(&mut builder, if problem.options.is_principal { problem.parts() } else { 0 }),
         outcome: passes::Outcome::new(&mut builder, problem.parts()),
         leg: Leg::new(&mut builder, Labels { plan, sample, accept, tail, end }, totals),
         blocks: Blocks { segment, origin: at_origin, watch, bisect, rescue, end_pass },
         integrand,
         is_complex: problem.formulas[0].outputs().is_complex,
+        is_piece: problem.options.task == Task::Piece,
         local,
         breakpoints,
         steps_and_factors,
@@ -156,7 +162,7 @@ pub fn build(problem: &Problem) -> Method {
     let places = [row.segment.left.0[0], row.segment.right.0[0], row.outcome.trouble];
     Method {
         results: row.outcome.results.clone(),
-        observed: Observed::new(&row.leg, origin.0[..2].to_vec(), direction, row.segment.sign, Some(places)),
+        observed: Some(Observed::new(&row.leg, origin.0[..2].to_vec(), direction, row.segment.sign, Some(places))),
         work: row.leg.totals.work,
         machine: builder.finish(problem.parameters.len(), Some(at_origin)),
     }

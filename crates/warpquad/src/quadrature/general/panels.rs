@@ -5,6 +5,7 @@ use crate::{
     formula::Op,
     math::{adaptive::Status, nodes::MOST_NODES},
     quadrature::{
+        breakpoints::Singularity,
         extended::{Extended, extended},
         leg::{FIRST, INWARD, NODES, OCTAVES, OUTWARD, Plan, SCALE},
         noise::noise,
@@ -157,7 +158,9 @@ impl<'g> General<'g> {
         let is_rough = s.graph().any(self.integrand.parts.iter().map(|&f| !plan.enclosures[f].is_smooth));
 
         let mut refused = s.clone();
-        leg.refuse(&mut refused, &plan, self.local.singularity);
+        // Only a first panel can take a pole, so it is shortened for as long as it can be.
+        let exists = self.local.singularity.exists & f64::from(!self.integrand.is_principal);
+        leg.refuse(&mut refused, &plan, Singularity { exists, ..self.local.singularity });
         refused.when(is_first & s[leg.first_end].lt(NEAREST), |s| leg.go_inward(s));
         refused.set(leg.first_end, refused[leg.first_end].max((0.5 * NEAREST) * is_first));
         refused.when(s[self.segment.is_whole], |s| self.split(s));
@@ -259,7 +262,7 @@ impl<'g> General<'g> {
         let (mut needs_rescue, mut is_noisy, mut is_too_wide) = (s.number(0.0), s.number(0.0), s.number(0.0));
         let (mut has_nan, mut is_infinite, mut is_unbounded) = (s.number(0.0), s.number(0.0), s.number(0.0));
         let (mut last, mut is_large) = ([s.number(0.0); 2], s.number(0.0));
-        for (part, sums) in leg.totals.parts.iter().zip(&own.parts) {
+        for (at, (part, sums)) in leg.totals.parts.iter().zip(&own.parts).enumerate() {
             let (is_active, allowed) = (part.is_active(s), leg.totals.allowed(&before, part));
             let (panel, is_suspect) = self.weigh(s, sums, allowed);
             let (noise, error) = (panel.noise(), s[part.panel_error]);
@@ -280,6 +283,7 @@ impl<'g> General<'g> {
                 part.rounding,
                 panel.bias + panel.value.abs() * f64::EPSILON + of_gap + s[own.is_forced].select(error, 0.0),
             );
+            self.take_finite_part(s, at, [panel.mass, panel.bias / panel.mass]);
             let of_sum = s[part.sum].abs() * (0.25 * f64::EPSILON);
             s.set(sums.deviation, in_quadrature(s[sums.deviation], in_quadrature(panel.deviation, of_sum)));
             has_nan = has_nan | (is_active & panel.mass.is_nan());

@@ -5,7 +5,7 @@
 
 use super::General;
 use crate::{
-    math::adaptive::Status,
+    math::adaptive::{ROUNDING_SHARE, ROUNDING_SHARE_OF_A_PIECE, Status},
     quadrature::totals::{PROVED, code, tolerance},
     symbolic::{
         Value,
@@ -14,8 +14,6 @@ use crate::{
 };
 
 const MOST_PASSES: f64 = 4.0;
-/// The status `Rounding` promises an error of at most this share of the integral of |f|.
-const ROUNDING_SHARE: f64 = 1e-12;
 /// Where random noise just misses the tolerance, each further pass takes an ellipse so much fatter. Its shorter panels
 /// have more nodes, which may average the noise down to this share.
 const FATTER: f64 = 4.0;
@@ -55,6 +53,7 @@ impl<'g> General<'g> {
     fn start_pass(&self, s: &mut State<'g>) {
         self.segment.start(s);
         self.rest.start_pass(s);
+        self.residues.start_pass(s);
         s.set(self.outcome.failure, 0.0);
         s.set(self.outcome.trouble, f64::NAN);
         s.go(self.blocks.segment);
@@ -97,7 +96,8 @@ impl<'g> General<'g> {
             retries.push(retry);
             wants_nodes = wants_nodes | (retry & is_near);
 
-            let short = error.le(mass * ROUNDING_SHARE).select(code(Status::Rounding), code(Status::Unconverged));
+            let share = if self.is_piece { ROUNDING_SHARE_OF_A_PIECE } else { ROUNDING_SHARE };
+            let short = error.le(mass * share).select(code(Status::Rounding), code(Status::Unconverged));
             let status = has_failed.select(failure, is_met.select(code(Status::Ok), short));
             let or_nan = |number: Value<'g>| status.ge(code(Status::Divergent)).select(f64::NAN, number);
             // The estimate of rounding gets what margin the promise leaves room for.

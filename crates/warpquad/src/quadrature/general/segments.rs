@@ -106,6 +106,7 @@ impl<'g> General<'g> {
         let [is_left_finite, is_right_finite] = [own.left, own.right].map(|end| end.get(s).high.is_finite());
         s.set(own.is_whole, is_left_finite & is_right_finite);
         s.clear(&[own.is_split, own.has_singular_end]);
+        self.residues.open_segment(s);
         s.set(self.leg.reach, own.half(s) * 2.0);
         self.start_from(s, !is_left_finite);
     }
@@ -136,6 +137,7 @@ impl<'g> General<'g> {
             // If the segment is all the range, the error says that its integral is not known to be 0.
             let unknown = (half.gt(0.0) | s[own.is_first]).select(5e-324, 0.0);
             self.leg.totals.parts.iter().for_each(|part| s.add(part.rounding, unknown));
+            self.residues.skip_segment(s);
             self.leave_segment(s);
         });
     }
@@ -162,9 +164,10 @@ impl<'g> General<'g> {
                 let moved = radius / half * self.panel.mass_of_segment(s, at, part);
                 s.add(part.rounding, (radius.gt(0.0) & half.gt(0.0)).select(moved, 0.0));
             }
-            s.set(own.is_first, 0.0);
             s.go(self.blocks.segment);
             s.when(s[own.is_last], |s| s.go(self.blocks.end_pass));
+            self.match_residues(s, s[own.is_first]);
+            s.set(own.is_first, 0.0);
         });
         s.when(is_split, |s| {
             s.set(own.is_split, 0.0);

@@ -114,7 +114,7 @@ struct Sample<'g> {
 
 impl<'g> Case<'g> {
     fn new(graph: &'g Graph, text: &str, inputs: [f64; 6], precision: Precision) -> Self {
-        let problem = Problem::new(&[Formula::parse(text).unwrap()], "x", &[], false);
+        let problem = Problem::new(&[Formula::parse(text).unwrap()], &[], Options::default());
         let (t, place, direction) = (graph.variable(T, true), graph.setting(PLACE), graph.unit(DIRECTION));
         let (integrand, errors, steps, graze) = if precision == Precision::Double {
             let own = Rewritten::new(&problem, Anchor { place: place.into(), direction, t });

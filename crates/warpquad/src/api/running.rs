@@ -1,0 +1,143 @@
+//! Integrals from one start to many points.
+
+use super::{
+    adaptive::{Definition, Quad},
+    compiled::Compiled,
+    device::Device,
+    results::{check_output, zeros},
+};
+use crate::{
+    cpu::{self, Program},
+    error::{Error, Result},
+    formula::{Formula, Outputs, Tape, VARIABLE, expr::Term},
+    kinds::{
+        running::Lines,
+        solver::{Downloads, Gathered, on_host},
+    },
+    math::{
+        adaptive::{Integral, Tolerance},
+        array::Output,
+        integrate::{LOWER, UPPER},
+        rows::{Column, Rows},
+    },
+};
+
+/// The limits of a gap. No formula can spell them.
+const GAP: [&str; 2] = ["@previous", "@point"];
+
+/// Running integrals: from a start to each of many points, for little more than the cost of one.
+///
+/// The rows come in *lines* of equal length. The upper limit gives each row's point, in any order. A line starts at
+/// the lower limit, which like every other parameter must be the same all along it.
+///
+/// ```
+/// use warpquad::{Definition, Device, Linspace, Rows, RunningQuad};
+///
+/// let quad = RunningQuad::of(&Definition::new("exp(-k*x)", "0", "z"))?;
+/// let rows = Rows::new().across("k", &[1.0, 2.0])?.across("z", Linspace::new(0.0, 1.0, 101)?)?;
+/// let integrals = quad.run(&Device::auto(), &rows, 101)?;
+/// assert!((integrals[100].value + (-1f64).exp_m1()).abs() <= integrals[100].error);
+/// # Ok::<(), warpquad::Error>(())
+/// ```
+///
+/// Each point has its own error and status. A failure spoils only the points beyond it, as seen from the start.
+#[derive(Debug, Clone)]
+pub struct RunningQuad {
+    /// The formulas as they were given, and the gaps, whose parameters are the same with their limits after them.
+    compiled: Compiled,
+    gaps: Quad,
+    limits: [Program; 2],
+}
+
+impl RunningQuad {
+    /// The upper limit is a formula for the points, such as the name of their column.
+    pub fn of(definition: &Definition) -> Result<Self> {
+        let mut formulas = definition.formulas()?;
+        let compiled = Compiled::of(formulas.clone(), Some(VARIABLE))?;
+        let parameters = &compiled.tape.parameters;
+        let limit =
+            |at: usize| Tape::with_parameters(&[&formulas[at]], None, parameters.clone()).map(|own| Program::new(&own));
+        let limits = [limit(LOWER)?, limit(UPPER)?];
+        for (at, name) in [LOWER, UPPER].into_iter().zip(GAP) {
+            formulas[at] = Formula::of_terms(vec![Term::Name(0)], &[name], [0].into_iter());
+        }
+        let gaps =
+            Quad::of_compiled(Compiled::with_parameters(formulas, Some(VARIABLE), parameters.clone())?, definition);
+        Ok(Self { compiled, gaps, limits })
+    }
+
+    /// The same to another tolerance.
+    pub fn with_tolerance(&self, tolerance: Tolerance) -> Self {
+        Self { gaps: self.gaps.with_tolerance(tolerance), ..self.clone() }
+    }
+
+    /// What the integrand gives.
+    pub fn outputs(&self) -> Outputs {
+        self.gaps.outputs()
+    }
+
+    /// The integrand, the start, the points, then the break points.
+    pub fn formulas(&self) -> &[Formula] {
+        self.compiled.formulas()
+    }
+
+    /// The names that the rows must supply, in order of first appearance.
+    pub fn parameters(&self) -> &[String] {
+        &self.compiled.tape.parameters
+    }
+
+    /// The least share of one core's time that a point takes, for [`Device::for_work`].
+    pub fn seconds_each(&self) -> f64 {
+        self.gaps.least_seconds()
+    }
+
+    /// Each part of each row, where a line has so many `points`.
+    pub fn run(&self, device: &Device, rows: &Rows, points: usize) -> Result<Vec<Integral>> {
+        let mut integrals = zeros(rows.len() * self.outputs().parts())?;
+        self.run_into(device, rows, points, &mut integrals).map(|_| integrals)
+    }
+
+    /// The same into a slice or a [`DeviceArray`](crate::DeviceArray). It gives how many results are not a success.
+    pub fn run_into<'a>(
+        &self,
+        device: &Device,
+        rows: &Rows,
+        points: usize,
+        out: impl Into<Output<'a, Integral>>,
+    ) -> Result<usize> {
+        let (columns, out) = (self.compiled.columns(rows)?, out.into());
+        check_output(out.len, rows.len() * self.outputs().parts())?;
+        if points == 0 || !rows.len().is_multiple_of(points) {
+            return Err(Error::Input(format!(
+                "{} rows do not make lines of {points} points; a line needs one at least",
+                rows.len()
+            )));
+        }
+        let holder = columns.iter().filter_map(Column::gpu).chain(out.place.gpu()).next();
+        let downloads = Downloads::of(&columns)?;
+        let (columns, lines) = (&downloads.columns(&columns), rows.len() / points);
+        let firsts = Gathered::new(columns, (0..rows.len()).step_by(points));
+        let starts = cpu::integrate::of_rows::<1>(&self.limits[0], &firsts.columns(), lines).into_flattened();
+        let ends = cpu::integrate::of_rows::<1>(&self.limits[1], columns, rows.len()).into_flattened();
+        if let Some(at) = ends.iter().position(|point| point.is_nan()) {
+            return Err(Error::Input(format!(
+                "point {} of {points} is NaN, in line {}",
+                at % points + 1,
+                at / points + 1
+            )));
+        }
+        let seconds = if matches!(device, Device::Auto(_)) { self.seconds_each() * rows.len() as f64 } else { 0.0 };
+        let backend = device.backend(seconds, [holder])?;
+        let integrate = |tolerance, columns: &[Column], out: &mut [Integral]| {
+            self.gaps.run_on(&backend, tolerance, columns, (out.into(), false)).map(drop)
+        };
+        let lines =
+            Lines { columns, starts: &starts, points: &ends, outputs: self.outputs(), is_log: self.gaps.is_log };
+        on_host(out, |out| {
+            if !out.is_empty() {
+                lines.integrate(&integrate, self.gaps.tolerance, out)?;
+            }
+            Ok(Integral::failures(out))
+        })
+    }
+}

@@ -1,0 +1,88 @@
+//! Principal values.
+//!
+//! At a simple pole f = r/t + g, with g analytic. A first panel up to δ takes Hadamard's finite part, r log δ + ∫ g. The
+//! finite parts on the two sides of a pole add up to the principal value, which exists if their residues cancel.
+
+use super::General;
+use crate::{
+    math::{adaptive::Status, nodes::MOST_NODES},
+    quadrature::leg::{FIRST, NODES, SCALE},
+    symbolic::{
+        Value,
+        machine::{Builder, State, Variable},
+        substitute,
+    },
+};
+
+/// t f is the residue at this share of the first panel. One below the next share of the panel's mass is that of a regular f.
+const BESIDE_POLE: f64 = 1e-30;
+const LEAST_RESIDUE: f64 = 1e-24;
+/// Residues cancel if no more than this share of them is left, as between two pieces of a table.
+const MISMATCH: f64 = 1e-12;
+/// No logarithm of a panel's width is much larger.
+const WIDEST_LOG: f64 = 64.0;
+
+/// For each part: the residues at the segment's left and right ends, and that at the right end of the segment before.
+pub struct Residues(Vec<[Variable; 3]>);
+
+impl Residues {
+    pub fn new(builder: &mut Builder, parts: usize) -> Self {
+        Self((0..parts).map(|_| [(); 3].map(|()| builder.double())).collect())
+    }
+
+    pub fn start_pass(&self, s: &mut State) {
+        self.0.iter().for_each(|residues| s.clear(residues));
+    }
+
+    pub fn open_segment(&self, s: &mut State) {
+        self.0.iter().for_each(|residues| s.clear(&residues[..2]));
+    }
+
+    /// A segment without length lies between the two sides of one pole.
+    pub fn skip_segment(&self, s: &mut State) {
+        for &[left, right, before] in &self.0 {
+            s.set(left, -s[before]);
+            s.set(right, s[before]);
+        }
+    }
+}
+
+impl<'g> General<'g> {
+    /// Turns the samples of a first panel, which have this `mass` and this share of `bias`, into its finite part.
+    pub(super) fn take_finite_part(&self, s: &mut State<'g>, at: usize, [mass, bias]: [Value<'g>; 2]) {
+        let Some(&[left, right, _]) = self.residues.0.get(at) else { return };
+        let (part, f, t) = (&self.leg.totals.parts[at], self.integrand.parts[at], s[SCALE] * BESIDE_POLE);
+        let residue = substitute(&[f], self.integrand.t, t)[f] * t;
+        // An n-node rule makes 2 (1 + 1/2 + ... + 1/n) of 1/t.
+        let harmonic = |count: usize| (1..=count).rev().map(|term| 2.0 / term as f64).sum::<f64>();
+        let of_rule = (2..=MOST_NODES)
+            .step_by(2)
+            .fold(t.number(0.0), |others, count| s[NODES].widen().is(count as f64).select(harmonic(count), others));
+        let is_beside_pole = s[self.leg.phase].is(FIRST) & self.local.singularity.exists & s[NODES].gt(0.0);
+        s.when(is_beside_pole & !residue.abs().le(mass * LEAST_RESIDUE), |s| {
+            let correction = residue * (s[SCALE].log() - of_rule);
+            s.add(part.sum, correction);
+            s.add(part.mass, correction.abs());
+            s.add(part.rounding, (correction.abs() + mass) * (bias.finite() + 4.0 * f64::EPSILON));
+            s.when(s[self.direction].gt(0.0), |s| s.set(left, residue));
+            s.when(s[self.direction].lt(0.0), |s| s.set(right, residue));
+        });
+    }
+
+    /// At the end of a segment, fails if a residue is left over.
+    pub(super) fn match_residues(&self, s: &mut State<'g>, is_first: Value<'g>) {
+        for (&[left, right, before], part) in self.residues.0.iter().zip(&self.leg.totals.parts) {
+            let size = s[left].abs() + is_first.select(0.0, s[part.mass] * (1.0 / WIDEST_LOG));
+            let rest = (s[left] + s[before]).abs();
+            s.add(part.rounding, rest * WIDEST_LOG);
+            s.set(before, s[right]);
+            let ends = [
+                (!rest.le(size * MISMATCH), self.segment.left),
+                (s[self.segment.is_last] & s[right].is_not(0.0), self.segment.right),
+            ];
+            for (diverges, end) in ends {
+                s.when(part.is_active(s) & diverges, |s| self.fail(s, Status::Divergent, end.get(s).high));
+            }
+        }
+    }
+}
