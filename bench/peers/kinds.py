@@ -13,7 +13,9 @@ import warpquad as wq
 WAVENUMBERS, RADII = np.geomspace(1e-4, 10, 500), np.linspace(1, 200, 200)
 SPECTRUM = interpolate.CubicSpline(
     WAVENUMBERS,
-    WAVENUMBERS / (1 + (WAVENUMBERS / 0.02) ** 2) ** 1.8 * (1 + 0.05 * np.sin(105 * WAVENUMBERS) * np.exp(-50 * WAVENUMBERS**2)),
+    WAVENUMBERS
+    / (1 + (WAVENUMBERS / 0.02) ** 2) ** 1.8
+    * (1 + 0.05 * np.sin(105 * WAVENUMBERS) * np.exp(-50 * WAVENUMBERS**2)),
 )
 REDSHIFTS = np.linspace(0, 10, 1_000_000)
 
@@ -24,7 +26,12 @@ def correlation(is_ours: bool) -> Any:
 
     if is_ours:
         return wq.quad(moment, 1e-4, 10, weight="sin", wvar=RADII, threads=1).value
-    return np.array([integrate.quad(moment, 1e-4, 10, weight="sin", wvar=r, epsabs=0, epsrel=1e-8, limit=10**4, full_output=1)[0] for r in RADII])
+    return np.array(
+        [
+            integrate.quad(moment, 1e-4, 10, weight="sin", wvar=r, epsabs=0, epsrel=1e-8, limit=10**4, full_output=1)[0]
+            for r in RADII
+        ]
+    )
 
 
 def running(is_ours: bool) -> Any:

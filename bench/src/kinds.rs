@@ -6,6 +6,8 @@ use warpquad::{Definition, Device, Quad, Rows};
 
 use crate::{Seconds, adaptive::time_rows};
 
+type Function = fn(f64) -> f64;
+
 /// The integral of sin(kx)/(1 + x) is that of exp(-kt)/(1 + t²), here by the trapezoid rule in log t.
 fn fourier_tail(k: f64) -> f64 {
     const STEP: f64 = 0.125;
@@ -24,7 +26,7 @@ fn hilbert(c: f64) -> f64 {
 pub fn time(device: &Device, name: &str, rows: usize) -> Seconds {
     let wave = Definition::new("exp(-x)*cos(p*x)**2", "0", "5");
     let pole = Definition { is_principal: true, ..Definition::new("1/((1+x*x)*(x-p))", "-1", "2") };
-    let (definition, draw, truth): (_, fn(f64) -> f64, fn(f64) -> f64) = match name {
+    let (definition, draw, truth): (_, Function, Function) = match name {
         "tail" => (Definition::new("sin(p*x)/(1+x)", "0", "inf"), |u| 10f64.powf(5.0 * u - 1.0), fourier_tail),
         "slow-wave" => (wave, |u| 10.0 + u, damped_wave),
         "fast-wave" => (wave, |u| 1e6 + u, damped_wave),

@@ -2,10 +2,13 @@
 
 import functools
 
+import correlation
+import distance_table
 import distances
 import fermi_dirac
 import halo
 import heston
+import kramers_kronig
 import likelihood
 import microphysics
 import mpmath as mp
@@ -13,6 +16,7 @@ import numpy as np
 import pytest
 import radiance
 import scattering
+import scipy.interpolate
 import scipy.special
 from numpy.testing import assert_allclose
 
@@ -22,6 +26,7 @@ import warpquad as wq
 @pytest.fixture(autouse=True)
 def on_each_device(device, monkeypatch):
     monkeypatch.setattr(wq, "quad", functools.partial(wq.quad, device=device))
+    monkeypatch.setattr(wq, "cumulative_quad", functools.partial(wq.cumulative_quad, device=device))
 
 
 def test_distances():
@@ -124,3 +129,24 @@ def test_scattering():
         lambda angle: scattering.amplitude_and_square(float(angle), 0.5, 20, 100)[1], np.linspace(1e-9, np.pi / 2, 20)
     )
     assert_allclose(scattering.averages(np.array([0.5]), 20, 100)[1], float(thick), rtol=1e-8)
+
+
+def test_correlation():
+    """A spline is exact for a line, whose transform has a closed form."""
+    radius, ends = np.array([1.0, 50, 2000]), correlation.WAVENUMBERS[[0, -1], None]
+    spectrum = scipy.interpolate.CubicSpline(correlation.WAVENUMBERS, correlation.WAVENUMBERS)
+    phase = ends * radius
+    primitives = (2 * phase * np.sin(phase) + (2 - phase**2) * np.cos(phase)) / (2 * np.pi**2 * radius**4)
+    assert_allclose(correlation.correlation(radius, spectrum), primitives[1] - primitives[0], rtol=1e-8)
+
+
+def test_kramers_kronig():
+    omega = np.array([0.01, 0.97, 1, 2.5, 40])
+    lines = (a / (centre**2 - omega**2 - 1j * width * omega) for a, centre, width in kramers_kronig.LINES)
+    assert_allclose(kramers_kronig.permittivity(omega) - 1, sum(lines).real, rtol=1e-8)
+
+
+def test_distance_table():
+    z = np.linspace(0, 10, 1000)
+    expected = [2 - 2 / np.sqrt(1 + z), 2 / 3 * (1 - (1 + z) ** -1.5)]
+    assert_allclose(distance_table.distances_and_times(z, np.ones(1))[:, 0], expected, rtol=1e-8)

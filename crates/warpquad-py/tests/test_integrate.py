@@ -64,7 +64,7 @@ def test_broadcasting_expands_nothing():
 
 def test_failures_are_nan_with_one_warning(device):
     with pytest.warns(wq.IntegrationWarning, match=r"3 of 4 .*1 unconverged, 1 divergent, 1 invalid.*\[1\]") as caught:
-        result = wq.quad("cos(k*x)*x**s", 0, 1, {"s": [0, -1, np.nan, 0], "k": [0, 0, 0, 1e9]}, device=device)
+        result = wq.quad("exp(cos(k*x))*x**s", 0, 1, {"s": [0, -1, np.nan, 0], "k": [0, 0, 0, 1e9]}, device=device)
     assert len(caught) == 1 and caught[0].filename == __file__
     assert result.status.tolist() == ["ok", "divergent", "invalid", "unconverged"]
     assert result.ok.tolist() == [True, False, False, False]

@@ -1,10 +1,11 @@
 use crate::scratch::Scratch;
 
-crate::tests!(ON_EACH_DEVICE: outputs_tables_and_logarithms, each_row_has_a_value_an_error_and_a_status, an_array_has_nan_where_a_row_failed);
+crate::tests!(ON_EACH_DEVICE: running_integrals_and_principal_values, outputs_tables_and_logarithms, each_row_has_a_value_an_error_and_a_status, an_array_has_nan_where_a_row_failed);
 crate::tests!(ONCE:
     a_tolerance_that_cannot_be_met_is_refused,
     break_points_are_formulas,
     details_say_what_is_proved,
+    bad_points_are_refused,
     auto_allows_for_harder_rows_further_down_a_table,
     one_row_is_drawn_with_its_trouble,
     any_row_can_be_drawn,
@@ -29,6 +30,29 @@ fn each_row_has_a_value_an_error_and_a_status(scratch: &Scratch) {
         "3 of 4 integrals failed: 2 divergent, 1 invalid; the first is row 2 (s,status = 0,b), which is divergent\n";
     assert_eq!((ran.code, ran.err.as_str()), (3, report));
     assert!(scratch.ok("warpquad integrate 'sin(x)' --from -1 --to 1").ends_with(",rounding\n"));
+}
+
+fn running_integrals_and_principal_values(scratch: &Scratch) {
+    let ran = scratch.shell("warpquad integrate '1/(k-x)' --from 0 --at 3,1,-2 --set k=2:4:2 --plot p.svg");
+    let lines: Vec<Vec<&str>> = ran.out.lines().map(|line| line.split(',').collect()).collect();
+    assert_eq!(lines[..2], [["k", "x", "value", "error", "status"], ["2", "3", "NaN", "NaN", "divergent"]]);
+    assert!(lines.len() == 7 && (lines[4][2].parse::<f64>().unwrap() - 4f64.ln()).abs() < 1e-8);
+    assert!(ran.code == 3 && ran.err.contains("1 of 6") && ran.err.contains("(k = 2) at x = 3"), "{ran:?}");
+    assert!(scratch.read("p.svg").starts_with(b"<svg"));
+    scratch.write("at.csv", "z\n1\n3\n");
+    scratch.ok("warpquad integrate '1/(k-x)' --from 0 --at at.csv --set k=2:4:2 --principal -o out.npy");
+    let (shape, values) = scratch.load::<f64>("out.npy");
+    assert!(shape == [2, 2] && (values[1] - 2f64.ln()).abs() < 1e-8);
+}
+
+fn bad_points_are_refused(scratch: &Scratch) {
+    scratch.write("empty.csv", "z\n");
+    for (options, message) in
+        [("--at 1,nan", "point 2 is NaN"), ("--at empty.csv", "no points"), ("--at 1 --to 2", "--to")]
+    {
+        let ran = scratch.shell(&format!("warpquad integrate x --from 0 {options}"));
+        assert!(matches!(ran.code, 1 | 2) && ran.err.contains(message), "{ran:?}");
+    }
 }
 
 fn details_say_what_is_proved(scratch: &Scratch) {

@@ -213,7 +213,9 @@ def _resident(a: Any, b: Any, parameters: dict[str, Any]) -> Ready | None:
     return resident({**parameters, "_lower": a, "_upper": b}) if RESERVED.isdisjoint(parameters) else None
 
 
-def pose(bound: Bound, a: Any, b: Any, points: Sequence[Any], is_log: bool, is_principal: bool = False) -> tuple[Problem, dict[str, Any]]:
+def pose(
+    bound: Bound, a: Any, b: Any, points: Sequence[Any], is_log: bool, is_principal: bool = False
+) -> tuple[Problem, dict[str, Any]]:
     integrand, given, labels = bound
     operands = {**given}
     if "x" in operands:
@@ -223,7 +225,9 @@ def pose(bound: Bound, a: Any, b: Any, points: Sequence[Any], is_log: bool, is_p
         if is_log:
             raise ValueError("an opaque function cannot be integrated in log space")
         if is_principal:
-            raise ValueError("a principal value needs a formula in which to find the poles, and an opaque function has none")
+            raise ValueError(
+                "a principal value needs a formula in which to find the poles, and an opaque function has none"
+            )
     else:
         integrand = with_real_operands(integrand, operands)
     lower, upper, cuts = a, b, []
@@ -292,7 +296,9 @@ def _records(problem: Problem, wanted: Wanted, options: Options, operands: dict[
 
         failures = space.run(lambda device: sampled.run(device, rows, wanted, out, sample))
     else:
-        compiled = (_running if is_running else _adaptive)((integrand, lower, upper, points, weight, is_log, is_principal))
+        compiled = (_running if is_running else _adaptive)(
+            (integrand, lower, upper, points, weight, is_log, is_principal)
+        )
         failures = space.run(lambda device: compiled.run(device, rows, wanted, space.lend(out)))
     records = space.filled(out)
     if failures:

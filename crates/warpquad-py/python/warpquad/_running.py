@@ -73,7 +73,9 @@ def cumulative_quad(
 def _labelled_lines(x: Any, operands: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """`x` with the axes of all the operands, and its own last one last."""
     axis = x.dims[-1]
-    labelled = {name: own.drop_vars(axis, errors="ignore") for name, own in operands.items() if package_of(own) == "xarray"}
+    labelled = {
+        name: own.drop_vars(axis, errors="ignore") for name, own in operands.items() if package_of(own) == "xarray"
+    }
     if any(axis in own.dims for own in labelled.values()):
         raise ValueError(f"only `x` may vary along its last axis, {axis!r}")
     return sys.modules["xarray"].broadcast(x, *labelled.values())[0].transpose(..., axis), operands | labelled

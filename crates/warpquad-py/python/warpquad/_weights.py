@@ -20,7 +20,9 @@ def spelled(weight: str, wvar: Any, lower: str, upper: str) -> tuple[str, dict[s
         raise ValueError(f"`weight` must be one of {', '.join(_SPELLINGS)}, not {weight!r}")
     is_pair = weight.startswith("alg")
     if wvar is None or (is_pair and (not hasattr(wvar, "__len__") or len(wvar) != 2)):
-        raise ValueError(f"the weight {weight!r} needs `wvar`: {'two exponents' if is_pair else 'a number or an array'}")
+        raise ValueError(
+            f"the weight {weight!r} needs `wvar`: {'two exponents' if is_pair else 'a number or an array'}"
+        )
     ends = f"_a = min({lower}, {upper}); _b = max({lower}, {upper}); " if is_pair else ""
     values = (float(own) if isinstance(own, int | float) else own for own in (wvar if is_pair else (wvar,)))
     return ends + _SPELLINGS[weight], {f"_wvar{at}": own for at, own in enumerate(values)}

@@ -18,7 +18,7 @@ use crate::{
         integrate::{INTEGRAND, LOWER, UPPER},
         rows::{Column, Rows},
     },
-    quadrature::{Options, Problem},
+    quadrature::{Options, Problem, Task},
 };
 
 /// All that defines an integral. Every text is a formula, and only the first two may use `x`.
@@ -76,10 +76,10 @@ impl<'a> Definition<'a> {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 enum Kind {
-    Plain(Solver),
-    Waves(Waves),
+    Plain(Arc<Solver>),
+    Waves(Arc<Waves>),
 }
 
 /// The integral of a formula over `x`, with each row adapting on its own: compiled once, run on any rows and device.
@@ -99,7 +99,7 @@ enum Kind {
 #[derive(Debug, Clone)]
 pub struct Quad {
     compiled: Arc<Compiled>,
-    kind: Arc<Kind>,
+    kind: Kind,
     pub(super) is_log: bool,
     pub(super) tolerance: Tolerance,
 }
@@ -132,20 +132,24 @@ impl Quad {
 
     /// Any integral.
     pub fn of(definition: &Definition) -> Result<Self> {
-        Ok(Self::of_compiled(Compiled::of(definition.formulas()?, Some(VARIABLE))?, definition))
+        Ok(Self::of_compiled(Compiled::of(definition.formulas()?, Some(VARIABLE))?, definition, Task::Integral))
     }
 
-    pub(super) fn of_compiled(compiled: Compiled, &Definition { is_log, is_principal, .. }: &Definition) -> Self {
+    pub(super) fn of_compiled(
+        compiled: Compiled,
+        &Definition { is_log, is_principal, .. }: &Definition,
+        task: Task,
+    ) -> Self {
         let (formulas, parameters) = (compiled.formulas(), &compiled.tape.parameters);
-        let options = Options { is_log, is_principal, ..Options::default() };
-        let plain = || Kind::Plain(Solver::new(Problem::new(formulas, parameters, options)));
-        let kind = Waves::new(formulas, parameters, options).map_or_else(plain, Kind::Waves).into();
+        let options = Options { task, is_log, is_principal, most_phase: None };
+        let plain = || Kind::Plain(Solver::new(Problem::new(formulas, parameters, options)).into());
+        let kind = Waves::new(formulas, parameters, options).map_or_else(plain, |waves| Kind::Waves(waves.into()));
         Self { compiled: compiled.into(), kind, is_log, tolerance: Tolerance::default() }
     }
 
     /// The solver that every row meets first on a CPU.
     fn first(&self) -> &Solver {
-        match &*self.kind {
+        match &self.kind {
             Kind::Plain(solver) => solver,
             Kind::Waves(waves) => waves.first(false),
         }
@@ -268,7 +272,7 @@ impl Quad {
         columns: &[Column],
         (out, counts): (Output<Integral>, bool),
     ) -> Result<usize> {
-        match &*self.kind {
+        match &self.kind {
             _ if out.len == 0 => Ok(0),
             Kind::Plain(solver) => solver.run((backend, Stages::All), tolerance, columns, (out, counts)),
             Kind::Waves(waves) => waves.integrate(backend, tolerance, columns, out),
@@ -280,7 +284,7 @@ impl Quad {
         let (cpu, columns) = (Cpu::default(), self.host_columns(rows, row)?);
         let [lower, upper] = [LOWER, UPPER]
             .map(|end| cpu::integrate::tabulate(&cpu, &self.compiled.program, (&columns, row), end, &[0.0])[0]);
-        let trace = match &*self.kind {
+        let trace = match &self.kind {
             Kind::Plain(solver) => cpu::adaptive::trace(&cpu, &solver.job, self.tolerance, &columns, row),
             Kind::Waves(waves) => {
                 Trace { integral: self.one_row(&columns, row)?, ..waves.trace(&cpu, self.tolerance, &columns, row)? }

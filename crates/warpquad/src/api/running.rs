@@ -20,6 +20,7 @@ use crate::{
         integrate::{LOWER, UPPER},
         rows::{Column, Rows},
     },
+    quadrature::Task,
 };
 
 /// The limits of a gap. No formula can spell them.
@@ -61,8 +62,11 @@ impl RunningQuad {
         for (at, name) in [LOWER, UPPER].into_iter().zip(GAP) {
             formulas[at] = Formula::of_terms(vec![Term::Name(0)], &[name], [0].into_iter());
         }
-        let gaps =
-            Quad::of_compiled(Compiled::with_parameters(formulas, Some(VARIABLE), parameters.clone())?, definition);
+        let gaps = Quad::of_compiled(
+            Compiled::with_parameters(formulas, Some(VARIABLE), parameters.clone())?,
+            definition,
+            Task::Gap,
+        );
         Ok(Self { compiled, gaps, limits })
     }
 

@@ -66,7 +66,7 @@ pub fn tabulate(
 /// The first outputs of a program without a variable, for each of so many rows.
 pub fn of_rows<const COUNT: usize>(program: &Program, columns: &[Column], rows: usize) -> Vec<[f64; COUNT]> {
     let (mut evaluator, mut values) =
-        (Evaluator::with_lanes(program, Cpu::default().level, columns, rows.clamp(1, BLOCK)), vec![]);
+        (Evaluator::with_lanes(program, Cpu::default().level, columns, rows.clamp(1, BLOCK)), Vec::with_capacity(rows));
     for start in (0..rows).step_by(BLOCK) {
         evaluator.load_rows(start, BLOCK.min(rows - start));
         values.extend(

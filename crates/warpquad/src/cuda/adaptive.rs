@@ -177,7 +177,7 @@ pub mod tests {
     use crate::{
         formula::{Formula, Op},
         math::rows::Values,
-        quadrature::Options,
+        quadrature::{Options, Task},
     };
 
     /// Both machines of a plain integrand and of one with every function, which is interpreted; and two parts in log space.
@@ -192,6 +192,7 @@ pub mod tests {
             (&every_function, Kind::General),
             ("jv(a, x)*iv(a, x)*ellipeinc(x, a)*betainc(a, a, x)*ndtri(x)*expi(x)*dawsn(x)", Kind::Large),
             ("interp(R, x), gammainc(a, x)", Kind::General),
+            ("interp(R, x)*abs(x - a)", Kind::Large),
             ("exp(-sum(abs(x - data(R))))", Kind::General),
         ];
         let sources = cases.map(|(integrand, kind)| {
@@ -201,13 +202,15 @@ pub mod tests {
                 &["a".into(), "R".into()],
                 Options {
                     is_log: integrand.contains(','),
-                    is_principal: integrand == "exp(a*x)",
+                    is_principal: kind == Kind::General && integrand == "exp(a*x)",
                     ..Options::default()
                 },
             );
             let method = if kind == Kind::General { problem.general() } else { problem.ordinary().unwrap() };
             source(method, kind, &[column; 2])
         });
-        sources.into()
+        let wave = ["1/x, 0, a*x, x", "0", "a"].map(|text| Formula::parse(text).unwrap());
+        let search = Problem::new(&wave, &["a".into()], Options { task: Task::Search, ..Options::default() });
+        sources.into_iter().chain([source(search.general(), Kind::General, &[column])]).collect()
     }
 }

@@ -24,6 +24,14 @@ impl<'g> Knots<'g> {
         self.header(header::COUNT)
     }
 
+    /// The first knot of the piece that is nearest to `at`, and its coefficients from the constant up.
+    pub fn piece(self, at: Value<'g>) -> [Value<'g>; 5] {
+        let index = self.read(Op::TableIndex, at).least(self.count() - 2.0).greatest(0.0);
+        let first = self.count() + index * 4.0 + header::LEN as f64;
+        [index + header::LEN as f64, first, first + 1.0, first + 2.0, first + 3.0]
+            .map(|word| self.read(Op::TableHeader, word))
+    }
+
     pub fn steepest(self) -> Value<'g> {
         self.header(header::STEEPEST)
     }

@@ -88,22 +88,20 @@ impl Lines<'_> {
         };
         let mut gaps: Vec<Integral> = crate::api::results::zeros(out.len())?;
         integrate(of_gaps(SHARES[0]), &columns, &mut gaps)?;
-        for pass in 1.. {
+        for tighter in [Some(SHARES[1]), Some(SHARES[2]), None].map(|share| share.map(of_gaps)) {
             let mut again = vec![];
             for run in std::mem::take(&mut runs) {
                 let needed = adder.add_up(&run, &gaps, out)?;
-                if let Some(tighter) = SHARES.get(pass).map(|&share| of_gaps(share)).filter(|_| needed > 0) {
+                if let Some(tighter) = tighter.filter(|_| needed > 0) {
                     let is_rough =
                         |&at: &usize| gaps[at * parts..][..parts].iter().any(|gap| gap.error > tighter.at(gap.value));
                     again.extend((0..needed).map(|place| run.at(place)).filter(is_rough));
                     runs.push(run);
                 }
             }
-            if runs.is_empty() {
-                break;
-            }
+            let Some(tighter) = tighter.filter(|_| !runs.is_empty()) else { break };
             let mut better = vec![Integral::default(); again.len() * parts];
-            integrate(of_gaps(SHARES[pass]), &Gathered::new(&columns, again.iter().copied()).columns(), &mut better)?;
+            integrate(tighter, &Gathered::new(&columns, again.iter().copied()).columns(), &mut better)?;
             for (at, better) in again.into_iter().flat_map(|at| at * parts..(at + 1) * parts).zip(better) {
                 let evaluations = gaps[at].evaluations.saturating_add(better.evaluations);
                 gaps[at] = Integral { evaluations, ..if better.error < gaps[at].error { better } else { gaps[at] } };

@@ -217,9 +217,10 @@ impl<'g> Continuation<'_, 'g> {
             let logs = Interval { low, high: first.high.max(second.high) + LN_2 };
             factored = Factored { power, logs: logs.outward().meet(factored.over(power, t)) };
         }
-        for (constant, term, other) in [(step.arguments()[0], a, b), (step.arguments()[1], b, a)] {
-            if !constant.varies() {
-                factored = Factored::select(term.region.logs.high.is(f64::NEG_INFINITY), other.factored, factored);
+        for (step, term, other) in [(step.arguments()[0], a, b), (step.arguments()[1], b, a)] {
+            if !step.varies() || self.integrand.precision == Precision::Double {
+                let logs = if step.varies() { term.factored.logs } else { term.region.logs };
+                factored = Factored::select(logs.high.is(f64::NEG_INFINITY), other.factored, factored);
             }
         }
         Continued { region, factored, is_meromorphic: a.is_meromorphic & b.is_meromorphic }

@@ -79,6 +79,8 @@ pub enum Task {
     Integral,
     /// An integral whose last parameter is its absolute tolerance.
     Piece,
+    /// An integral whose range is likely to be very short.
+    Gap,
     /// The search for a quiet stretch.
     Search,
 }
@@ -119,15 +121,21 @@ impl Problem {
 
     /// The method that every row tries first, if there is one.
     pub fn ordinary(&self) -> Option<&Method> {
-        self.ordinary
-            .get_or_init(|| if self.options.task == Task::Search { None } else { ordinary::build(self) })
-            .as_ref()
+        self.ordinary.get_or_init(|| self.has_ordinary_rows().then(|| ordinary::build(self)).flatten()).as_ref()
     }
 
     /// The method for the rows that are left.
     pub fn general(&self) -> &Method {
         self.general
             .get_or_init(|| if self.options.task == Task::Search { quiet::build(self) } else { general::build(self) })
+    }
+
+    /// A row that asks for a principal value has a pole as a rule.
+    fn has_ordinary_rows(&self) -> bool {
+        match self.options.task {
+            Task::Integral => !self.options.is_principal,
+            task => task != Task::Search,
+        }
     }
 
     fn builder<'g>(&self, graph: &'g Graph) -> Builder<'g> {

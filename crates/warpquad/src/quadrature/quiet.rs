@@ -283,7 +283,7 @@ impl<'g> Search<'g> {
             s.set(self.start[1], window);
             s.set(self.t, far);
             s.set(self.mode, MIDDLE);
-            s.set(self.level, FIRST_LEVEL);
+            s.set(self.level, self.upper.is_finite().select(MOST_LEVEL, FIRST_LEVEL));
             s.set(self.growth, MOST_LEVEL);
         });
         s.when(!is_quiet & (is_opening | is_closing), |s| {
@@ -368,7 +368,8 @@ impl<'g> Search<'g> {
         }
         s.set(self.mode, CLOSING);
         s.go(self.probe);
-        s.when(is_bounded | t.ge(FARTHEST), |s| {
+        // A chirp's phase may overflow first.
+        s.when(is_bounded | t.ge(FARTHEST) | self.at(self.phase[0], t).abs().ge(FARTHEST), |s| {
             s.set(self.t, infinity);
             s.set(self.last_window, 0.0);
             self.finish(s, words);

@@ -21,7 +21,8 @@ pub struct Observed {
     direction: Variable,
     sign: Variable,
     /// The ends of the segment, and the place that made the row fail.
-    places: Option<[Variable; 3]>,
+    ends: Option<[Variable; 2]>,
+    trouble: Option<Variable>,
 }
 
 impl Observed {
@@ -30,7 +31,8 @@ impl Observed {
         origin: Vec<Variable>,
         direction: Variable,
         sign: Variable,
-        places: Option<[Variable; 3]>,
+        ends: Option<[Variable; 2]>,
+        trouble: Option<Variable>,
     ) -> Self {
         let (&Leg { phase, t, reach, .. }, part) = (leg, &leg.totals.parts[0]);
         let (accept, panels) = (leg.labels.accept, leg.totals.panels);
@@ -45,7 +47,8 @@ impl Observed {
             origin,
             direction,
             sign,
-            places,
+            ends,
+            trouble,
         }
     }
 }
@@ -67,10 +70,10 @@ impl<'a> Tracer<'a> {
         let (own, was, is) =
             (self.observed, |variable: Variable| before[variable.0], |variable: Variable| self.before[variable.0]);
         let trace = &mut self.trace;
-        if let Some([left, right, trouble]) = own.places.filter(|_| block > 0) {
+        if let Some([left, right]) = own.ends.filter(|_| block > 0) {
             trace.cuts.truncate(trace.cuts.partition_point(|&cut| cut < is(left)));
             trace.cuts.extend([is(left), is(right)]);
-            trace.trouble = Some(is(trouble)).filter(|place| !place.is_nan());
+            trace.trouble = own.trouble.map(is).filter(|place| !place.is_nan());
         }
         trace.panels.truncate(is(own.panels) as usize);
         if block == 0 || is(own.panels) <= was(own.panels) {

@@ -200,7 +200,7 @@ fn break_points_belong_to_their_rows(device: &Device) {
 
 fn a_hopeless_row_gives_up(device: &Device) {
     let rows = Rows::new().with("a", &[3.0, 1e12, 30.0]).unwrap();
-    for integrand in ["sin(a*x)**2", "floor(a*x) - 2*floor(a*x/2)"] {
+    for integrand in ["sqrt(sin(a*x)**4)", "floor(a*x) - 2*floor(a*x/2)"] {
         let quad = Quad::new(integrand, "0", "1").unwrap();
         let integrals =
             quad.with_tolerance(Tolerance::default().with_evaluations(20_000).unwrap()).run(device, &rows).unwrap();

@@ -5,6 +5,8 @@ use std::{collections::HashMap, path::Path};
 use rayon::prelude::*;
 use warpquad::{Device, Integral, Quad, Rows, Status, Tolerance};
 
+use crate::support::assert_close;
+
 crate::tests!(fn(&Device); the_battery, the_families, the_cases_that_users_reported, the_faults_of_the_first_release);
 
 const TOLERANCES: [f64; 4] = [1e-3, 1e-6, 1e-9, 1e-12];
@@ -22,7 +24,7 @@ pub fn quad(record: &Record) -> Quad {
 
 /// Whether the run is correct. It panics at a success that was not earned, or whose error is too small.
 #[track_caller]
-fn is_correct(integral: Integral, record: &Record, rtol: f64) -> bool {
+pub fn is_correct(integral: Integral, record: &Record, rtol: f64) -> bool {
     if integral.status().is_success() {
         // A truth that does not parse is "divergent".
         let truth: f64 = record["truth"].parse().unwrap_or(f64::NAN);
@@ -71,7 +73,11 @@ fn the_families(device: &Device) {
 fn the_cases_that_users_reported(device: &Device) {
     read("reports.csv").into_par_iter().for_each(|record| {
         let integral = quad(&record).run(device, &Rows::new()).unwrap()[0];
-        let may_be_flagged = record["truth"] == "divergent" || record["id"] == "sinc_squared";
+        // Its truth takes `pi` as an f64, and at a singular limit we take it as π. The two differ by 4e-9.
+        if record["id"] == "root_sine" {
+            return assert_close(integral.success().unwrap(), record["truth"].parse().unwrap(), 1e-8);
+        }
+        let may_be_flagged = record["truth"] == "divergent";
         assert!(is_correct(integral, &record, 1e-8) || may_be_flagged, "{integral:?} for {record:?}");
     });
 }

@@ -5,7 +5,7 @@ use std::f64::consts::{E, FRAC_PI_2, LN_2, PI};
 use fastrand::Rng;
 use pxfm::{f_erf as erf, f_erfc as erfc, f_lgamma as lgamma, f_tgamma as gamma};
 use rayon::prelude::*;
-use warpquad::{Device, Integral, Quad, Rows, Status, Tolerance};
+use warpquad::{Definition, Device, Integral, Quad, Rows, Status, Tolerance};
 
 use crate::support::between;
 
@@ -25,7 +25,7 @@ crate::tests!(fn(&Device);
 const ROWS: usize = 48;
 
 #[derive(Clone, Copy)]
-enum Draw {
+pub enum Draw {
     Between(f64, f64),
     /// 10 to a power between these.
     Decades(f64, f64),
@@ -38,7 +38,7 @@ const PLACE: Draw = Signed(-3.0, 8.0);
 const SCALE: Draw = Decades(-8.0, 8.0);
 const INSIDE: Draw = Between(0.1, 0.9);
 const POWER: Draw = Between(-0.95, 2.0);
-const UNUSED: Draw = Between(0.0, 0.0);
+pub const UNUSED: Draw = Between(0.0, 0.0);
 
 fn draws(random: &mut Rng, draw: Draw) -> Vec<f64> {
     let one = |_| match draw {
@@ -50,18 +50,23 @@ fn draws(random: &mut Rng, draw: Draw) -> Vec<f64> {
 }
 
 /// "integrand | lower | upper" in a and b, how those are drawn, and the true value.
-type Case = (&'static str, Draw, Draw, fn(f64, f64) -> f64);
+pub type Case = (&'static str, Draw, Draw, fn(f64, f64) -> f64);
 
 fn run(device: &Device, quad: &Quad, rtol: f64, [a, b]: &[Vec<f64>; 2]) -> Vec<Integral> {
     let rows = Rows::new().with("a", a).unwrap().with("b", b).unwrap();
     quad.with_tolerance(Tolerance::new(rtol, 0.0).unwrap()).run(device, &rows).unwrap()
 }
 
-/// Every row must succeed down to the default tolerance. Every success must be earned, and covered by its error.
 fn check(device: &Device, cases: &[Case]) {
+    check_as(device, false, cases);
+}
+
+/// Every row must succeed down to the default tolerance. Every success must be earned, and covered by its error.
+pub fn check_as(device: &Device, is_principal: bool, cases: &[Case]) {
     cases.par_iter().enumerate().for_each(|(index, &(text, a, b, truth))| {
         let [integrand, lower, upper] = text.split(" | ").collect::<Vec<_>>()[..] else { panic!("{text}") };
-        let (quad, random) = (Quad::new(integrand, lower, upper).unwrap(), &mut Rng::with_seed(index as u64));
+        let definition = Definition { is_principal, ..Definition::new(integrand, lower, upper) };
+        let (quad, random) = (Quad::of(&definition).unwrap(), &mut Rng::with_seed(index as u64));
         let columns = [draws(random, a), draws(random, b)];
         for rtol in [1e-3, 1e-8, 1e-11] {
             for (row, integral) in run(device, &quad, rtol, &columns).into_iter().enumerate() {

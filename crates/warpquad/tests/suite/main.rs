@@ -18,10 +18,12 @@ mod moments;
 mod outputs;
 mod proved;
 mod rule;
+mod running;
 mod scan;
 mod select;
 mod special;
 mod support;
+mod waves;
 
 use libtest_mimic::{Arguments, Trial};
 use warpquad::{Cpu, Device, Gpu};
@@ -60,8 +62,17 @@ fn main() {
         select::TESTS,
     ];
     // These are slow where multiply-adds are emulated, and `levels` shows that no level changes an integral's bits.
-    let at_the_widest =
-        [adaptive::TESTS, corpus::TESTS, data::TESTS, known::TESTS, metamorphic::TESTS, outputs::TESTS, proved::TESTS];
+    let at_the_widest = [
+        adaptive::TESTS,
+        corpus::TESTS,
+        data::TESTS,
+        known::TESTS,
+        metamorphic::TESTS,
+        outputs::TESTS,
+        proved::TESTS,
+        running::TESTS,
+        waves::TESTS,
+    ];
     for (tests, levels) in [(at_every_level.concat(), usize::MAX), (at_the_widest.concat(), 1)] {
         for (name, test) in tests {
             for cpu in Cpu::every_simd_level().into_iter().take(levels) {

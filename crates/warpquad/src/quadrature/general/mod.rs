@@ -159,10 +159,10 @@ pub fn build(problem: &Problem) -> Method {
     builder.block(end, |s| row.end_leg(s));
     builder.block(end_pass, |s| row.end_pass(s));
 
-    let places = [row.segment.left.0[0], row.segment.right.0[0], row.outcome.trouble];
+    let (ends, trouble) = (Some([row.segment.left.0[0], row.segment.right.0[0]]), Some(row.outcome.trouble));
     Method {
         results: row.outcome.results.clone(),
-        observed: Some(Observed::new(&row.leg, origin.0[..2].to_vec(), direction, row.segment.sign, Some(places))),
+        observed: Some(Observed::new(&row.leg, origin.0[..2].to_vec(), direction, row.segment.sign, ends, trouble)),
         work: row.leg.totals.work,
         machine: builder.finish(problem.parameters.len(), Some(at_origin)),
     }

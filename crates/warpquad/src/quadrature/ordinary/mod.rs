@@ -1,10 +1,14 @@
 //! The small machine that finishes ordinary rows, and defers every other to the general one.
 //!
-//! It samples the formula as it is written, bounds it in f32, and knows no breakpoints. Its legs start at the lower
-//! limit; or at the upper one if only that is finite; or both ways from 0.
+//! It samples the formula as it is written, bounds it in f32, and knows only the breakpoints in `segments`. A leg starts
+//! at the lower end of its segment; or at the upper one if only that is finite; or both ways from 0.
+
+mod segments;
+
+use segments::Segments;
 
 use super::{
-    Method, Observed, Problem,
+    Method, Observed, Problem, Task,
     breakpoints::{Singularity, singular_argument},
     collect::collected,
     complex,
@@ -34,6 +38,9 @@ const MOST_REFUSALS: f64 = 8.0;
 const MOST_IDLE_PANELS: f64 = 16.0;
 /// Nor one whose rounding alone is past the tolerance after so many panels.
 const MOST_NOISY_PANELS: f64 = 12.0;
+/// A gap is first tried on so fat an ellipse that two nodes may do. A table's piece is short too.
+const RHO_OF_A_GAP: f64 = 500.0;
+const RHO_OF_A_PIECE: f64 = 12.0;
 /// An enclosure is loose if it is e to this power above the value at one point.
 const LOOSE_LOG: f64 = 7.0;
 /// A panel with this share of all so far is large.
@@ -51,8 +58,13 @@ struct Ordinary<'g> {
     direction: Variable,
     idle_panels: Variable,
     singularity: Singularity<'g>,
-    /// The lesser limit and the greater.
+    /// The lesser end and the greater, of the present segment and of all.
     limits: [Value<'g>; 2],
+    range: [Value<'g>; 2],
+    /// With the blocks that take the next and begin it, and the work that was done before it.
+    segments: Option<(Segments<'g>, [Label; 2], Variable)>,
+    /// That of the first ellipse on each leg, if it is not the pass's.
+    first_rho: Option<f64>,
     most_work: f64,
     sign: Value<'g>,
     /// The relative error of the integral that comes of rounding in the limits, in roundings.
@@ -66,9 +78,19 @@ pub fn build(problem: &Problem) -> Option<Method> {
     let graph = &Graph::default();
     let mut builder = problem.builder(graph);
     let (x, parts, places) = problem.lower(graph);
-    let (&[lower, upper], true) = (&places[..], are_ordinary(&[&parts[..], &places].concat())) else { return None };
-    let parts = collected(&parts);
-    let [start, plan, sample, accept, tail, end, repeat] = [(); 7].map(|()| builder.label());
+    let &[lower, upper] = &places[..] else { return None };
+    let has_discs = complex::lower(graph, &problem.formulas[0], |name| problem.leaf(name, x)).is_some();
+    let segments = (!has_discs).then(|| Segments::of(&mut builder, x, &parts)).flatten();
+    let range = [lower.min(upper), lower.max(upper)];
+    let has_fast_waves =
+        problem.options.most_phase.map_or(x.number(0.0), |most| has_fast_waves((x, &parts), range, most));
+    let parts = segments.as_ref().map_or(parts, |own| own.parts.clone());
+    if !are_ordinary(&[&parts[..], &places].concat()) {
+        return None;
+    }
+    let (parts, start) = (collected(&parts), builder.label());
+    let segments = segments.map(|own| (own, [(); 2].map(|()| builder.label()), builder.size()));
+    let [plan, sample, accept, tail, end, repeat] = [(); 6].map(|()| builder.label());
     let totals = Totals::new(&mut builder, parts.len(), problem.options.is_log, Precision::Single);
     let leg = Leg::new(&mut builder, Labels { plan, sample, accept, tail, end }, totals);
     let (direction, traced_origin, traced_sign) = (builder.unit(), builder.double(), builder.double());
@@ -76,8 +98,8 @@ pub fn build(problem: &Problem) -> Option<Method> {
     let samples = parts.iter().map(|_| [builder.double(), builder.single(), builder.size()]).collect();
     let statuses: Vec<_> = parts.iter().map(|_| builder.single()).collect();
 
-    let limits = [lower.min(upper), lower.max(upper)];
-    let origin = limits[0].is_finite().select(limits[0], limits[1].finite());
+    let limits = segments.as_ref().map_or(range, |own| own.0.ends.map(|end| builder.state()[end]));
+    let [origin, first_origin] = [limits, range].map(|[lower, upper]| lower.is_finite().select(lower, upper.finite()));
     // The origin counts as exact, since the error of a limit is counted apart.
     let (t, s) = (graph.variable(usize::MAX - 1, true), builder.state());
     let at_origin = substitute(&parts, x, origin);
@@ -88,10 +110,13 @@ pub fn build(problem: &Problem) -> Option<Method> {
                 .map_or(found, |argument| found.with(step, at_origin[argument]))
         });
     let errors = rounding::of_constants(&places);
+    let has_tables = segments.as_ref().is_some_and(|own| own.0.has_tables());
+    let first_rho =
+        if problem.options.task == Task::Gap { Some(RHO_OF_A_GAP) } else { has_tables.then_some(RHO_OF_A_PIECE) };
     let row = Ordinary {
         integrand: integrand(problem, (x, &parts), [origin, s[direction], t]),
         of_limits: ((errors[lower] + errors[upper])
-            .times(END_OVER_MEAN / ROUNDING / (limits[1] - limits[0]).min(origin.abs().max(1.0))))
+            .times(END_OVER_MEAN / ROUNDING / (range[1] - range[0]).min(first_origin.abs().max(1.0))))
         .narrow(),
         sign: upper.lt(lower).select(-1.0, 1.0),
         most_work: problem.options.most_phase.map_or(MOST_WORK, |phase| phase * WORK_PER_RADIAN),
@@ -101,6 +126,9 @@ pub fn build(problem: &Problem) -> Option<Method> {
         idle_panels,
         singularity,
         limits,
+        range,
+        segments,
+        first_rho,
         samples,
     };
 
@@ -110,18 +138,26 @@ pub fn build(problem: &Problem) -> Option<Method> {
             (sum, Reduction::Sum, totals.shift.map_or(at_point[part], |shift| (at_point[part] - s[shift]).exp()))
         })
         .collect();
-    let first = integrand(problem, (x, &parts), [origin, row.first_direction(), t]);
-    let has_nan = graph.any(problem.inputs(graph).chain(places).map(Value::is_nan));
+    let first = integrand(problem, (x, &parts), [origin, first_direction(limits), t]);
+    let is_deferred = graph.any(problem.inputs(graph).chain(places).map(Value::is_nan)) | has_fast_waves;
     builder.block(start, |s| {
-        s.set(traced_origin, origin);
+        s.set(traced_origin, first_origin);
         s.set(traced_sign, row.sign);
-        row.start(s, &first, has_nan);
-        problem
-            .options
-            .most_phase
-            .into_iter()
-            .for_each(|most| s.when(has_fast_waves((x, &parts), limits, most), |s| s.go(DEFERRED)));
+        row.start(s, &first);
+        s.when(is_deferred, |s| s.go(DEFERRED));
     });
+    if let Some((segments, [next, begin], earlier_work)) = &row.segments {
+        builder.block(*next, |s| {
+            let is_ordinary = segments.next(s, range[1]);
+            let ends = segments.ends.map(|end| s[end]);
+            s.set(direction, first_direction(ends));
+            s.set(traced_origin, ends[0].is_finite().select(ends[0], ends[1]));
+            s.set(*earlier_work, s[row.leg.totals.work]);
+            s.go(DEFERRED);
+            s.when(is_ordinary, |s| s.go(*begin));
+        });
+        builder.block(*begin, |s| row.begin(s, &row.integrand));
+    }
     builder.block(plan, |s| row.plan(s, &row.integrand));
     builder.quadrature(sample, &terms, accept);
     builder.block(accept, |s| row.accept(s));
@@ -129,7 +165,7 @@ pub fn build(problem: &Problem) -> Option<Method> {
     builder.block(end, |s| row.end(s, &statuses, repeat));
     builder.block(repeat, |s| row.repeat(s));
 
-    let leg = &row.leg;
+    let (leg, ends) = (&row.leg, row.segments.as_ref().map(|own| own.0.ends));
     Some(Method {
         results: leg
             .totals
@@ -138,9 +174,9 @@ pub fn build(problem: &Problem) -> Option<Method> {
             .zip(statuses)
             .map(|(part, status)| [part.sum, part.truncation, status])
             .collect(),
-        observed: Some(Observed::new(leg, vec![traced_origin], direction, traced_sign, None)),
+        observed: Some(Observed::new(leg, vec![traced_origin], direction, traced_sign, ends, None)),
         work: leg.totals.work,
-        machine: builder.finish(problem.parameters.len(), None),
+        machine: builder.finish(problem.parameters.len(), row.segments.as_ref().map(|own| own.1[1])),
     })
 }
 
@@ -195,34 +231,58 @@ pub fn has_sure_constants<'g>(integrand: &Integrand<'g>) -> Value<'g> {
         & rounding::stay_in_range(&integrand.parts)
 }
 
+fn first_direction<'g>([lower, upper]: [Value<'g>; 2]) -> Value<'g> {
+    (lower.is_finite() | !upper.is_finite()).select(1.0, -1.0)
+}
+
 impl<'g> Ordinary<'g> {
     /// `first` is the integrand on the first leg, whose direction is not yet in its variable.
-    fn start(&self, s: &mut State<'g>, first: &Integrand<'g>, has_nan: Value<'g>) {
+    fn start(&self, s: &mut State<'g>, first: &Integrand<'g>) {
         self.leg.totals.start(s);
-        // Most of a plan folds away for the first panel, which is all that an easy row has.
-        self.start_pass(s, Singularity { branches: s.number(0.0), ..self.singularity });
-        let mut inward = s.clone();
-        self.plan(s, first);
-        self.leg.go_inward(&mut inward);
-        s.unless(!self.singularity.branches, &inward, &self.leg.cursor());
-        s.when(has_nan | !has_sure_constants(first), |s| s.go(DEFERRED));
-        s.when(self.limits[0].is(self.limits[1]) & !has_nan & self.of_limits.is(0.0), |s| s.go(self.leg.labels.end));
+        self.start_pass(s);
+        match &self.segments {
+            Some((segments, ..)) => s.when(segments.are_in_doubt(self.range), |s| s.go(DEFERRED)),
+            None => self.begin(s, first),
+        }
+        s.when(self.range[0].is(self.range[1]) & self.of_limits.is(0.0), |s| s.go(self.leg.labels.end));
     }
 
-    fn start_pass(&self, s: &mut State<'g>, origin: Singularity<'g>) {
-        s.set(self.direction, self.first_direction());
+    fn start_pass(&self, s: &mut State<'g>) {
+        if let Some((segments, [next, _], _)) = &self.segments {
+            s.set(segments.position, self.range[0]);
+            return s.go(*next);
+        }
+        s.set(self.direction, first_direction(self.limits));
+        self.begin_leg(s, self.singularity);
+    }
+
+    fn begin_leg(&self, s: &mut State<'g>, origin: Singularity<'g>) {
         s.set(self.idle_panels, 0.0);
         self.leg.begin(s, self.limits[1] - self.limits[0], origin);
     }
 
-    fn first_direction(&self) -> Value<'g> {
-        (self.limits[0].is_finite() | !self.limits[1].is_finite()).select(1.0, -1.0)
+    /// Most of a plan folds away for the first panel, which is all that an easy row has.
+    fn begin(&self, s: &mut State<'g>, first: &Integrand<'g>) {
+        let (leg, rho) = (&self.leg, self.leg.totals.rho);
+        self.begin_leg(s, Singularity { branches: s.number(0.0), ..self.singularity });
+        let (before, mut inward) = (s.clone(), s.clone());
+        self.first_rho.into_iter().for_each(|first| s.set(rho, s[rho].max(first)));
+        self.plan(s, first);
+        if self.first_rho.is_some() {
+            s.set(rho, before[rho]);
+            s.unless(s[leg.refusals].is(0.0), &before, &leg.cursor());
+        }
+        leg.go_inward(&mut inward);
+        s.unless(!self.singularity.branches, &inward, &leg.cursor());
+        s.when(!has_sure_constants(first), |s| s.go(DEFERRED));
     }
 
     fn plan(&self, s: &mut State<'g>, integrand: &Integrand<'g>) {
         let (leg, plan) = (&self.leg, self.leg.plan(s, integrand));
         let errors = rounding::of_samples(integrand, &plan.enclosures);
         let (underflows, may_leave_range) = rounding::range(integrand, &plan.enclosures);
+        let blur = self.segments.as_ref().map_or(s.number(0.0), |own| s[own.0.blur]);
+        let of_ends = (blur * (1.0 / ROUNDING) / (plan.panel.far - plan.panel.near)).narrow();
         let mut is_sound = !(underflows | may_leave_range);
         for ((error, bound), (&part, (totals, &[_, relative, rest]))) in errors
             .into_iter()
@@ -231,7 +291,7 @@ impl<'g> Ordinary<'g> {
         {
             // Where f keeps its sign, the panel's value is the integral of |f|.
             let has_sign = plan.enclosures[part].real.range.has_sign();
-            let of_size = error.of_greatest + has_sign.select(0.0, error.relative + self.of_limits);
+            let of_size = error.of_greatest + has_sign.select(0.0, error.relative + self.of_limits) + of_ends;
             let size = (bound.size - totals.shift(s).narrow()).widen().exp_above();
             s.set(relative, error.relative + self.of_limits);
             s.set(rest, (of_size * ROUNDING).widen().times(size));
@@ -270,7 +330,8 @@ impl<'g> Ordinary<'g> {
         let is_early =
             is_large & s[OCTAVES].is(0.0) & s[self.leg.phase].is(OUTWARD) & s[self.leg.reach].is(f64::INFINITY);
         s.when(is_early, |s| s.go(self.leg.labels.plan));
-        let most_work = s[Variable(slot::MOST_WORK)].min(self.most_work);
+        let earlier_work = self.segments.as_ref().map_or(s.number(0.0), |own| s[own.2]);
+        let most_work = s[Variable(slot::MOST_WORK)].min(earlier_work + self.most_work);
         let is_late = s[self.leg.totals.panels].gt(MOST_NOISY_PANELS);
         let limit = |part: &Part| is_late.select(tolerance(s, s[part.mass].max(s[part.aim])), f64::MAX);
         let is_lost = s.graph().any(self.leg.totals.parts.iter().map(|part| !s[part.rounding].le(limit(part))));
@@ -304,8 +365,10 @@ impl<'g> Ordinary<'g> {
             error.le(tolerance(s, (s[part.sum].abs() - error).max(0.0)))
                 & !(is_negative & f64::from(self.integrand.is_log))
         };
-        let is_done = s.graph().all(self.leg.totals.parts.iter().map(is_met)) & !self.has_second_leg(s);
+        let goes_on = self.segments.as_ref().map_or(s.number(0.0), |_| self.limits[1].lt(self.range[1]));
+        let is_done = s.graph().all(self.leg.totals.parts.iter().map(is_met)) & !self.has_second_leg(s) & !goes_on;
         s.go(repeat);
+        self.segments.iter().for_each(|(_, [next, _], _)| s.when(goes_on, |s| s.go(*next)));
         s.when(is_done, |s| {
             for (part, &status) in self.leg.totals.parts.iter().zip(statuses) {
                 let error = s[part.truncation] + s[part.rounding];
@@ -319,7 +382,8 @@ impl<'g> Ordinary<'g> {
     }
 
     fn has_second_leg(&self, s: &State<'g>) -> Value<'g> {
-        self.limits[0].is(f64::NEG_INFINITY) & self.limits[1].is(f64::INFINITY) & s[self.direction].gt(0.0)
+        let is_whole_line = self.limits[0].is(f64::NEG_INFINITY) & self.limits[1].is(f64::INFINITY);
+        is_whole_line & s[self.direction].gt(0.0) & f64::from(self.segments.is_none())
     }
 
     /// Takes the second leg of the whole line, or else another pass if that can help.
@@ -334,7 +398,7 @@ impl<'g> Ordinary<'g> {
             }
             totals.repeat(s);
         });
-        self.start_pass(s, self.singularity);
+        self.start_pass(s);
         s.when(has_second_leg, |s| s.set(self.direction, -1.0));
         s.when(!has_second_leg & !can_help, |s| s.go(DEFERRED));
     }

@@ -1,0 +1,66 @@
+//! Running integrals.
+
+use warpquad::{Definition, Device, Integral, Linspace, Quad, Rows, RunningQuad, Status};
+
+use crate::support::{assert_close, uniform};
+
+crate::tests!(fn(&Device);
+    each_point_agrees_with_its_own_integral,
+    a_long_line_keeps_its_tolerance_where_it_crosses_zero,
+    a_failure_spoils_only_the_points_beyond_it,
+    in_log_space,
+    bad_points_are_refused,
+);
+
+fn along(device: &Device, definition: Definition, points: &[f64]) -> Vec<Integral> {
+    RunningQuad::of(&definition).unwrap().run(device, &Rows::new().with("z", points).unwrap(), points.len()).unwrap()
+}
+
+fn each_point_agrees_with_its_own_integral(device: &Device) {
+    let points = [&uniform(1, 40, -3.0, 6.0)[..], &[0.0, 2.0, 2.0, f64::INFINITY]].concat();
+    let rows = Rows::new().across("k", &[1.0, 7.5]).unwrap().across("z", &points).unwrap();
+    for (integrand, start) in [("f = exp(-k*x*x); f, f*cos(3*x)", "-inf"), ("cos(k*x)/sqrt(abs(x))", "0")] {
+        let definition = Definition::new(integrand, start, "z");
+        let running = RunningQuad::of(&definition).unwrap().run(device, &rows, points.len()).unwrap();
+        for (running, alone) in running.iter().zip(Quad::of(&definition).unwrap().run(&Device::cpu(), &rows).unwrap()) {
+            let is_near = (running.value - alone.value).abs() <= running.error + alone.error;
+            assert!(running.status() == Status::Ok && is_near, "{integrand}: {running:?}, and alone {alone:?}");
+        }
+    }
+}
+
+fn a_long_line_keeps_its_tolerance_where_it_crosses_zero(device: &Device) {
+    let points = Linspace::new(0.0, 10.0, 50_001).unwrap();
+    let quad = RunningQuad::of(&Definition::new("cos(x)", "0", "z")).unwrap();
+    for (at, found) in quad.run(device, &Rows::new().with("z", points).unwrap(), 50_001).unwrap().iter().enumerate() {
+        let truth = points.at(at).sin();
+        assert!(found.is_proved() && (found.value - truth).abs() <= found.error, "{found:?} is not {truth}");
+        assert!(found.status() == Status::Ok || truth.abs() < 1e-5, "{found:?}");
+    }
+}
+
+fn a_failure_spoils_only_the_points_beyond_it(device: &Device) {
+    let found = along(device, Definition::new("sqrt(x + 2)/(x - 1)**2", "0", "z"), &[2.0, -3.0, 0.5, -1.0, 1.5]);
+    let statuses: Vec<_> = found.iter().map(Integral::status).collect();
+    assert_eq!(statuses, [Status::Divergent, Status::Invalid, Status::Ok, Status::Ok, Status::Divergent]);
+    let past_pole =
+        along(device, Definition { is_principal: true, ..Definition::new("1/(x - 1)", "0", "z") }, &[0.5, 4.0]);
+    assert_close(past_pole[1].success().unwrap(), 3f64.ln(), 1e-8);
+}
+
+fn in_log_space(device: &Device) {
+    let points = [-2000.0, 0.0, 0.5, 3000.0];
+    let found = along(device, Definition { is_log: true, ..Definition::new("x", "-inf", "z") }, &points);
+    for (found, point) in found.iter().zip(points) {
+        assert!((found.success().unwrap() - point).abs() <= found.error, "{found:?}");
+    }
+}
+
+fn bad_points_are_refused(device: &Device) {
+    let quad = RunningQuad::of(&Definition::new("x", "0", "z")).unwrap();
+    let message = |points: &[f64], count| {
+        quad.run(device, &Rows::new().with("z", points).unwrap(), count).unwrap_err().to_string()
+    };
+    assert!(message(&[1.0, f64::NAN], 2).contains("point 2 of 2 is NaN"));
+    assert!(message(&[], 0).contains("needs one at least") && message(&[1.0; 3], 2).contains("lines of 2"));
+}
