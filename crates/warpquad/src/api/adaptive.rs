@@ -101,6 +101,7 @@ pub struct Quad {
     compiled: Arc<Compiled>,
     kind: Kind,
     pub(super) is_log: bool,
+    pub(super) is_principal: bool,
     pub(super) tolerance: Tolerance,
 }
 
@@ -144,7 +145,7 @@ impl Quad {
         let options = Options { task, is_log, is_principal, most_phase: None };
         let plain = || Kind::Plain(Solver::new(Problem::new(formulas, parameters, options)).into());
         let kind = Waves::new(formulas, parameters, options).map_or_else(plain, |waves| Kind::Waves(waves.into()));
-        Self { compiled: compiled.into(), kind, is_log, tolerance: Tolerance::default() }
+        Self { compiled: compiled.into(), kind, is_log, is_principal, tolerance: Tolerance::default() }
     }
 
     /// The solver that every row meets first on a CPU.

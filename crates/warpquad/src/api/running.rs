@@ -135,8 +135,14 @@ impl RunningQuad {
         let integrate = |tolerance, columns: &[Column], out: &mut [Integral]| {
             self.gaps.run_on(&backend, tolerance, columns, (out.into(), false)).map(drop)
         };
-        let lines =
-            Lines { columns, starts: &starts, points: &ends, outputs: self.outputs(), is_log: self.gaps.is_log };
+        let lines = Lines {
+            columns,
+            starts: &starts,
+            points: &ends,
+            outputs: self.outputs(),
+            is_log: self.gaps.is_log,
+            is_principal: self.gaps.is_principal,
+        };
         on_host(out, |out| {
             if !out.is_empty() {
                 lines.integrate(&integrate, self.gaps.tolerance, out)?;

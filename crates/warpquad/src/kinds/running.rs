@@ -35,6 +35,7 @@ pub struct Lines<'a> {
     pub points: &'a [f64],
     pub outputs: Outputs,
     pub is_log: bool,
+    pub is_principal: bool,
 }
 
 /// The points on one side of a start, outward.
@@ -71,9 +72,6 @@ impl Lines<'_> {
                 runs.push(run);
             }
         }
-        let limits =
-            [&previous[..], self.points].map(|values| Column { values: Values::from(values), first: 0, repeat: 1 });
-        let columns = [self.columns, &limits].concat();
         let of_gaps = |share: f64| Tolerance {
             relative: (tolerance.relative * share).max(TIGHTEST.min(tolerance.relative)),
             absolute: tolerance.absolute * share / count as f64,
@@ -87,7 +85,18 @@ impl Lines<'_> {
             prefixes: vec![],
         };
         let mut gaps: Vec<Integral> = crate::api::results::zeros(out.len())?;
-        integrate(of_gaps(SHARES[0]), &columns, &mut gaps)?;
+        integrate(of_gaps(SHARES[0]), &self.with_limits(&previous), &mut gaps)?;
+        // The new results of some gaps, with their places.
+        let redo = |tolerance, previous: &[f64], again: Vec<usize>| -> Result<Vec<(usize, Integral)>> {
+            let mut results = vec![Integral::default(); again.len() * parts];
+            let columns = self.with_limits(previous);
+            integrate(tolerance, &Gathered::new(&columns, again.iter().copied()).columns(), &mut results)?;
+            Ok(again.into_iter().flat_map(|at| at * parts..(at + 1) * parts).zip(results).collect())
+        };
+        if self.is_principal {
+            let joined = runs.iter_mut().flat_map(|run| self.pass_over_poles(run, &gaps, &mut previous, out)).collect();
+            redo(of_gaps(SHARES[0]), &previous, joined)?.into_iter().for_each(|(at, gap)| gaps[at] = gap);
+        }
         for tighter in [Some(SHARES[1]), Some(SHARES[2]), None].map(|share| share.map(of_gaps)) {
             let mut again = vec![];
             for run in std::mem::take(&mut runs) {
@@ -100,14 +109,47 @@ impl Lines<'_> {
                 }
             }
             let Some(tighter) = tighter.filter(|_| !runs.is_empty()) else { break };
-            let mut better = vec![Integral::default(); again.len() * parts];
-            integrate(tighter, &Gathered::new(&columns, again.iter().copied()).columns(), &mut better)?;
-            for (at, better) in again.into_iter().flat_map(|at| at * parts..(at + 1) * parts).zip(better) {
+            for (at, better) in redo(tighter, &previous, again)? {
                 let evaluations = gaps[at].evaluations.saturating_add(better.evaluations);
                 gaps[at] = Integral { evaluations, ..if better.error < gaps[at].error { better } else { gaps[at] } };
             }
         }
         Ok(())
+    }
+
+    fn with_limits<'b>(&'b self, previous: &'b [f64]) -> Vec<Column<'b>> {
+        let limits = [previous, self.points].map(|values| Column { values: Values::from(values), first: 0, repeat: 1 });
+        [self.columns, &limits].concat()
+    }
+
+    /// A point on a pole has no principal value, but those beyond it do. It shows by the gaps on both its sides
+    /// diverging. Takes such points out of the run and joins their gaps. Gives the points where those end.
+    fn pass_over_poles(
+        &self,
+        run: &mut Run,
+        gaps: &[Integral],
+        previous: &mut [f64],
+        out: &mut [Integral],
+    ) -> Vec<usize> {
+        let parts = self.outputs.parts();
+        let divergence =
+            |equal: &[usize]| gaps[equal[0] * parts..][..parts].iter().find(|gap| gap.status() == Status::Divergent);
+        let order: Vec<_> = (0..run.len()).map(|place| run.at(place)).collect();
+        let mut points = order.chunk_by(|&a, &b| self.points[a] == self.points[b]).peekable();
+        let (mut kept, mut joined) = (vec![], vec![]);
+        while let Some(equal) = points.next() {
+            match divergence(equal).zip(points.peek().filter(|next| divergence(next).is_some())) {
+                Some((&failure, next)) => {
+                    equal.iter().for_each(|at| out[at * parts..][..parts].fill(failure));
+                    previous[next[0]] = previous[equal[0]];
+                    joined.pop_if(|last| *last == equal[0]);
+                    joined.push(next[0]);
+                }
+                None => kept.extend(equal),
+            }
+        }
+        *run = Run::Sorted(kept);
+        joined
     }
 
     fn runs(&self, line: Range<usize>, start: f64) -> impl Iterator<Item = Run> {

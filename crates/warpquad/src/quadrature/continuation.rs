@@ -11,8 +11,8 @@ use crate::{
     formula::Op,
     functions::{NEAR_ZERO, passage, power::Exponent, record, table::Knots},
     symbolic::{
-        Facts, Interval, Real, Region, Select, Value, below, is_choice, is_step_function, least_log_of_difference,
-        selectable,
+        Facts, Interval, Real, Region, Select, Value, below, compares_with_zero, is_choice, is_step_function, is_truth,
+        least_log_of_difference, selectable, substitute,
     },
 };
 
@@ -118,7 +118,22 @@ impl<'g> Continuation<'_, 'g> {
         let applies = slope.is_meromorphic & is_known & (!is_log | t.real.low.gt(0.0)) & moved.lift.lt(f64::INFINITY);
         let region = Region::select(applies, own.region.meet(narrow), own.region);
         let logs = own.factored.logs.meet(Factored::of(region).over(own.factored.power, t));
-        self.known.set(step, Continued { region, factored: Factored { logs, ..own.factored }, ..own });
+        let mut factored = Factored { logs, ..own.factored };
+        // A sum that is 0 at the origin is t times a mean of its slope, which shows a simple pole of its reciprocal.
+        let jumps = |own: &Value| {
+            own.op()
+                .is_some_and(|op| is_step_function(op) && own.varies() && (compares_with_zero(*own) || !is_truth(op)))
+        };
+        if self.integrand.is_principal && !is_product && !below(&[step], Value::varies).iter().any(jumps) {
+            let mean = Region::rectangle(slope.region.real, slope.region.lift).logs;
+            let is_zero = substitute(&[step], self.integrand.t, step.number(0.0))[step].is(0.0) & panel.low.is(0.0);
+            factored = Factored::select(
+                is_zero & slope.is_meromorphic & mean.is_finite(),
+                Factored { power: step.number(1.0), logs: mean },
+                factored,
+            );
+        }
+        self.known.set(step, Continued { region, factored, ..own });
     }
 
     fn next(&self, step: Value<'g>) -> Continued<'g> {
@@ -214,7 +229,10 @@ impl<'g> Continuation<'_, 'g> {
                 (has_origin | self.around.is_log).select(first_leads.select(a.factored.power, b.factored.power), 0.0);
             let [first, second] = [a, b].map(|term| term.factored.over(power, t));
             let low = least_log_of_difference(first, second).max(least_log_of_difference(second, first));
-            let logs = Interval { low, high: first.high.max(second.high) + LN_2 };
+            let logs = Interval {
+                low,
+                high: first.high.max(second.high) + (-(first.high - second.high).abs()).exp().up().least(LN_2),
+            };
             factored = Factored { power, logs: logs.outward().meet(factored.over(power, t)) };
         }
         for (step, term, other) in [(step.arguments()[0], a, b), (step.arguments()[1], b, a)] {

@@ -41,8 +41,10 @@ const OVERHANG: f64 = 1.033;
 /// A frequency that changes may fall by this factor over a probe, or rise by the next over a window.
 const MOST_FALL: f64 = 1.25;
 const MOST_RISE: f64 = 3.0;
-/// Round a window, an amplitude may be e to this power times what it has been seen to be.
+/// Round a window, an amplitude may be e to this power times what it has been seen to be. The longer a window is
+/// looked for, the more is allowed, since the bounds may be loose everywhere.
 const SLACK: f64 = 3.0;
+const MOST_SLACK: f64 = 12.0;
 /// The width of a probe is a quarter of a window times 2 to its level.
 const FIRST_LEVEL: f64 = 12.0;
 const MOST_LEVEL: f64 = 1000.0;
@@ -53,6 +55,8 @@ const LEAST_SHARE: f64 = 1e-13;
 const LEAST_STEP: f64 = 1e-30;
 /// An amplitude falls to 0 if it does so as a power this high.
 const LEAST_DECAY: f64 = 1e-9;
+/// The mean of a wave's absolute value is taken to be this share of its amplitude at the lower end of a probe.
+const MASS_SHARE: f64 = 0.15;
 const PROBE_WORK: f64 = 4.0;
 const MOST_WORK: f64 = 20_000.0;
 
@@ -63,7 +67,7 @@ pub struct Stretch<'a>(pub &'a [Integral]);
 impl Stretch<'_> {
     /// How many results a row has for a problem with so many `outputs`.
     pub fn results(outputs: usize) -> usize {
-        1 + outputs / 2
+        outputs
     }
 
     pub fn exists(self) -> bool {
@@ -77,7 +81,12 @@ impl Stretch<'_> {
 
     /// The error of leaving a part out. The value is the size of what a window holds.
     pub fn part(self, part: usize) -> Integral {
-        self.0[2 + part]
+        self.0[2 + 2 * part]
+    }
+
+    /// A low estimate of the integral of the part's absolute value.
+    pub fn mass(self, part: usize) -> f64 {
+        self.0[3 + 2 * part].value
     }
 }
 
@@ -86,6 +95,9 @@ struct Part<'g> {
     amplitudes: [Value<'g>; 2],
     /// The logarithm of the largest size so far.
     seen: Variable,
+    /// The logarithm of the amplitude where the last probe ended.
+    last: Variable,
+    mass: Variable,
     size: Variable,
     error: Variable,
     word: Variable,
@@ -117,10 +129,10 @@ struct Search<'g> {
 /// What a region above a panel shows.
 struct Probed<'g> {
     is_analytic: Value<'g>,
-    /// Logarithms: of κ, of the greatest |φ'|, and for each part of M and of the size at one point.
+    /// Logarithms: of κ, of the greatest |φ'|, and for each part of M, and of the amplitude and the size at one point.
     least_rate: Value<'g>,
     most_rate: Value<'g>,
-    parts: Vec<[Value<'g>; 2]>,
+    parts: Vec<[Value<'g>; 3]>,
     /// The rise of Im φ up to the top of the region.
     rise: Value<'g>,
 }
@@ -136,16 +148,18 @@ pub fn build(problem: &Problem) -> Method {
     let slope = slopes(&[*phase])[*phase];
     let [start, probe, tail] = [(); 3].map(|()| builder.label());
     let part =
-        |&amplitudes: &[Value; 2]| (amplitudes.map(|own| own.id), [(); 3].map(|()| builder.double()), builder.single());
+        |&amplitudes: &[Value; 2]| (amplitudes.map(|own| own.id), [(); 5].map(|()| builder.double()), builder.single());
     let parts: Vec<_> = amplitudes.as_chunks().0.iter().map(part).collect();
     let [mode, found] = [(); 2].map(|()| builder.single());
     let [position, passed, reached, from, first_window, last_window, work] = [(); 7].map(|()| builder.size());
     let search = Search {
         integrand: integrand(t, [amplitudes, &[*phase, slope, *guard]].concat()),
         parts: (parts.into_iter())
-            .map(|(ids, [seen, size, error], word)| Part {
+            .map(|(ids, [seen, last, mass, size, error], word)| Part {
                 amplitudes: ids.map(|id| Value { graph, id }),
                 seen,
+                last,
+                mass,
                 size,
                 error,
                 word,
@@ -171,7 +185,10 @@ pub fn build(problem: &Problem) -> Method {
     builder.block(probe, |s| search.probe(s));
     builder.block(tail, |s| search.tail(s));
     let ends = [[from, first_window, found], [position, last_window, found]];
-    let results = ends.into_iter().chain(search.parts.iter().map(|part| [part.size, part.error, part.word])).collect();
+    let results = ends
+        .into_iter()
+        .chain(search.parts.iter().flat_map(|part| [part.size, part.mass].map(|own| [own, part.error, part.word])))
+        .collect();
     Method { results, work, observed: None, machine: builder.finish(problem.parameters.len(), None) }
 }
 
@@ -201,6 +218,11 @@ impl<'g> Search<'g> {
         substitute(&[step], self.integrand.t, t)[step]
     }
 
+    /// A chirp's phase may overflow before t does.
+    fn is_farthest(&self, t: Value<'g>) -> Value<'g> {
+        t.max(self.at(self.phase[0], t).abs()).ge(FARTHEST)
+    }
+
     fn margin(&self) -> f64 {
         if self.phase[1].varies() { MOST_FALL } else { 1.0 + LEAST_SHARE }
     }
@@ -208,7 +230,8 @@ impl<'g> Search<'g> {
     /// A window takes a `height`. Any other probe rises as far as it must.
     fn look(&self, panel: Interval<'g>, is_sector: Value<'g>, height: Value<'g>, lookout: Value<'g>) -> Probed<'g> {
         let ([phase, slope, _], enclosures) = (self.phase, Enclosures::on(&self.integrand, panel).known);
-        let needed = self.depth * (2.0 * self.margin()) / enclosures[slope].real.range.abs().low;
+        let rate = enclosures[slope].real.range.abs().low;
+        let needed = (self.depth * 2.0 + (panel.width().log() + rate.log()).greatest(0.0)) * self.margin() / rate;
         let height = height.gt(0.0).select(height, needed);
         let moduli = Interval { high: panel.high * OVERHANG, ..panel };
         let sector = Region::sector(moduli, moduli.log(), height.number(ANGLE), height.number(1.0));
@@ -229,7 +252,7 @@ impl<'g> Search<'g> {
         let of_part = |part: &Part<'g>| {
             let [most, point] = [&maximum as &dyn Fn(Value<'g>) -> Value<'g>, &|step| at_lookout[step].real.logs.low]
                 .map(|measure| measure(part.amplitudes[0]).max(measure(part.amplitudes[1])));
-            [most + 0.5 * LN_2, point - at_lookout[slope].real.logs.high]
+            [most + 0.5 * LN_2, point, point - at_lookout[slope].real.logs.high]
         };
         Probed {
             is_analytic: phase.graph.all(steps.iter().map(is_analytic)) & is_guarded,
@@ -259,25 +282,33 @@ impl<'g> Search<'g> {
         let has_rate = probed.is_analytic & probed.rise.ge(depth * 1.999);
         let is_window = window.gt(t * LEAST_SHARE) & (probed.most_rate - probed.least_rate).le(MOST_RISE.ln());
         let mut is_quiet = has_rate & (is_window | is_middle | is_last);
-        let mut errors = vec![];
-        for (part, &[most, point]) in self.parts.iter().zip(&probed.parts) {
+        let (mut errors, slack) = (vec![], (s[self.passed] / depth + 1.0).log().min(MOST_SLACK - SLACK) + SLACK);
+        for (part, &[most, amplitude, point]) in self.parts.iter().zip(&probed.parts) {
             let seen = s[part.seen].greatest((has_rate & point.lt(f64::INFINITY)).select(point, f64::NEG_INFINITY));
             // The top of the region, and the paths up to it.
             let sides =
                 (is_last.select(LN_2, LN_2 - depth * 2.0) - probed.least_rate).max((far - near).log() - probed.rise);
             let error = most + (is_middle | is_last).select(sides + LN_2, (window / depth).log() - depth);
-            is_quiet = is_quiet & (error.le(seen + (SLACK + 4f64.ln()) - depth) | is_last);
+            is_quiet = is_quiet & (error.le(seen + slack + 4f64.ln() - depth) | is_last);
             s.set(part.seen, seen);
-            errors.push(error.exp());
+            errors.push((error.exp(), amplitude));
         }
         s.add(self.work, PROBE_WORK);
-        let take =
-            |s: &mut State<'g>| self.parts.iter().zip(&errors).for_each(|(part, &error)| s.add(part.error, error));
+        let take = |s: &mut State<'g>| {
+            for (part, &(error, amplitude)) in self.parts.iter().zip(&errors) {
+                s.add(part.error, error);
+                s.add(part.mass, (amplitude.min(s[part.last]).exp() * (far - near) * MASS_SHARE).finite());
+                s.set(part.last, amplitude);
+            }
+        };
         let phase_passed = s[self.passed] + depth;
         let step = self.step(t, phase_passed, rate);
 
         s.when(is_opening & is_quiet, |s| {
-            self.parts.iter().for_each(|part| s.set(part.error, 0.0));
+            for part in &self.parts {
+                s.clear(&[part.error, part.mass]);
+                s.set(part.last, f64::INFINITY);
+            }
             take(s);
             s.set(self.start[0], t);
             s.set(self.start[1], window);
@@ -298,7 +329,7 @@ impl<'g> Search<'g> {
             self.parts
                 .iter()
                 .zip(&errors)
-                .for_each(|(part, &error)| s.set(part.size, is_quiet.select(error, f64::INFINITY)));
+                .for_each(|(part, &(error, _))| s.set(part.size, is_quiet.select(error, f64::INFINITY)));
             s.go(self.tail);
         });
         // A stretch that is too short is given up, and the search goes on past it.
@@ -330,7 +361,8 @@ impl<'g> Search<'g> {
         s.set(self.level, is_quiet.select((level + growth).min(MOST_LEVEL), lower));
         s.set(self.growth, is_quiet.select((growth * 2.0).max(1.0).min(MOST_LEVEL), 0.0));
         s.set(self.t, is_quiet.select(far, s[self.t]));
-        s.when(is_quiet.select(far.ge(self.upper.min(FARTHEST)), lower.lt(0.0)), |s| {
+        let is_over = far.ge(self.upper) | (self.is_farthest(far) & self.upper.gt(FARTHEST));
+        s.when(is_quiet.select(is_over, lower.lt(0.0)), |s| {
             s.set(self.reached, s[self.t]);
             s.set(self.passed, 0.0);
             s.set(self.mode, self.upper.is(f64::INFINITY).select(LAST_POINT, CLOSING));
@@ -368,8 +400,7 @@ impl<'g> Search<'g> {
         }
         s.set(self.mode, CLOSING);
         s.go(self.probe);
-        // A chirp's phase may overflow first.
-        s.when(is_bounded | t.ge(FARTHEST) | self.at(self.phase[0], t).abs().ge(FARTHEST), |s| {
+        s.when(is_bounded | self.is_farthest(t), |s| {
             s.set(self.t, infinity);
             s.set(self.last_window, 0.0);
             self.finish(s, words);

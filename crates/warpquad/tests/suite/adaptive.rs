@@ -50,6 +50,8 @@ fn what_hides_at_the_edge_of_f64_is_found(device: &Device) {
         ("x**99999*exp(-x)/gamma(1e5) + exp(-x)", "0", "inf", 2.0),
         ("expm1(4*(x**-6 - x**-12))*x*x", "0", "inf", 0.846_027_112_118),
         ("tanh((x - 0.5)/0.01)", "0", "1", 0.0),
+        ("1e145/sqrt(x)", "1e-300", "1e-290", 2.0 - 2e-5),
+        ("2**52*(1 < 1 + x < 1 + 2**-52)", "-1", "1", 1.0),
     ];
     cases.par_iter().for_each(|&(integrand, lower, upper, truth)| {
         let integral = one(device, integrand, lower, upper);
@@ -65,6 +67,8 @@ fn what_f64_cannot_show_is_not_a_wrong_success(device: &Device) {
         ("x**-1.01 + 1e-4*x**-1.001", "1", "inf", 1e-4, 100.1),
         ("tanh(x) < 1 - 2**-40", "0", "inf", 1e-8, 20.5 * 2f64.ln()),
         ("log(abs(x**3 - 3*x*x + 3*x - 1))", "0", "2", 1e-12, -6.0),
+        ("sin(x)/x**1.99", "0", "inf", 1e-13, 100.424_564_007_961_9),
+        ("sin(x)/x**1.992*exp(-x)", "0", "inf", 2e-13, 124.298_408_988_192_6),
     ];
     cases.par_iter().for_each(|&(integrand, lower, upper, rtol, truth)| {
         let quad = Quad::new(integrand, lower, upper).unwrap().with_tolerance(Tolerance::new(rtol, 0.0).unwrap());
@@ -161,11 +165,10 @@ fn a_limit_beside_a_singular_point(device: &Device) {
         assert_close(one(device, "1/sqrt(2 - x*x)", "0", upper).success().unwrap(), FRAC_PI_2, 1e-8);
     }
     // A root finder leaves the turning points of an orbit a few roundings to either side.
-    for (lower, upper) in [("1", "3"), ("0.9999999999999997", "3.000000000000001"), ("1.0000000000000002", "3")] {
-        let action = one(device, "sqrt(4/x - 3/x**2 - 1)", lower, upper);
-        assert_close(action.success().unwrap(), PI * (2.0 - 3f64.sqrt()), 1e-8);
-    }
-    assert_eq!(one(device, "sqrt(4/x - 3/x**2 - 1)", "0.99999999999", "3").status(), Status::Invalid);
+    let rows = Rows::new().with("gap", &[0.0, 3e-16, -2e-16, 1e-11]).unwrap();
+    let actions = Quad::new("sqrt(4/x - 3/x**2 - 1)", "1 - gap", "3 + 3*gap").unwrap().run(device, &rows).unwrap();
+    actions[..3].iter().for_each(|action| assert_close(action.success().unwrap(), PI * (2.0 - 3f64.sqrt()), 1e-8));
+    assert_eq!(actions[3].status(), Status::Invalid);
     // pi/2 falls 6e-17 short of π/2, and counts as π/2.
     for (integrand, power) in [("sqrt(tan(x))", 0.5), ("tan(x)**0.9", 0.9), ("(1 - sin(x)**2)**-0.45*sin(x)**0.9", 0.9)]
     {

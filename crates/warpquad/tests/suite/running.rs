@@ -8,6 +8,7 @@ crate::tests!(fn(&Device);
     each_point_agrees_with_its_own_integral,
     a_long_line_keeps_its_tolerance_where_it_crosses_zero,
     a_failure_spoils_only_the_points_beyond_it,
+    a_principal_value_goes_on_past_points_on_its_poles,
     in_log_space,
     bad_points_are_refused,
 );
@@ -43,9 +44,18 @@ fn a_failure_spoils_only_the_points_beyond_it(device: &Device) {
     let found = along(device, Definition::new("sqrt(x + 2)/(x - 1)**2", "0", "z"), &[2.0, -3.0, 0.5, -1.0, 1.5]);
     let statuses: Vec<_> = found.iter().map(Integral::status).collect();
     assert_eq!(statuses, [Status::Divergent, Status::Invalid, Status::Ok, Status::Ok, Status::Divergent]);
-    let past_pole =
-        along(device, Definition { is_principal: true, ..Definition::new("1/(x - 1)", "0", "z") }, &[0.5, 4.0]);
-    assert_close(past_pole[1].success().unwrap(), 3f64.ln(), 1e-8);
+}
+
+fn a_principal_value_goes_on_past_points_on_its_poles(device: &Device) {
+    let definition = Definition { is_principal: true, ..Definition::new("1/((x - 1)*(x - 2))", "0", "z") };
+    for points in [&[0.5, 1.5, 4.0][..], &[0.5, 1.0, 1.0, 2.0, 3.0, 5.0], &[3.0, 1.25, 1.0, -1.0, 2.0, 1.5]] {
+        for (found, &z) in along(device, definition, points).iter().zip(points) {
+            match (0.5 * (z - 2.0) / (z - 1.0)).abs().ln() {
+                truth if truth.is_finite() => assert_close(found.success().unwrap(), truth, 1e-8),
+                _ => assert_eq!(found.status(), Status::Divergent),
+            }
+        }
+    }
 }
 
 fn in_log_space(device: &Device) {

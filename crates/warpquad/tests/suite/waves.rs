@@ -20,6 +20,7 @@ crate::tests!(fn(&Device);
     the_principal_values,
     tails_at_any_frequency,
     poles_at_any_place,
+    late_and_ever_faster_waves,
     the_work_does_not_grow_with_the_frequency,
     a_wave_that_lasts_has_no_integral,
     only_a_simple_pole_inside_has_a_principal_value,
@@ -61,6 +62,7 @@ fn tails_at_any_frequency(device: &Device) {
         ("sin(a*x)*sin(b*x)/x**2 | 0 | inf", Decades(-2.0, 2.0), Decades(-2.0, 2.0), |a, b| FRAC_PI_2 * a.min(b)),
         ("sinc(a*x)**2 | -inf | inf", WIDE, UNUSED, |a, _| 1.0 / a),
         ("sin(a*x**b)/x | 0 | inf", WIDE, Between(0.5, 3.0), |_, b| FRAC_PI_2 / b),
+        ("j0(a*x)*sin(b*x)/x | 0 | inf", WIDE, WIDE, |a, b| (b / a).min(1.0).asin()),
         ("j0(a*x)*j1(a*x) | 0 | inf", WIDE, UNUSED, |a, _| 0.5 / a),
         ("cos(x)/((x-a)**2+b*b) | -inf | inf", Decades(-2.0, 6.0), Decades(-6.0, 0.0), |a, b| PI / b * (-b).exp() * a.cos()),
         ("imag(exp(1j*a*x)/(x-1j*b)) | -inf | inf", Decades(-4.0, 0.0), Decades(-4.0, 0.0), |a, b| 2.0 * PI * (-a * b).exp()),
@@ -73,9 +75,24 @@ fn poles_at_any_place(device: &Device) {
         ("1/(x-a) | 0 | a+b", WIDE, WIDE, |a, b| (b / a).ln()),
         ("b/((x*x+b*b)*(x-a)) | -inf | inf", WIDE, WIDE, |a, b| -PI * a / (a * a + b * b)),
         ("x**-b/(a-x) | 0 | inf", WIDE, Between(0.05, 0.45), |a, b| -PI * a.powf(-b) / (PI * b).tan()),
+        ("(1+sin(x))/(x-cos(x)) | 0 | a", Between(1.5, 20.0), UNUSED, |a, _| (a - a.cos()).ln()),
         ("tan(x) | 0 | a", Between(0.5, 20.0), UNUSED, |a, _| -a.cos().abs().ln()),
         ("cos(a*x)/(x-b) | -inf | inf", Decades(-2.0, 0.0), Decades(-2.0, 0.0), |a, b| -PI * (a * b).sin()),
     ]);
+}
+
+fn late_and_ever_faster_waves(device: &Device) {
+    // The last two are π/2 - Si(1) and K0(1).
+    let cases = [
+        ("jv(2000, x)", 1.0),
+        ("spherical_jn(1000, x)**2", PI / 4002.0),
+        ("sin(exp(x))", 0.624_713_256_427_713_6),
+        ("cos(sinh(x))", 0.421_024_438_240_708_3),
+    ];
+    cases.into_par_iter().for_each(|(integrand, truth)| {
+        let found = Quad::new(integrand, "0", "inf").unwrap().run(device, &Rows::new()).unwrap()[0];
+        assert_close(found.success().unwrap_or_else(|| panic!("{integrand}: {found:?}")), truth, 1e-8);
+    });
 }
 
 fn the_work_does_not_grow_with_the_frequency(device: &Device) {
@@ -108,7 +125,7 @@ fn a_wave_that_lasts_has_no_integral(device: &Device) {
 fn only_a_simple_pole_inside_has_a_principal_value(device: &Device) {
     let rows = Rows::new().with("c", &[0.0, 0.25, 1.0, 0.25, 0.25]).unwrap();
     let rows =
-        rows.with("jump", &[0.0, 0.0, 0.0, 1e-6, 0.0]).unwrap().with("double", &[0.0, 0.0, 0.0, 0.0, 1e-9]).unwrap();
+        rows.with("jump", &[0.0, 0.0, 0.0, 1e-14, 0.0]).unwrap().with("double", &[0.0, 0.0, 0.0, 0.0, 1e-9]).unwrap();
     let definition = principal("(1 + jump*(x > c))/(x - c) + double/(x - c)**2", "0", "1");
     let found = Quad::of(&definition).unwrap().run(device, &rows).unwrap();
     assert_close(found[1].success().unwrap(), 3f64.ln(), 1e-8);

@@ -1,22 +1,26 @@
 //! An integrand as a sum of waves, A cos φ + B sin φ, each with its own phase.
 //!
-//! Products and powers of sines and cosines become sums. Far enough out a Bessel function is such a wave too, by Hankel's
-//! expansion. Whatever cannot be taken apart is an amplitude, which is always right.
+//! Products and powers of sines and cosines become sums. Far enough out a Bessel function is such a wave too.
+//! Whatever cannot be taken apart is an amplitude, which is always right.
 
 use std::{collections::BTreeMap, f64::consts::PI};
 
-use super::phase::Phase;
+use super::{
+    bessel::{debye, hankel},
+    phase::Phase,
+};
 use crate::{
     formula::Op,
     symbolic::{Facts, Value, below, verbatim},
 };
 
-/// A product with more waves than this is left as it is.
+/// A sum or a product with more waves than this is left as it is.
 const MOST_WAVES: usize = 128;
-const HIGHEST_POWER: f64 = 16.0;
-/// So many terms of Hankel's series are exact in f64 from the sum of a constant and a multiple of the order's square on.
-const HANKEL_TERMS: usize = 12;
-const HANKEL_FROM: [f64; 2] = [50.0, 1.7];
+/// The steps of a longer amplitude are added up at once.
+const MOST_STEPS: usize = 16;
+const HIGHEST_POWER: f64 = 64.0;
+/// Up to this order, Hankel's expansion starts no later than Debye's.
+const LOW_ORDER: f64 = 8.0;
 
 /// A sum of steps with exact factors, so that equal steps cancel.
 #[derive(Clone, Default)]
@@ -35,6 +39,9 @@ impl<'g> Amplitude<'g> {
             }
         }
         self.0.retain(|term| term.0 != 0.0);
+        if self.0.len() > MOST_STEPS {
+            self.0 = Vec::from_iter(self.joined());
+        }
     }
 
     pub fn value(&self) -> Option<Value<'g>> {
@@ -102,6 +109,11 @@ impl<'g> Series<'g> {
         Self(self.0.iter().map(|(key, wave)| (key.clone(), wave.each_ref().map(|own| own.mapped(&function)))).collect())
     }
 
+    fn unless(&self, condition: Value<'g>, other: &Self) -> Self {
+        let branches = [self.mapped(|own| condition.select(0.0, own)), other.mapped(|own| condition.select(own, 0.0))];
+        Self::default().plus(1.0, &branches[0]).plus(1.0, &branches[1])
+    }
+
     fn times(&self, other: &Self) -> Option<Self> {
         let mut product = Self::default();
         for ((first, [a, b]), (second, [c, d])) in
@@ -132,18 +144,21 @@ pub struct Expansion<'g> {
     pub terms: Vec<Term<'g>>,
     /// What is left of each part.
     pub steady: Vec<Amplitude<'g>>,
-    /// The expansion holds where none of these is negative.
-    pub guards: Vec<Value<'g>>,
+    /// The argument of each Bessel function, the least at which it is a wave, and its order. Below that the whole
+    /// expansion does not hold; or if it `is_piecewise`, the function is an amplitude there.
+    pub bessels: Vec<[Value<'g>; 3]>,
+    is_piecewise: bool,
     /// The formula's own phases, each with a shift in half turns.
     pub phases: Vec<(Value<'g>, Value<'g>)>,
 }
 
 impl<'g> Expansion<'g> {
-    pub fn of(parts: &[Value<'g>]) -> Self {
-        let mut found = Self { steady: vec![Amplitude::default(); parts.len()], ..Self::default() };
+    pub fn of(parts: &[Value<'g>], is_piecewise: bool) -> Self {
+        let mut found = Self { is_piecewise, steady: vec![Amplitude::default(); parts.len()], ..Self::default() };
         let steps = below(parts, Value::varies);
         let grows = Facts::of(&steps, grows);
-        let series = Facts::of(&steps, |step, known| found.series(step, known, &grows));
+        let series =
+            Facts::of(&steps, |step, known| found.series(step, known, &grows).filter(|own| own.0.len() <= MOST_WAVES));
         for (at, &part) in parts.iter().enumerate() {
             for (multiples, wave) in series[part].clone().unwrap_or_else(|| Series::steady(part)).0 {
                 found.collect((at, parts.len()), &multiples, &wave, part.number(0.0));
@@ -186,11 +201,9 @@ impl<'g> Expansion<'g> {
         match op {
             Op::Cos if grows[a] => Some(self.wave((a, zero), [one, Amplitude::default()])),
             Op::Sin if grows[a] => Some(self.wave((a, zero), [Amplitude::default(), one])),
-            Op::J0 if grows[a] => Some(self.bessel(a.abs(), zero, false)),
-            Op::J1 if grows[a] => {
-                Some(self.bessel(a.abs(), step.number(1.0), false).mapped(|own| own * a.map(Op::Sign)))
-            }
-            Op::Jv | Op::Yv if grows[a] && !b.varies() => Some(self.bessel(a, b, op == Op::Yv)),
+            Op::J0 if grows[a] => Some(self.bessel(step, [a.abs(), zero], step.number(1.0))),
+            Op::J1 if grows[a] => Some(self.bessel(step, [a.abs(), step.number(1.0)], a.map(Op::Sign))),
+            Op::Jv | Op::Yv if grows[a] && !b.varies() => Some(self.bessel(step, [a, b], step.number(1.0))),
             _ if [a, b, c].iter().all(|&own| known[own].is_none()) => None,
             Op::Add => Some(of(a).plus(1.0, &of(b))),
             Op::Subtract => Some(of(a).plus(-1.0, &of(b))),
@@ -203,11 +216,7 @@ impl<'g> Expansion<'g> {
                 }
                 _ => None,
             },
-            Op::Where => {
-                let holds = almost_everywhere(a);
-                let branches = [of(b).mapped(|own| holds.select(own, 0.0)), of(c).mapped(|own| holds.select(0.0, own))];
-                Some(Series::default().plus(1.0, &branches[0]).plus(1.0, &branches[1]))
-            }
+            Op::Where => Some(of(c).unless(almost_everywhere(a), &of(b))),
             _ => None,
         }
     }
@@ -218,22 +227,16 @@ impl<'g> Expansion<'g> {
         Series([(vec![(at, 1)], wave)].into())
     }
 
-    /// J + iY = √(2/πz) (P + iQ) exp(i (z - (order/2 + 1/4) π)).
-    fn bessel(&mut self, z: Value<'g>, order: Value<'g>, is_y: bool) -> Series<'g> {
-        let least = order.square() * HANKEL_FROM[1] + HANKEL_FROM[0];
-        self.guards.push(z - least);
-        let mut coefficients = vec![z.number(1.0)];
-        for k in (1..HANKEL_TERMS).map(|k| k as f64) {
-            let ratio = (order.square() * 4.0 - (2.0 * k - 1.0).powi(2)) / (least * (8.0 * k));
-            coefficients.push(coefficients[coefficients.len() - 1] * ratio);
-        }
-        let (u, size) = (least / z, (2.0 / PI).sqrt() / z.sqrt());
-        let [p, q] = [0, 1].map(|start| {
-            coefficients[start..].iter().step_by(2).rev().fold(z.number(0.0), |sum, &own| own - sum * u.square())
-        });
-        let (p, mut q) = (Amplitude::of(p * size), Amplitude::of(q * u * size));
+    fn bessel(&mut self, step: Value<'g>, [z, order]: [Value<'g>; 2], sign: Value<'g>) -> Series<'g> {
+        let far = if self.is_piecewise && order.known().is_none_or(|order| order > LOW_ORDER) { debye } else { hankel }(
+            z, order,
+        );
+        self.bessels.push([z, far.least, order]);
+        let [p, mut q] = far.amplitudes.map(|own| Amplitude::of(own * sign));
+        let is_y = step.op() == Some(Op::Yv);
         q.0.iter_mut().for_each(|term| term.0 = if is_y { 1.0 } else { -1.0 });
-        self.wave((z, order * -0.5 - 0.25), if is_y { [q, p] } else { [p, q] })
+        let wave = self.wave((far.phase, order * -0.5 - 0.25), if is_y { [q, p] } else { [p, q] });
+        if self.is_piecewise { wave.unless(z.lt(far.least), &Series::steady(step)) } else { wave }
     }
 }
 

@@ -23,11 +23,12 @@ pub struct Piece {
     pub term: usize,
     pub ends: [f64; 2],
     /// A window is erfc(steepness (u - 1/2)) / 2, where u is the share of its length.
-    steepness: f64,
+    pub steepness: f64,
 }
 
 #[derive(Clone, Copy)]
 pub struct Quiet {
+    pub row: usize,
     pub side: f64,
     pub term: usize,
     /// Each with the length of its window.

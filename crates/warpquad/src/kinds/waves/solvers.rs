@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     cpu::Program,
+    error::Result,
     formula::{Formula, Op, Tape, VARIABLE},
     kinds::solver::Solver,
     math::integrate::{INTEGRAND, LOWER, UPPER},
@@ -19,6 +20,8 @@ use crate::{
 /// problem's lower or upper limit, which then keeps its formula. The last is an absolute tolerance, or a search's depth.
 pub const SETTINGS: [&str; 8] = ["@from", "@to", "@from kind", "@to kind", "@side", "@term", "@steepness", "@last"];
 const SIDE: usize = 4;
+/// A Bessel function of this order costs twice what one of the order 0 does.
+const COSTLY_ORDER: f64 = 8.0;
 /// An integrand with more terms than this is sampled as it is.
 const MOST_TERMS: usize = 64;
 
@@ -31,86 +34,120 @@ pub struct Solvers {
     pub wave: Solver,
     pub windowed: Solver,
     pub search: Solver,
-    /// Gives a row's limits, and about how far its fastest phase moves.
-    pub outline: Program,
+}
+
+/// What the formulas of a problem are rewritten in.
+struct Writer<'a, 'g> {
+    formulas: &'a [Formula],
+    /// The parameters, the settings and the variable, which are the graph's inputs.
+    names: Vec<String>,
+    settings: [Value<'g>; SETTINGS.len()],
+    t: Value<'g>,
+}
+
+impl<'a, 'g> Writer<'a, 'g> {
+    fn new(graph: &'g Graph, formulas: &'a [Formula], parameters: &[String]) -> Self {
+        let names: Vec<_> =
+            parameters.iter().cloned().chain(SETTINGS.map(String::from)).chain([VARIABLE.into()]).collect();
+        let setting =
+            |at| if at == SIDE { graph.unit(parameters.len() + at) } else { graph.setting(parameters.len() + at) };
+        Self { formulas, settings: std::array::from_fn(setting), t: graph.variable(names.len() - 1, true), names }
+    }
+
+    /// The parts of a formula, where its variable is `x`.
+    fn read(&self, formula: usize, x: Value<'g>) -> Vec<Value<'g>> {
+        let place = |name: &str| self.names.iter().position(|own| own == name).filter(|_| name != VARIABLE);
+        values_of(x.graph, &self.formulas[formula], |name| place(name).map_or(x, |at| x.graph.setting(at)))
+    }
+
+    fn write(&self, values: &[Value]) -> Formula {
+        formula_of(values, &self.names)
+    }
+
+    /// A limit or a break point, in t.
+    fn place(&self, formula: usize) -> Value<'g> {
+        self.read(formula, self.t)[0] * self.settings[SIDE]
+    }
+
+    fn ends(&self) -> [Value<'g>; 2] {
+        let [from, to, from_kind, to_kind, ..] = self.settings;
+        [(from, from_kind), (to, to_kind)].map(|(end, kind)| {
+            let is_rounded = |&(limit, _): &(usize, f64)| self.read(limit, self.t)[0].op().is_some();
+            let limits = [(LOWER, 1.0), (UPPER, 2.0)].into_iter().filter(is_rounded);
+            limits
+                .fold(end, |others, (limit, number)| verbatim(Op::Where, &[kind.is(number), self.place(limit), others]))
+        })
+    }
 }
 
 impl Solvers {
-    /// `None` if the integrand has no waves.
-    pub fn new(formulas: &[Formula], parameters: &[String], options: Options) -> Option<Self> {
+    /// `None` if the integrand has no waves. [`Expansion`] says what it is to be piecewise.
+    pub fn new(formulas: &[Formula], parameters: &[String], options: Options, is_piecewise: bool) -> Option<Self> {
         let graph = &Graph::default();
-        let names: Vec<_> = parameters.iter().cloned().chain(SETTINGS.map(String::from)).collect();
-        // The graph keeps what it is first told of an input.
-        let side = graph.unit(parameters.len() + SIDE);
-        let [from, to, from_kind, to_kind, _, term, steepness, _] =
-            std::array::from_fn(|at| graph.setting(parameters.len() + at));
-        let (t, variable) = (graph.variable(names.len(), true), VARIABLE);
-        let read = |formula: &Formula, x| {
-            values_of(graph, formula, |name| names.iter().position(|own| own == name).map_or(x, |at| graph.setting(at)))
-        };
-        let expansion = Expansion::of(&read(&formulas[INTEGRAND], side * t));
+        let own @ &Writer { t, settings: [_, to, _, _, side, term, steepness, _], .. } =
+            &Writer::new(graph, formulas, parameters);
+        let expansion = Expansion::of(&own.read(INTEGRAND, side * t), is_piecewise);
         if !(1..=MOST_TERMS).contains(&expansion.terms.len()) {
             return None;
         }
-        let places: Vec<_> = formulas[LOWER..].iter().map(|formula| read(formula, t)[0]).collect();
-        let limit = |value, kind: Value| {
-            let exact = |(limit, number): (usize, f64), others| match places[limit - LOWER] {
-                own if own.op().is_none() => others,
-                own => verbatim(Op::Where, &[Value { graph, id: kind.id }.is(number), own * side, others]),
-            };
-            exact((LOWER, 1.0), exact((UPPER, 2.0), value))
+        let (ends, zero) = (own.ends(), t.number(0.0));
+        let solver = |integrand: Formula, places: &[Value], task| {
+            let formulas =
+                Vec::from_iter([integrand].into_iter().chain(places.iter().map(|&place| own.write(&[place]))));
+            Solver::new(Problem::new(&formulas, &own.names[..own.names.len() - 1], Options { task, ..options }))
         };
-        let write = |values: &[Value]| formula_of(values, &[&names[..], &[variable.into()]].concat());
-        let ends = [limit(from, from_kind), limit(to, to_kind)];
-        let between = |[lower, upper]: [Value; 2], integrand: Formula, points: &[Formula], task| {
-            let formulas = [&[integrand, write(&[lower]), write(&[upper])], points].concat();
-            Solver::new(Problem::new(&formulas, &names, Options { task, most_phase: None, ..options }))
-        };
-        let solver = |integrand, points: &[Formula], task| between(ends, integrand, points, task);
-        let points: Vec<_> = places[2..].iter().map(|&point| write(&[point * side])).collect();
-        let in_t = |values: &[Value]| solver(write(values), &points, Task::Piece);
+        let places = Vec::from_iter(ends.into_iter().chain((UPPER + 1..formulas.len()).map(|point| own.place(point))));
 
         let phase = Phase::chosen(term, &Vec::from_iter(expansion.terms.iter().map(|term| &term.phase)));
         let of_part =
             |part: usize| [0, 1].map(|at| amplitude(term, expansion.terms.iter().map(|own| &own.parts[part][at])));
         let amplitudes: Vec<_> = (0..expansion.steady.len()).map(of_part).collect();
         let waves: Vec<_> = amplitudes.iter().map(|&[a, b]| a * phase.cos() + b * phase.sin()).collect();
+        let steady: Vec<_> = expansion.steady.iter().map(|own| own.value().unwrap_or(zero)).collect();
         // A window has its own variable, from 0 to 1, since it may be far shorter than its distance from 0.
         let (window, moved) =
             (((t - 0.5) * steepness).map(Op::Erfc) * (to.abs() * 0.5), substitute(&waves, t, ends[0] + to * t));
-        let windowed = write(&Vec::from_iter(waves.iter().map(|&wave| moved[wave] * window)));
-        // Where one term is singular, others may be too that cancel it.
-        let all = expansion.terms.iter().flat_map(|term| term.parts.as_flattened()).chain(&expansion.steady);
-        let mut guards = Vec::from_iter(all.flat_map(|own| &own.0).map(|term| term.1).filter(|step| step.varies()));
-        guards.extend(expansion.guards.iter().map(|&own| verbatim(Op::Sqrt, &[own])));
-        guards.sort_by_key(|step| step.id);
-        guards.dedup();
-        let guard = guards.into_iter().fold(t.number(0.0), |sum, own| sum + own);
-        let steady: Vec<_> = expansion.steady.iter().map(|own| own.value().unwrap_or(t.number(0.0))).collect();
-
-        // A phase may turn back, so it is followed through the middle of the range.
-        let [lower, upper] = [places[0], places[1]];
-        let phases = |x| {
-            Vec::from_iter(
-                Expansion::of(&read(&formulas[INTEGRAND], t))
-                    .phases
-                    .iter()
-                    .map(|own| substitute(&[own.0], t, x)[own.0]),
-            )
-        };
-        let [first, middle, last] = [lower, lower * 0.4 + upper * 0.6, upper].map(phases);
-        let moves = (0..first.len()).map(|at| (first[at] - middle[at]).abs() + (last[at] - middle[at]).abs());
-        let outline = [lower, upper, moves.fold(t.number(0.0), Value::max)].map(|own| write(&[own]));
+        let windowed = Vec::from_iter(waves.iter().map(|&wave| moved[wave] * window));
+        let searched = [amplitudes.as_flattened(), &[phase, guard(&expansion, is_piecewise).unwrap_or(zero)]].concat();
         Some(Self {
             terms: expansion.terms.len(),
-            plain: solver(formulas[INTEGRAND].clone(), &formulas[UPPER + 1..], Task::Piece),
-            steady: steady.iter().any(|own| own.known() != Some(0.0)).then(|| in_t(&steady)),
-            wave: in_t(&waves),
-            windowed: between([0.0, 1.0].map(|end| t.number(end)), windowed, &[], Task::Piece),
-            search: solver(write(&[amplitudes.as_flattened(), &[phase, guard]].concat()), &[], Task::Search),
-            outline: Program::new(&Tape::with_parameters(&outline.each_ref(), None, parameters.to_vec()).ok()?),
+            plain: solver(formulas[INTEGRAND].clone(), &places, Task::Piece),
+            steady: steady.iter().any(|&own| own != zero).then(|| solver(own.write(&steady), &places, Task::Piece)),
+            wave: solver(own.write(&waves), &places, Task::Piece),
+            windowed: solver(own.write(&windowed), &[zero, t.number(1.0)], Task::Piece),
+            search: solver(own.write(&searched), &ends, Task::Search),
         })
     }
+}
+
+/// Gives a row's limits; about how far its fastest phase moves; and how far that is before every Bessel function is a wave.
+pub fn outline(formulas: &[Formula], parameters: &[String]) -> Result<Program> {
+    let graph = &Graph::default();
+    let own @ &Writer { t, .. } = &Writer::new(graph, formulas, parameters);
+    let (expansion, [lower, upper]) =
+        (Expansion::of(&own.read(INTEGRAND, t), false), [LOWER, UPPER].map(|at| own.read(at, t)[0]));
+    let moves =
+        |phase, [from, to]: [_; 2]| (substitute(&[phase], t, to)[phase] - substitute(&[phase], t, from)[phase]).abs();
+    let fastest = |ends| expansion.phases.iter().fold(t.number(0.0), |most, phase| most.max(moves(phase.0, ends)));
+    // A phase may turn back, so it is followed through the middle of the range.
+    let (middle, unit) = (lower * 0.4 + upper * 0.6, [0.0, 1.0].map(|end| t.number(end)));
+    let heads = expansion.bessels.iter().map(|&[z, least, order]| {
+        least * (fastest(unit) / moves(z, unit)).finite().max(1.0) * (order / COSTLY_ORDER + 1.0)
+    });
+    let head = heads.fold(t.number(0.0), Value::max);
+    let outputs =
+        [lower, upper, fastest([lower, middle]) + fastest([middle, upper]), head].map(|value| own.write(&[value]));
+    Tape::with_parameters(&outputs.each_ref(), None, parameters.to_vec()).map(|tape| Program::new(&tape))
+}
+
+/// It is finite only where the expansion holds and no term is singular, since others may be too that cancel it.
+fn guard<'g>(expansion: &Expansion<'g>, is_piecewise: bool) -> Option<Value<'g>> {
+    let all = expansion.terms.iter().flat_map(|term| term.parts.as_flattened()).chain(&expansion.steady);
+    let mut steps = Vec::from_iter(all.flat_map(|own| &own.0).map(|term| term.1).filter(|step| step.varies()));
+    steps.extend(expansion.bessels.iter().filter(|_| !is_piecewise).map(|&[z, least, _]| (z - least).sqrt()));
+    steps.sort_by_key(|step| step.id);
+    steps.dedup();
+    steps.into_iter().reduce(|sum, own| sum + own)
 }
 
 /// That of the term with this `number`. Terms mostly differ only in their factors.

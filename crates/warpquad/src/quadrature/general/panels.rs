@@ -22,6 +22,10 @@ use crate::{
 const LEAST_STEP: f64 = 64.0 * f64::EPSILON;
 /// Distances are followed down to this, and up to its reciprocal.
 pub const NEAREST: f64 = 1e-286;
+/// An origin that is not 0, but below the next size, sets a scale of its own. A first panel from there may be so
+/// many times the least normal number.
+const BESIDE_ZERO: f64 = 64.0;
+const TINY_ORIGIN: f64 = 1e-250;
 /// A panel that is refused though its step is shorter than this may be near a breakpoint.
 const SEARCH_STEP: f64 = 1.0 / 256.0;
 /// So may one whose real values alone rise by this logarithm above what the row has seen.
@@ -161,8 +165,9 @@ impl<'g> General<'g> {
         // Only a first panel can take a pole, so it is shortened for as long as it can be.
         let exists = self.local.singularity.exists & f64::from(!self.integrand.is_principal);
         leg.refuse(&mut refused, &plan, Singularity { exists, ..self.local.singularity });
-        refused.when(is_first & s[leg.first_end].lt(NEAREST), |s| leg.go_inward(s));
-        refused.set(leg.first_end, refused[leg.first_end].max((0.5 * NEAREST) * is_first));
+        let nearest = self.is_beside_zero(s).select(f64::MIN_POSITIVE * BESIDE_ZERO, NEAREST);
+        refused.when(is_first & s[leg.first_end].lt(nearest), |s| leg.go_inward(s));
+        refused.set(leg.first_end, refused[leg.first_end].max((nearest * 0.5) * is_first));
         refused.when(s[self.segment.is_whole], |s| self.split(s));
         if !self.breakpoints.watches.is_empty() {
             refused.when(self.may_have_breakpoint(s, &plan), |s| self.look_for_breakpoint(s, &plan));
@@ -188,6 +193,11 @@ impl<'g> General<'g> {
         s.when(s[leg.totals.work].gt(self.budget(s) * 2.0), |s| {
             self.fail(s, Status::Unconverged, self.place_of(s, plan.panel.near));
         });
+    }
+
+    pub(super) fn is_beside_zero(&self, s: &State<'g>) -> Value<'g> {
+        let origin = self.origin.get(s).high.abs();
+        origin.gt(0.0) & origin.lt(TINY_ORIGIN)
     }
 
     fn may_have_breakpoint(&self, s: &State<'g>, plan: &Plan<'g>) -> Value<'g> {
@@ -293,7 +303,7 @@ impl<'g> General<'g> {
         let is_open = leg.is_open(&before);
         self.rest.note_panel(s, (is_noisy | s[NODES].is(0.0)) & is_open, last);
         leg.advance(s);
-        let is_early = is_large & !is_noisy & s[own.step].lt(NARROW_STEP) & is_open;
+        let is_early = is_large & !is_noisy & s[own.step].lt(NARROW_STEP) & is_open & !self.is_at_end_of_f64(s);
         s.when(is_early, |s| s.go(leg.labels.plan));
         // A bound on all the rest may spare many panels, and must do for them once the work is spent.
         let goes_on = s[Variable(slot::NEXT)].is(leg.labels.plan.0 as f64);

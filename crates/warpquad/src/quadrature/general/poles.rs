@@ -5,6 +5,7 @@
 
 use super::General;
 use crate::{
+    formula::Op,
     math::{adaptive::Status, nodes::MOST_NODES},
     quadrature::leg::{FIRST, NODES, SCALE},
     symbolic::{
@@ -17,8 +18,9 @@ use crate::{
 /// t f is the residue at this share of the first panel. One below the next share of the panel's mass is that of a regular f.
 const BESIDE_POLE: f64 = 1e-30;
 const LEAST_RESIDUE: f64 = 1e-24;
-/// Residues cancel if no more than this share of them is left, as between two pieces of a table.
-const MISMATCH: f64 = 1e-12;
+/// Residues cancel if no more than this share of them is left. Two pieces of a table meet only to the next share.
+const MISMATCH: f64 = 2e-15;
+const MISMATCH_OF_PIECES: f64 = 1e-13;
 /// No logarithm of a panel's width is much larger.
 const WIDEST_LOG: f64 = 64.0;
 
@@ -71,13 +73,15 @@ impl<'g> General<'g> {
 
     /// At the end of a segment, fails if a residue is left over.
     pub(super) fn match_residues(&self, s: &mut State<'g>, is_first: Value<'g>) {
+        let has_tables = self.integrand.steps().iter().any(|step| step.op() == Some(Op::Table));
         for (&[left, right, before], part) in self.residues.0.iter().zip(&self.leg.totals.parts) {
-            let size = s[left].abs() + is_first.select(0.0, s[part.mass] * (1.0 / WIDEST_LOG));
+            let of_mass = is_first
+                .select(0.0, s[part.mass] * if has_tables { MISMATCH_OF_PIECES } else { LEAST_RESIDUE * WIDEST_LOG });
             let rest = (s[left] + s[before]).abs();
             s.add(part.rounding, rest * WIDEST_LOG);
             s.set(before, s[right]);
             let ends = [
-                (!rest.le(size * MISMATCH), self.segment.left),
+                (!rest.le(s[left].abs() * MISMATCH + of_mass), self.segment.left),
                 (s[self.segment.is_last] & s[right].is_not(0.0), self.segment.right),
             ];
             for (diverges, end) in ends {

@@ -82,7 +82,7 @@ impl<'g> General<'g> {
         s[self.leg.totals.work].gt(s[self.rest.most_work])
     }
 
-    fn is_at_end_of_f64(&self, s: &State<'g>) -> Value<'g> {
+    pub(super) fn is_at_end_of_f64(&self, s: &State<'g>) -> Value<'g> {
         let t = s[self.leg.t];
         self.leg.is_open(s) & s[self.leg.phase].is(INWARD).select(t.le(NEAREST), t.ge(1.0 / NEAREST))
     }
@@ -172,8 +172,11 @@ impl<'g> General<'g> {
         let estimate =
             Estimate::of(terms, point[1], self.spacing(s).log(), is_final.select(s[leg.t].log().abs(), f64::NAN));
         let is_hiding = !s[own.hidden_rate].ge(estimate.rate * 0.9);
-        let error = estimate.error + is_hiding.select(s[own.hidden], 0.0);
-        let diverges = estimate.diverges & (is_final | (s[own.last[1]].gt(0.0) & point[1].gt(point[0].abs() * 1e-3)));
+        // A power that holds down to the last point may end just below it, at the scale of a tiny origin.
+        let is_unsure = self.is_beside_zero(s) & s[leg.phase].is(INWARD);
+        let error = estimate.error + is_hiding.select(s[own.hidden], 0.0) + is_unsure.select(estimate.value.abs(), 0.0);
+        let diverges =
+            estimate.diverges & !is_unsure & (is_final | (s[own.last[1]].gt(0.0) & point[1].gt(point[0].abs() * 1e-3)));
 
         s.go(leg.labels.accept);
         s.when(points.is(1.0) | points.is(2.0), |s| {

@@ -119,10 +119,12 @@ impl<'g> Segments<'g> {
         self.zeros.extend((!self.zeros.contains(&zero)).then_some(zero));
         let setting = if step.op() == Some(Op::Abs) { builder.unit() } else { builder.setting() };
         let choice = builder.state()[setting];
-        let (value, replacement) = match step.op() {
-            Some(Op::Abs) => (a.lt(0.0).select(-1.0, 1.0), choice * a),
-            Some(Op::Pick) => (a.lt(0.0), verbatim(Op::Where, &[choice, b, c])),
-            _ => (step, choice),
+        // The line as it is written could round a short segment away.
+        let level = self.x.fma(slope, constant);
+        let (value, replacement) = match step.op().expect("it is no leaf") {
+            Op::Abs => (level.lt(0.0).select(-1.0, 1.0), choice * a),
+            Op::Pick => (level.lt(0.0), verbatim(Op::Where, &[choice, b, c])),
+            op => (verbatim(op, &[level, b][..op.arity()]), choice),
         };
         self.choices.push((setting, value));
         replacement
