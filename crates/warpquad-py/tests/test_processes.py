@@ -13,7 +13,7 @@ import warpquad as wq
 
 RATES = np.linspace(1, 2, 20_000)
 ENDLESS = [
-    "wq.quad('cos(k*x)', 0, 1, {'k': np.broadcast_to(1e9, 10**7)}, device=device)",
+    "wq.quad('cos(k*sin(x))', 0, 1, {'k': np.broadcast_to(1e9, 10**7)}, device=device)",
     "wq.fixed_quad('cos(k*x)', 0, 1, {'k': np.ones(10**7)}, n=10**6, device=device)",
     "wq.select('sin(u*v) > 2', {'u': np.ones((10**6, 1)), 'v': np.ones(10**6)}, count=True)",
 ]
