@@ -75,7 +75,7 @@ def test_a_forked_worker_works_or_says_why_not(device):
 
 def test_a_long_call_shows_a_bar(capsys):
     with pytest.warns(wq.IntegrationWarning):
-        wq.quad("cos(k*x)", 0, 1, {"k": np.full(200, 1e9)}, progress=True, threads=1)
+        wq.quad("cos(k*sin(x))", 0, 1, {"k": np.full(200, 1e9)}, progress=True, threads=1)
     assert capsys.readouterr().err.endswith("#| 100%\n")
 
 
