@@ -41,7 +41,7 @@ def test_other_threads_run_during_a_call():
         started.set()
 
     with pytest.raises(InterruptedError):
-        wq.quad("cos(k*x)", 0, 1, {"k": np.full(10_000, 1e9)}, progress=report)
+        wq.quad("cos(k*sin(x))", 0, 1, {"k": np.full(10_000, 1e9)}, progress=report)
 
 
 @pytest.mark.parametrize("call", ENDLESS)
