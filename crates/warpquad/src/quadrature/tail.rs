@@ -43,6 +43,8 @@ pub struct Tails<'a, 'g> {
     /// The tail runs to 0 or to infinity.
     is_open: Value<'g>,
     log_length: Value<'g>,
+    /// Whether NaN in the tail counts as 0.
+    pub excuses_nan: Value<'g>,
     known: Facts<Bounded<'g>>,
 }
 
@@ -79,7 +81,8 @@ impl<'a, 'g> Tails<'a, 'g> {
             }
         });
         let log_length = precision.log(is_inward.select(t, reach - t).abs()).high;
-        Self { integrand, start, is_inward, is_open: is_inward | reach.is(f64::INFINITY), log_length, known }
+        let (is_open, excuses_nan) = (is_inward | reach.is(f64::INFINITY), t.number(0.0));
+        Self { integrand, start, is_inward, is_open, log_length, excuses_nan, known }
     }
 
     pub fn envelope(&self, step: Value<'g>) -> Envelope<'g> {
@@ -129,7 +132,8 @@ impl<'a, 'g> Tails<'a, 'g> {
         let has_floor = self.is_open & real.range.has_sign() & log.bend.is_nonnegative() & !enclosure.may_be_nan;
         let logs = start - rates.at_least(0.0).log();
 
-        let by_level = enclosure.may_be_nan.select(f64::NAN, (real.logs - shift).high.add_up(self.log_length));
+        let by_level = (enclosure.may_be_nan & !self.excuses_nan)
+            .select(f64::NAN, (real.logs - shift).high.add_up(self.log_length));
         let is_nothing = real.logs.high.is(f64::NEG_INFINITY) & !enclosure.may_be_nan;
         let high = is_nothing.select(f64::NEG_INFINITY, is_bounded.select(logs.high, f64::INFINITY).least(by_level));
         // The share of the upper bound that the tail has at least.

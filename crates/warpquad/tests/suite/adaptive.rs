@@ -18,6 +18,7 @@ crate::tests!(fn(&Device);
     what_hides_at_the_edge_of_f64_is_found,
     what_f64_cannot_show_is_not_a_wrong_success,
     a_limit_beside_a_singular_point,
+    turning_points_of_a_sum_with_loose_bounds,
     an_absolute_tolerance_spares_work,
     break_points_belong_to_their_rows,
     a_hopeless_row_gives_up,
@@ -180,6 +181,13 @@ fn a_limit_beside_a_singular_point(device: &Device) {
     }
     // Beside a peak that is as narrow as the gap, the two readings differ.
     assert_eq!(one(device, "1/(1 + cos(x) + 1e-32)", "0", "pi").success().filter(|&value| value > 1.2e16), None);
+}
+
+fn turning_points_of_a_sum_with_loose_bounds(device: &Device) {
+    let integrand = "r = sinh(x); sqrt(4/r - 3/r**2 - cosh(x)**2 + r*r)*cosh(x)";
+    let action = one(device, integrand, "0.881373587019543", "1.8184464592320668");
+    assert_close(action.success().unwrap(), PI * (2.0 - 3f64.sqrt()), 1e-8);
+    assert!(action.evaluations < 30_000, "{action:?}");
 }
 
 fn an_absolute_tolerance_spares_work(device: &Device) {

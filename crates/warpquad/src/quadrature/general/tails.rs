@@ -89,7 +89,11 @@ impl<'g> General<'g> {
 
     pub(super) fn tail(&self, s: &mut State<'g>) {
         let (leg, own, graph) = (&self.leg, &self.rest, s.graph());
-        let bounds = Tails::from(&self.integrand, s[leg.t], s[leg.phase].is(INWARD), s[leg.reach]);
+        let mut bounds = Tails::from(&self.integrand, s[leg.t], s[leg.phase].is(INWARD), s[leg.reach]);
+        // At a turning point, no bound may show that a long sum under a root stays positive.
+        let is_at_limit = s[self.segment.is_first] | s[self.segment.is_last];
+        let is_sliver = s[leg.t].le(self.origin.get(s).high.abs() * f64::EPSILON);
+        bounds.excuses_nan = is_at_limit & s[leg.phase].is(INWARD) & is_sliver;
         let parts = || self.integrand.parts.iter().zip(&leg.totals.parts);
         let tails: Vec<_> = parts().map(|(&f, part)| bounds.of_part(f, part.shift(s))).collect();
         let (can_close, is_spent, is_final) = (leg.can_close(s, &tails), self.is_spent(s), self.is_at_end_of_f64(s));
