@@ -162,12 +162,10 @@ impl<'g> Case<'g> {
         let noise = |step: Value| values[self.noises[step].random.id].abs() + values[self.noises[step].bias.id].abs();
         // Noise is followed to first order, which says nothing of a function whose argument is lost in it.
         let is_lost = |own: Value| own.varies() && noise(own).is_finite() && noise(own) > values[own.id].abs().max(1.0);
-        // Nor does f64 know the outcome of `x < x + 10` far out, or of `2 - t < 2` close in.
+        // Nor does f64 know the outcome of `x < x + 10` far out.
         let is_turned = |step: Value| {
             let [difference, ..] = step.arguments();
-            let t = values[self.integrand.t.id];
-            let unit = if t > 0.0 { t.min(1.0) } else { 1.0 };
-            let is_vast = || difference.arguments().iter().any(|own| values[own.id].abs() > 1e13 * unit);
+            let is_vast = || difference.arguments().iter().any(|own| values[own.id].abs() > 1e13);
             compares_with_zero(step) && noise(difference) > values[difference.id].abs() && is_vast()
         };
         if steps
