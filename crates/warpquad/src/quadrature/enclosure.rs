@@ -74,6 +74,15 @@ impl<'g> Enclosure<'g> {
         [!size.low.gt(0.0), !size.high.lt(f64::INFINITY)].map(|reaches| reaches & !self.is_open())
     }
 
+    /// The enclosure of a `quotient` by this `divisor`. One that jumps to 0, as `floor(x)` does, comes from no side.
+    fn beside_pole(self, quotient: Real<'g>, divisor: Value<'g>) -> Real<'g> {
+        if divisor.is_nonnegative() {
+            return quotient;
+        }
+        let may_rest = !self.is_smooth & self.real.logs.low.is(f64::NEG_INFINITY);
+        Real { range: Interval::select(may_rest, quotient.range.everything(), quotient.range), ..quotient }
+    }
+
     /// Whether it is above 0, and whether below, at all but single points.
     fn signs(self) -> [Value<'g>; 2] {
         let is_above = |own: Interval<'g>| own.low.gt(0.0) | (self.is_open() & own.is_nonnegative() & own.high.gt(0.0));
@@ -118,10 +127,12 @@ impl<'g> Enclosure<'g> {
             Op::Negate => with(-a.real),
             Op::Multiply if first == second => with(a.real.square()),
             Op::Multiply | Op::Times => with(a.real * b.real),
-            Op::Divide => with(quotient(a.real, b.real, second)),
+            Op::Divide => with(b.beside_pole(quotient(a.real, b.real, second), second)),
             Op::Power => {
                 let exponent = Exponent { value: second, range: b.real.range };
-                within(exponent.real(a.real), exponent.leaves_domain(a.real.range))
+                let real = exponent.real(a.real);
+                let real = Real::select(b.real.range.low.lt(0.0), a.beside_pole(real, first), real);
+                within(real, exponent.leaves_domain(a.real.range))
             }
             Op::Total => Self {
                 real: a.real.total(second),

@@ -53,6 +53,8 @@ fn what_hides_at_the_edge_of_f64_is_found(device: &Device) {
         ("tanh((x - 0.5)/0.01)", "0", "1", 0.0),
         ("1e145/sqrt(x)", "1e-300", "1e-290", 2.0 - 2e-5),
         ("2**52*(1 < 1 + x < 1 + 2**-52)", "-1", "1", 1.0),
+        ("(sqrt(abs(x - 30)) < 3/x**x)*30**60/9", "10", "30", 1.0),
+        ("max(3/x**x - sqrt(abs(x - 30)), 0)*30**90/9", "10", "30", 1.0),
     ];
     cases.par_iter().for_each(|&(integrand, lower, upper, truth)| {
         let integral = one(device, integrand, lower, upper);

@@ -4,6 +4,7 @@ use super::{DoubleDouble, General, Place};
 use crate::{
     formula::Op,
     math::adaptive::Status,
+    quadrature::breakpoints::Watch,
     symbolic::{
         Value, apply, is_step_function,
         machine::{Builder, State, Variable},
@@ -130,7 +131,9 @@ impl<'g> General<'g> {
         self.leg.begin(s, s[self.leg.reach], singularity);
         self.panel.begin_leg(s);
         s.set(own.has_singular_end, s[own.has_singular_end] | singularity.exists);
-        s.when(s[own.is_whole] & (singularity.branches | !s[self.leg.reach].is_finite()), |s| self.split(s));
+        // A breakpoint that is searched for may lie within rounding of the far end, where only that end's leg sees it.
+        let may_hide = f64::from(self.breakpoints.watches.iter().any(|watch| !matches!(watch, Watch::SignOfSlope(_))));
+        s.when(s[own.is_whole] & (singularity.branches | !s[self.leg.reach].is_finite() | may_hide), |s| self.split(s));
         // Two names for one singular point. Any other segment may hold a peak, however short it is.
         let is_one_point = singularity.exists & half.le((own.left.get(s).radius + own.right.get(s).radius) * 8.0);
         s.when(is_one_point | !half.gt(0.0), |s| {

@@ -162,11 +162,10 @@ impl<'g> Case<'g> {
         let noise = |step: Value| values[self.noises[step].random.id].abs() + values[self.noises[step].bias.id].abs();
         // Noise is followed to first order, which says nothing of a function whose argument is lost in it.
         let is_lost = |own: Value| own.varies() && noise(own).is_finite() && noise(own) > values[own.id].abs().max(1.0);
-        // Nor does f64 know the outcome of `x < x + 10` far out.
+        // Nor does f64 know the outcome of a comparison that rounding can turn, such as `x < x + 10` far out.
         let is_turned = |step: Value| {
             let [difference, ..] = step.arguments();
-            let is_vast = || difference.arguments().iter().any(|own| values[own.id].abs() > 1e13);
-            compares_with_zero(step) && noise(difference) > values[difference.id].abs() && is_vast()
+            compares_with_zero(step) && noise(difference) > values[difference.id].abs()
         };
         if steps
             .iter()
@@ -477,6 +476,18 @@ fn the_bounds_hold_where_an_argument_leaves_f64() {
         let text = format!("1/exp(x)+log(abs({}))+x", spelling.replace('@', argument));
         all_hold(&text, [0.0, 700.0, 760.0, 0.0, 0.0, 1.0], &Cell::new(0))
             .unwrap_or_else(|fault| panic!("{text}: {fault}"));
+    }
+}
+
+#[test]
+fn the_bounds_hold_where_a_step_rests_on_a_threshold() {
+    for (text, inputs) in [
+        ("atan(1/floor(x))", [0.0, 0.0, 0.75, 0.0, 0.5, -1.0]),
+        ("atan(1/-floor(x))", [0.0, 0.0, 0.75, 0.0, 0.5, -1.0]),
+        ("atan(floor(x)**-1001)", [0.0, 0.0, 0.75, 0.0, 0.5, -1.0]),
+        ("x + expit(where(min(x, x) < x - (x - 2), x, x + 1000))", [0.0, 1e-23, 2e-23, 0.0, 2.0, -1.0]),
+    ] {
+        all_hold(text, inputs, &Cell::new(0)).unwrap_or_else(|fault| panic!("{text}: {fault}"));
     }
 }
 
