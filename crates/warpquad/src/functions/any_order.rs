@@ -29,12 +29,12 @@ pub static LOG_KVE: Record = Record {
     region: |[z, v, _]| along_arcs(z, v, log_k(z.modulus, v.real.low), 1.2 * (reduced(v.real.low, z) + 0.5)),
     envelope: |[x, v, _], level| {
         let (order, range) = (v.real.range.low, x.real.range);
-        let at_start = level.real.range.high.add_up(x.real.logs.low.up() * 0.5);
+        let at_start = level.real.range.high.add_up(Interval::point(range.low).log().high.up() * 0.5);
         let far = as_power(x, -order.number(0.5), Interval { low: order.number(0.13), high: at_start.max(0.23) });
         // x^v K falls from its limit at 0.
         let pole = order.max(LEAST_POLE);
         let limit = log_gamma(Interval::point(pole)).high + (pole - 1.0) * LN_2 + range.high;
-        let least = level.real.range.low + order * x.real.logs.high - range.high;
+        let least = level.real.range.low + order * Interval::point(range.high).log().low - range.high;
         let near = as_power(x, -pole, Interval::up_to(limit + slack(limit, order))).meet(as_power(
             x,
             -order,
@@ -59,7 +59,8 @@ pub static LOG_IVE: Record = Record {
     },
     envelope: |[x, v, _], level| {
         let order = v.real.range.low;
-        let at_start = log_i(Interval::point(x.real.range.low), order).low.add_down(x.real.logs.low.down() * 0.5);
+        let start = Interval::point(x.real.range.low);
+        let at_start = log_i(start, order).low.add_down(start.log().low.down() * 0.5);
         let far = as_power(x, -order.number(0.5), Interval { low: at_start.min(-0.92), high: order.number(-0.75) });
         let near =
             as_power(x, order, first_factor(order) + Interval { low: -x.real.range.high, high: order.number(0.0) });

@@ -480,11 +480,12 @@ fn the_bounds_hold_where_an_argument_leaves_f64() {
 }
 
 #[test]
-fn the_bounds_hold_where_a_step_rests_on_a_threshold() {
+fn the_bounds_hold_where_they_once_failed() {
     for (text, inputs) in [
         ("atan(1/floor(x))", [0.0, 0.0, 0.75, 0.0, 0.5, -1.0]),
         ("atan(1/-floor(x))", [0.0, 0.0, 0.75, 0.0, 0.5, -1.0]),
         ("atan(floor(x)**-1001)", [0.0, 0.0, 0.75, 0.0, 0.5, -1.0]),
+        ("kve(3.3, j0(x + 1))", [0.0, 0.0, 0.099, 0.0, 0.3, 1.0]),
         ("x + expit(where(min(x, x) < x - (x - 2), x, x + 1000))", [0.0, 1e-23, 2e-23, 0.0, 2.0, -1.0]),
     ] {
         all_hold(text, inputs, &Cell::new(0)).unwrap_or_else(|fault| panic!("{text}: {fault}"));
