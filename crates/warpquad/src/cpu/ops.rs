@@ -92,7 +92,15 @@ pub fn apply<S: Simd>(simd: S, op: Op, [a, b, c]: [Block; 3], columns: &[Column]
         Op::Erf | Op::Erfc => each_vector!(|x, _y| special::error_function(op, x)),
         Op::Series => {
             let series = NUMBERED[b[0].get()[0] as usize].1;
-            each_vector!(|y, _number| special::chebyshev(series, y))
+            let ((fours, rest), (of_fours, of_rest)) = (out.as_chunks::<4>(), a.as_chunks::<4>());
+            for (out, [p, q, r, s]) in fours.iter().zip(of_fours) {
+                let sums =
+                    special::chebyshev_of_each(series, [load(simd, p), load(simd, q), load(simd, r), load(simd, s)]);
+                (0..4).for_each(|at| out[at].set(*sums[at]));
+            }
+            for (out, y) in rest.iter().zip(of_rest) {
+                store(out, special::chebyshev(series, load(simd, y)));
+            }
         }
         Op::Erfcx => each_vector!(|x, _y| special::erfcx(x)),
         Op::J0 | Op::J1 => each_vector!(|x, _y| special::bessel_j(op, x)),

@@ -1,6 +1,12 @@
 //! Adaptive integration on the GPU: a kernel for the ordinary machine, and one for the general machine if a row needs it.
 
-use std::sync::{LazyLock, OnceLock};
+use std::{
+    sync::{
+        LazyLock, OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::{Duration, Instant},
+};
 
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 
@@ -40,9 +46,13 @@ struct Job {
     wanted: [f64; 3],
 }
 
-/// Stands for each of a problem's machines, which take longer to compare than a small job does.
+/// What a problem's earlier jobs have left.
 #[derive(Debug, Default)]
-pub struct Fingerprint([OnceLock<u64>; 2]);
+pub struct History {
+    /// These stand for its machines, which take longer to compare than a small job does.
+    fingerprints: [OnceLock<u64>; 2],
+    busy_microseconds: AtomicU64,
+}
 
 fn table_of_rules() -> Vec<[f64; 2]> {
     let of_node = |octaves, node: usize| rules(octaves).iter().map(move |rule| [rule.places[node], rule.weights[node]]);
@@ -52,7 +62,7 @@ fn table_of_rules() -> Vec<[f64; 2]> {
 /// Waits for the results, and gives how many are failures or are left deferred.
 pub fn integrate(
     gpu: &Gpu,
-    (problem, known, stages): (&Problem, &Fingerprint, Stages),
+    (problem, known, stages): (&Problem, &History, Stages),
     tolerance: Tolerance,
     columns: &[Column],
     mut out: Output<Integral>,
@@ -62,8 +72,13 @@ pub fn integrate(
     let _bound = gpu.context.bind()?;
     let rules = UPLOADED.on(gpu, 0, || table_of_rules().into_flattened())?;
     let parts = problem.parts();
-    let kernel = |method, kind| kernel(gpu, (method, kind), known, columns);
     let is_small = out.len / parts <= tuning::MOST_ROWS_FOR_TEAMS;
+    let busy = Duration::from_micros(known.busy_microseconds.load(Ordering::Relaxed));
+    let kernel = |method, kind| {
+        let in_haste = tuning::MOST_STEPS_IN_HASTE[usize::from(kind == Kind::General)];
+        let most_steps = if is_small && busy < tuning::TIME_IN_HASTE { in_haste } else { tuning::MOST_COMPILED_STEPS };
+        kernel(gpu, (method, kind, most_steps), known, columns)
+    };
     let ordinary = problem
         .ordinary()
         .map(|method| kernel(method, if is_small { Kind::Small } else { Kind::Large }))
@@ -71,11 +86,13 @@ pub fn integrate(
     let general = || kernel(problem.general(), Kind::General);
     // Compiling takes seconds, in which other threads may want the workspace. So the first job that needs the general
     // kernel lets go of that, and starts again.
-    let mut general_kernel = (ordinary.is_none() || known.0[1].get().is_some()).then(general).transpose()?;
+    let mut general_kernel = (ordinary.is_none() || known.fingerprints[1].get().is_some()).then(general).transpose()?;
     loop {
         let launches =
             Launches { gpu, rules: rules.address, tolerance, ordinary, general: general_kernel, stages, is_small };
+        let start = Instant::now();
         if let Some(failures) = launches.run(parts, columns, out.reborrow())? {
+            known.busy_microseconds.fetch_add(start.elapsed().as_micros() as u64, Ordering::Relaxed);
             return Ok(failures);
         }
         general_kernel = Some(general()?);
@@ -148,20 +165,26 @@ impl Launches<'_> {
     }
 }
 
-fn kernel(gpu: &Gpu, (method, kind): (&Method, Kind), known: &Fingerprint, columns: &[Column]) -> Result<Kernel> {
+fn kernel(
+    gpu: &Gpu,
+    (method, kind, most_steps): (&Method, Kind, usize),
+    known: &History,
+    columns: &[Column],
+) -> Result<Kernel> {
     rows::check_entries(columns)?;
     let columns: Vec<_> = columns.iter().map(transfer::as_staged).collect();
     // This kernel reads a row at a time, however many there are.
     let key = (
-        known.0[usize::from(kind == Kind::General)].get_or_init(|| fingerprint(method)),
+        known.fingerprints[usize::from(kind == Kind::General)].get_or_init(|| fingerprint(method)),
         kind,
+        most_steps,
         rows::signature(&columns, 1),
     );
-    gpu.context.kernel(c"integrate_rows", (THREADS, 0), key, || source(method, kind, &columns))
+    gpu.context.kernel(c"integrate_rows", (THREADS, 0), key, || source(method, kind, &columns, most_steps))
 }
 
-fn source(method: &Method, kind: Kind, columns: &[Column]) -> Source {
-    emit::method("adaptive.cu", method, columns)
+fn source(method: &Method, kind: Kind, columns: &[Column], most_steps: usize) -> Source {
+    emit::method("adaptive.cu", method, columns, most_steps)
         .with("THREADS", THREADS)
         .with("RESIDENT_BLOCKS", tuning::adaptive_blocks(method.results.len()))
         .with("QUORUM", tuning::PLANNING_QUORUM)
@@ -195,6 +218,7 @@ pub mod tests {
             ("interp(R, x)*abs(x - a)", Kind::Large),
             ("exp(-sum(abs(x - data(R))))", Kind::General),
         ];
+        let most_steps = tuning::MOST_STEPS_IN_HASTE[0];
         let sources = cases.map(|(integrand, kind)| {
             let formulas = [integrand, "0", "a"].map(|text| Formula::parse(text).unwrap());
             let problem = Problem::new(
@@ -207,10 +231,10 @@ pub mod tests {
                 },
             );
             let method = if kind == Kind::General { problem.general() } else { problem.ordinary().unwrap() };
-            source(method, kind, &[column; 2])
+            source(method, kind, &[column; 2], most_steps)
         });
         let wave = ["1/x, 0, a*x, x", "0", "a"].map(|text| Formula::parse(text).unwrap());
         let search = Problem::new(&wave, &["a".into()], Options { task: Task::Search, ..Options::default() });
-        sources.into_iter().chain([source(search.general(), Kind::General, &[column])]).collect()
+        sources.into_iter().chain([source(search.general(), Kind::General, &[column], most_steps)]).collect()
     }
 }

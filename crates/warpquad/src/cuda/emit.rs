@@ -64,7 +64,9 @@ pub fn without_formula(file: &'static str, lanes: usize) -> Source {
 }
 
 /// `file` with a `Row` of a method's variables, `load` and `store` for it, and each block as `run<BLOCK>`.
-pub fn method(file: &'static str, method: &Method, columns: &[Column]) -> Source {
+///
+/// A block that does not sample is interpreted if it has more than the `most_steps`. That changes no bit of it.
+pub fn method(file: &'static str, method: &Method, columns: &[Column], most_steps: usize) -> Source {
     let Method { machine, results, work, .. } = method;
     let members = machine.singles.iter().enumerate();
     let members: String = members.map(|(at, &is_single)| format!("  {} v{at};\n", type_name(is_single))).collect();
@@ -82,7 +84,7 @@ pub fn method(file: &'static str, method: &Method, columns: &[Column]) -> Source
     formula += "}\ntemplate <int BLOCK> void run(Row& r, const Job& job);\n";
     let (mut interpreter, mut blocks) = (Interpreter::default(), String::new());
     for (at, block) in machine.blocks.iter().enumerate() {
-        let body = body(block, &mut interpreter);
+        let body = body(block, &mut interpreter, most_steps);
         blocks += &format!("template <> BLOCK_FUNCTION void run<{at}>(Row& r, const Job& job) {{\n{body}}}\n");
     }
     formula += &(interpreter.definitions() + &blocks);
@@ -142,10 +144,14 @@ fn name(tape: &Tape, id: Id) -> String {
     }
 }
 
+/// Only plain sampling repays a copy of each function, and can own up to a quick one's failure.
+fn is_sampling(Block { tape, quadrature, .. }: &Block) -> bool {
+    quadrature.is_some() && !tape.ops(Stage::Row).any(|op| op == Op::Scale)
+}
+
 /// A statement for each step of the block, and the names of its outputs.
-fn straight(Block { tape, quadrature, .. }: &Block) -> (String, Vec<String>) {
-    // Only short sampling repays a copy of each function, and can own up to a quick one's failure.
-    let is_sampling = quadrature.is_some() && !tape.ops(Stage::Row).any(|op| op == Op::Scale);
+fn straight(block @ Block { tape, .. }: &Block) -> (String, Vec<String>) {
+    let is_sampling = is_sampling(block);
     let inlines = is_sampling && tape.ops(Stage::Row).filter(is_costly).count() <= tuning::MOST_INLINED_CALLS;
     let (is_compared, singles) = (compared(tape), tape.singles());
     let is_quick = |id: Id| is_sampling && !is_compared[id] && !singles[id];
@@ -188,13 +194,18 @@ fn pass_over_data(tape: &Tape, own: &Loop, name: impl Fn(Id) -> String, statemen
     format!("{before}  for (int at = 0, count = {}; at < count; at++) {{\n{inside}  }}\n", name(own.count))
 }
 
-fn body(block @ Block { tape, writes, quadrature }: &Block, interpreter: &mut Interpreter) -> String {
+fn body(
+    block @ Block { tape, writes, quadrature }: &Block,
+    interpreter: &mut Interpreter,
+    most_steps: usize,
+) -> String {
     let load = |(id, node): (Id, &Node)| match node {
         Node::Parameter(slot) => format!("  const double t{id} = r.v{slot};\n"),
         _ => String::new(),
     };
     let loads: String = tape.nodes.iter().enumerate().map(load).collect();
-    let is_long = tape.nodes.len() > tuning::MOST_COMPILED_STEPS && !tape.nodes.iter().any(Node::is_reduction);
+    let most_steps = if is_sampling(block) { tuning::MOST_COMPILED_STEPS } else { most_steps };
+    let is_long = tape.nodes.len() > most_steps && !tape.nodes.iter().any(Node::is_reduction);
     let interpreted = is_long.then(|| interpreter.run(tape, |id| name(tape, id))).flatten();
     let (steps, outputs) = interpreted.unwrap_or_else(|| straight(block));
     let Some(Quadrature { reductions, next }) = quadrature else {

@@ -22,6 +22,11 @@ pub const MOST_OPTIMISED_STEPS: usize = 2000;
 /// A longer block of an adaptive integral's machine is interpreted, since it would take over ten seconds to compile.
 pub const MOST_COMPILED_STEPS: usize = 8000;
 
+/// The same for a job with few rows, in the ordinary machine and in the general one. Its kernel compiles in a third of
+/// the time, and runs up to four times as long. So once it has run for as long as compiling takes, the other is made.
+pub const MOST_STEPS_IN_HASTE: [usize; 2] = [1500, 500];
+pub const TIME_IN_HASTE: std::time::Duration = std::time::Duration::from_secs(3);
+
 /// Threads in a block of an adaptive integral.
 pub const ADAPTIVE_THREADS: usize = 128;
 

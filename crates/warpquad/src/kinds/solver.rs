@@ -3,7 +3,7 @@
 use crate::{
     api::device::Backend,
     cpu::{self, adaptive::Job},
-    cuda::{self, Gpu, adaptive::Fingerprint},
+    cuda::{self, Gpu, adaptive::History},
     error::Result,
     math::{
         adaptive::{Integral, Stages, Tolerance},
@@ -18,12 +18,12 @@ use crate::{
 #[derive(Debug)]
 pub struct Solver {
     pub job: Job,
-    fingerprint: Fingerprint,
+    history: History,
 }
 
 impl Solver {
     pub fn new(problem: Problem) -> Self {
-        Self { job: Job::new(problem), fingerprint: Fingerprint::default() }
+        Self { job: Job::new(problem), history: History::default() }
     }
 
     /// Gives how many results are failures, or are left for a later stage. A CPU counts only if it is asked to.
@@ -41,7 +41,7 @@ impl Solver {
                 Ok(if counts { Integral::failures(out) } else { 0 })
             }
             Backend::Gpu(gpu) => {
-                cuda::adaptive::integrate(gpu, (&self.job.problem, &self.fingerprint, stages), tolerance, columns, out)
+                cuda::adaptive::integrate(gpu, (&self.job.problem, &self.history, stages), tolerance, columns, out)
             }
         }
     }

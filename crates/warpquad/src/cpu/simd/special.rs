@@ -17,15 +17,25 @@ const LEAST_FOR_J0: f64 = 1e-6;
 /// From here on erfc is 0.
 const ERFC_VANISHES: f64 = 28.0;
 
-/// Clenshaw's sum.
+/// Clenshaw's sum at several vectors. Each term waits for the last, so those of one vector alone leave the processor idle.
+#[inline(always)]
+pub fn chebyshev_of_each<S: Simd, const COUNT: usize>(series: &[f64], ys: [Vector<S>; COUNT]) -> [Vector<S>; COUNT] {
+    let zero = Vector::splat(ys[0].simd, 0.0);
+    let (mut last, mut before) = ([zero; COUNT], [zero; COUNT]);
+    for &coefficient in series[1..].iter().rev() {
+        for at in 0..COUNT {
+            (last[at], before[at]) = (fma(ys[at] + ys[at], last[at], coefficient - before[at]), last[at]);
+        }
+    }
+    for at in 0..COUNT {
+        last[at] = fma(ys[at], last[at], -before[at]) + series[0];
+    }
+    last
+}
+
 #[inline(always)]
 pub fn chebyshev<S: Simd>(series: &[f64], y: Vector<S>) -> Vector<S> {
-    let (twice, zero) = (y + y, Vector::splat(y.simd, 0.0));
-    let (mut last, mut before) = (zero, zero);
-    for &coefficient in series[1..].iter().rev() {
-        (last, before) = (fma(twice, last, coefficient - before), last);
-    }
-    fma(y, last, -before) + series[0]
+    chebyshev_of_each(series, [y])[0]
 }
 
 #[inline(always)]
