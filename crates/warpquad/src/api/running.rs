@@ -1,5 +1,7 @@
 //! Integrals from one start to many points.
 
+use std::sync::Arc;
+
 use super::{
     adaptive::{Definition, Quad},
     compiled::Compiled,
@@ -11,16 +13,16 @@ use crate::{
     error::{Error, Result},
     formula::{Formula, Outputs, Tape, VARIABLE, expr::Term},
     kinds::{
-        running::Lines,
-        solver::{Downloads, Gathered, on_host},
+        running::{LEAST_DENSE_POINTS, Lines},
+        solver::{Downloads, Gathered, Solver, on_host},
     },
     math::{
-        adaptive::{Integral, Tolerance},
+        adaptive::{Integral, Stages, Tolerance},
         array::Output,
         integrate::{LOWER, UPPER},
         rows::{Column, Rows},
     },
-    quadrature::Task,
+    quadrature::{Options, Problem, Task},
 };
 
 /// The limits of a gap. No formula can spell them.
@@ -47,6 +49,7 @@ pub struct RunningQuad {
     /// The formulas as they were given, and the gaps, whose parameters are the same with their limits after them.
     compiled: Compiled,
     gaps: Quad,
+    series: Arc<Solver>,
     limits: [Program; 2],
 }
 
@@ -67,7 +70,9 @@ impl RunningQuad {
             definition,
             Task::Gap,
         );
-        Ok(Self { compiled, gaps, limits })
+        let options = Options { task: Task::Series, ..Options::default() };
+        let series = Solver::new(Problem::new(gaps.formulas(), gaps.parameters(), options)).into();
+        Ok(Self { compiled, gaps, series, limits })
     }
 
     /// The same to another tolerance.
@@ -135,6 +140,11 @@ impl RunningQuad {
         let integrate = |tolerance, columns: &[Column], out: &mut [Integral]| {
             self.gaps.run_on(&backend, tolerance, columns, (out.into(), false)).map(drop)
         };
+        let fit = |tolerance, columns: &[Column], out: &mut [Integral]| {
+            self.series.run((&backend, Stages::Ordinary), tolerance, columns, (out.into(), false)).map(drop)
+        };
+        let has_series =
+            || !self.gaps.is_log && !self.gaps.is_principal && self.series.job.problem.ordinary().is_some();
         let lines = Lines {
             columns,
             starts: &starts,
@@ -144,8 +154,10 @@ impl RunningQuad {
             is_principal: self.gaps.is_principal,
         };
         on_host(out, |out| {
-            if !out.is_empty() {
-                lines.integrate(&integrate, self.gaps.tolerance, out)?;
+            match points >= LEAST_DENSE_POINTS && has_series() {
+                _ if out.is_empty() => {}
+                true => lines.integrate_densely([&integrate, &fit], self.gaps.tolerance, out)?,
+                false => lines.integrate(&integrate, self.gaps.tolerance, out)?,
             }
             Ok(Integral::failures(out))
         })

@@ -98,6 +98,13 @@ impl<'g> Plan<'g> {
     }
 }
 
+/// What a first panel's rule lacks of Hadamard's finite part of 1/t. n nodes make 2 (1 + 1/2 + ... + 1/n) of it.
+pub fn finite_part_of_pole<'g>(s: &State<'g>) -> Value<'g> {
+    let harmonic = |count: usize| (1..=count).rev().map(|term| 2.0 / term as f64).sum::<f64>();
+    let chosen = |others, count: usize| s[NODES].widen().is(count as f64).select(harmonic(count), others);
+    s[SCALE].abs().log() - (2..=MOST_NODES).step_by(2).fold(s.number(0.0), chosen)
+}
+
 impl Leg {
     pub fn new(builder: &mut Builder, labels: Labels, totals: Totals) -> Self {
         let [phase, step, refusals] = [(); 3].map(|()| builder.single());

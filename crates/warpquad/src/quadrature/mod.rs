@@ -28,6 +28,7 @@ mod plateau;
 mod polynomial;
 mod quiet;
 mod rounding;
+mod series;
 #[cfg(test)]
 mod soundness;
 mod tail;
@@ -37,6 +38,7 @@ mod trace;
 use std::sync::OnceLock;
 
 pub use quiet::Stretch;
+pub use series::TERMS as SERIES_TERMS;
 pub use trace::{Observed, Tracer};
 
 use crate::{
@@ -83,6 +85,8 @@ pub enum Task {
     Gap,
     /// The search for a quiet stretch.
     Search,
+    /// A Legendre series on a short range. It has only the ordinary stage.
+    Series,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -116,26 +120,23 @@ impl Problem {
     /// How many results a row has.
     pub fn parts(&self) -> usize {
         let parts = self.formulas[0].outputs().parts();
-        if self.options.task == Task::Search { Stretch::results(parts) } else { parts }
+        if self.options.task == Task::Series { parts * SERIES_TERMS } else { parts }
     }
 
     /// The method that every row tries first, if there is one.
     pub fn ordinary(&self) -> Option<&Method> {
-        self.ordinary.get_or_init(|| self.has_ordinary_rows().then(|| ordinary::build(self)).flatten()).as_ref()
+        let build = || match self.options.task {
+            Task::Search => None,
+            Task::Series => series::build(self),
+            _ => ordinary::build(self),
+        };
+        self.ordinary.get_or_init(build).as_ref()
     }
 
     /// The method for the rows that are left.
     pub fn general(&self) -> &Method {
         self.general
             .get_or_init(|| if self.options.task == Task::Search { quiet::build(self) } else { general::build(self) })
-    }
-
-    /// A row that asks for a principal value has a pole as a rule.
-    fn has_ordinary_rows(&self) -> bool {
-        match self.options.task {
-            Task::Integral => !self.options.is_principal,
-            task => task != Task::Search,
-        }
     }
 
     fn builder<'g>(&self, graph: &'g Graph) -> Builder<'g> {

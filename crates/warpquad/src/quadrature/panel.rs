@@ -47,12 +47,14 @@ pub struct Bound<'g> {
     pub guess: Value<'g>,
     /// Of an error that is not worth avoiding, since f is all rounding at that point. Otherwise it is -∞.
     pub lost: Value<'g>,
+    /// Of M.
+    pub maximum: Value<'g>,
     /// Of the error bound without its factor ρ^(2 - 2n).
     error: Value<'g>,
     /// Of ρ².
     gain: Value<'g>,
     /// So many nodes are exact, since the part is a polynomial on the panel. Otherwise this is infinite.
-    exact_nodes: Value<'g>,
+    pub exact_nodes: Value<'g>,
 }
 
 impl<'g> Bound<'g> {
@@ -127,6 +129,7 @@ impl<'g> Panel<'g> {
                 size: may_be_nan.select(f64::INFINITY, size),
                 guess: point.low + extent,
                 lost: is_lost.select(point.high + extent + LOST_SHARE.ln(), f64::NEG_INFINITY),
+                maximum,
                 error: maximum.add_up(log_factor),
                 gain: rho.log() * 1.9999,
                 exact_nodes,

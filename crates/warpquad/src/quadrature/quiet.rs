@@ -65,11 +65,6 @@ const MOST_WORK: f64 = 20_000.0;
 pub struct Stretch<'a>(pub &'a [Integral]);
 
 impl Stretch<'_> {
-    /// How many results a row has for a problem with so many `outputs`.
-    pub fn results(outputs: usize) -> usize {
-        outputs
-    }
-
     pub fn exists(self) -> bool {
         self.0[0].status() == Status::Ok
     }

@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The roundings in a node's place, with those of the rule itself.
-const OF_A_NODE: f64 = 6.0;
+pub const OF_A_NODE: f64 = 6.0;
 /// A step whose greatest size is within e to this power, or its reciprocal, loses nothing that matters to the range of f64.
 const WIDEST_LOG: f64 = 600.0;
 
@@ -67,11 +67,11 @@ fn is_product_of_inputs(constant: Value) -> bool {
     matches!(constant.op(), Some(Op::Negate | Op::Add)) && constant.arguments().iter().all(is_input)
 }
 
-/// The error of each part.
-pub fn of_samples<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g>>) -> Vec<Rounding<'g>> {
+/// The error of each step.
+pub fn of_samples<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g>>) -> Facts<Rounding<'g>> {
     let (steps, mut constants) = (integrand.steps(), Facts::new());
     relative_errors(integrand).into_iter().for_each(|(constant, error)| constants.set(constant, error));
-    let errors = Facts::of(&steps, |step, errors: &Facts<Rounding<'g>>| {
+    Facts::of(&steps, |step, errors: &Facts<Rounding<'g>>| {
         let op = match step.op() {
             _ if !step.varies() => return Rounding::relative(constants[step]),
             None => return Rounding::relative(step.number(OF_A_NODE)),
@@ -94,8 +94,7 @@ pub fn of_samples<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g
             _ if is_step_function(op) || op == Op::Fmod => Rounding::relative(step.number(0.0)),
             _ => (record(op).expect("tables are not ordinary").rounding)([a, b, c], [first, second, third], own),
         }
-    });
-    integrand.parts.iter().map(|&part| errors[part]).collect()
+    })
 }
 
 /// Whether a step that matters is near underflow on the whole panel, and whether one may otherwise leave the range of

@@ -7,6 +7,7 @@ use crate::support::{assert_close, uniform};
 crate::tests!(fn(&Device);
     each_point_agrees_with_its_own_integral,
     a_long_line_keeps_its_tolerance_where_it_crosses_zero,
+    dense_lines_agree_with_sparse_ones,
     a_failure_spoils_only_the_points_beyond_it,
     a_principal_value_goes_on_past_points_on_its_poles,
     in_log_space,
@@ -37,6 +38,31 @@ fn a_long_line_keeps_its_tolerance_where_it_crosses_zero(device: &Device) {
         let truth = points.at(at).sin();
         assert!(found.is_proved() && (found.value - truth).abs() <= found.error, "{found:?} is not {truth}");
         assert!(found.status() == Status::Ok || truth.abs() < 1e-5, "{found:?}");
+    }
+}
+
+fn dense_lines_agree_with_sparse_ones(device: &Device) {
+    const POINTS: usize = 4001;
+    let rows = Rows::new().across("k", &[0.7, 40.0, 5.0]).unwrap();
+    for (integrand, start, first, last) in [
+        ("f = exp(-k*x*x); f, f*x**3", "-inf", -0.5, 2.0),
+        ("exp(1j*k*x)/sqrt(x)", "0", 0.0, 3.0),
+        ("abs(x - k)*x**2 + 1e3*exp(-((x - 1.23456)/1e-7)**2)", "6", 6.0, 0.0),
+        ("1/(x - k)**2", "0", 0.0, 6.0),
+    ] {
+        let quad = RunningQuad::of(&Definition::new(integrand, start, "z")).unwrap();
+        let [dense, sparse] = [POINTS, POINTS / 8 + 1].map(|count| {
+            let rows = rows.clone().across("z", Linspace::new(first, last, count).unwrap()).unwrap();
+            quad.run(device, &rows, count).unwrap()
+        });
+        let parts = quad.outputs().parts();
+        let every_eighth = dense.chunks(POINTS * parts).flat_map(|line| line.chunks(parts).step_by(8).flatten());
+        for (dense, sparse) in every_eighth.zip(&sparse) {
+            let is_near = (dense.value - sparse.value).abs() <= dense.error + sparse.error;
+            let are_alike =
+                if sparse.status().is_success() { dense.is_proved() && is_near } else { dense.success().is_none() };
+            assert!(are_alike, "{integrand}: {dense:?}, and sparse {sparse:?}");
+        }
     }
 }
 

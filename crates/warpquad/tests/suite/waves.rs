@@ -74,6 +74,8 @@ fn poles_at_any_place(device: &Device) {
     check_as(device, true, &[
         ("1/(x-a) | 0 | a+b", WIDE, WIDE, |a, b| (b / a).ln()),
         ("b/((x*x+b*b)*(x-a)) | -inf | inf", WIDE, WIDE, |a, b| -PI * a / (a * a + b * b)),
+        ("x*b/(x*x+b*b)/(a*a-x*x)*x | 0 | inf", WIDE, WIDE, |a, b| -FRAC_PI_2 * b * b / (a * a + b * b)),
+        ("(x*x+1)/(3*x-a) | a/3-b | a/3+2*b", Decades(-2.0, 2.0), Decades(-2.0, 2.0), |a, b| 0.5 * b * b + 2.0 * a * b / 3.0 + (a * a / 9.0 + 1.0) * 2f64.ln() / 3.0),
         ("x**-b/(a-x) | 0 | inf", WIDE, Between(0.05, 0.45), |a, b| -PI * a.powf(-b) / (PI * b).tan()),
         ("(1+sin(x))/(x-cos(x)) | 0 | a", Between(1.5, 20.0), UNUSED, |a, _| (a - a.cos()).ln()),
         ("tan(x) | 0 | a", Between(0.5, 20.0), UNUSED, |a, _| -a.cos().abs().ln()),

@@ -3,7 +3,11 @@
 //! A *line* is the points that share a start and their parameters. Its gaps go outward from the start both ways, so a
 //! failure spoils only the points beyond it.
 
+mod dense;
+
 use std::ops::Range;
+
+pub use dense::LEAST_POINTS as LEAST_DENSE_POINTS;
 
 use super::{
     solver::Gathered,
@@ -152,9 +156,14 @@ impl Lines<'_> {
         joined
     }
 
+    /// Whether the points go one way from the start.
+    fn is_in_order(&self, line: Range<usize>, start: f64) -> bool {
+        let points = &self.points[line];
+        (start <= points[0] && points.is_sorted()) || (start >= points[0] && points.iter().rev().is_sorted())
+    }
+
     fn runs(&self, line: Range<usize>, start: f64) -> impl Iterator<Item = Run> {
-        let points = &self.points[line.clone()];
-        if (start <= points[0] && points.is_sorted()) || (start >= points[0] && points.iter().rev().is_sorted()) {
+        if self.is_in_order(line.clone(), start) {
             return [Some(Run::InOrder(line)), None].into_iter().flatten();
         }
         let (mut below, mut above): (Vec<_>, Vec<_>) = line.partition(|&at| self.points[at] < start);

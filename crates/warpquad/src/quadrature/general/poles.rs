@@ -6,8 +6,8 @@
 use super::General;
 use crate::{
     formula::Op,
-    math::{adaptive::Status, nodes::MOST_NODES},
-    quadrature::leg::{FIRST, NODES, SCALE},
+    math::adaptive::Status,
+    quadrature::leg::{FIRST, NODES, SCALE, finite_part_of_pole},
     symbolic::{
         Value,
         machine::{Builder, State, Variable},
@@ -55,14 +55,9 @@ impl<'g> General<'g> {
         let Some(&[left, right, _]) = self.residues.0.get(at) else { return };
         let (part, f, t) = (&self.leg.totals.parts[at], self.integrand.parts[at], s[SCALE] * BESIDE_POLE);
         let residue = substitute(&[f], self.integrand.t, t)[f] * t;
-        // An n-node rule makes 2 (1 + 1/2 + ... + 1/n) of 1/t.
-        let harmonic = |count: usize| (1..=count).rev().map(|term| 2.0 / term as f64).sum::<f64>();
-        let of_rule = (2..=MOST_NODES)
-            .step_by(2)
-            .fold(t.number(0.0), |others, count| s[NODES].widen().is(count as f64).select(harmonic(count), others));
         let is_beside_pole = s[self.leg.phase].is(FIRST) & self.local.singularity.exists & s[NODES].gt(0.0);
         s.when(is_beside_pole & !residue.abs().le(mass * LEAST_RESIDUE), |s| {
-            let correction = residue * (s[SCALE].log() - of_rule);
+            let correction = residue * finite_part_of_pole(s);
             s.add(part.sum, correction);
             s.add(part.mass, correction.abs());
             s.add(part.rounding, (correction.abs() + mass) * (bias.finite() + 4.0 * f64::EPSILON));

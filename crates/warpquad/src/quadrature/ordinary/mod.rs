@@ -1,10 +1,14 @@
 //! The small machine that finishes ordinary rows, and defers every other to the general one.
 //!
 //! It samples the formula as it is written, bounds it in f32, and knows only the breakpoints in `segments`. A leg starts
-//! at the lower end of its segment; or at the upper one if only that is finite; or both ways from 0.
+//! at the lower end of its segment; or at the upper one if only that is finite; or both ways from 0, or from a `pole`.
 
+mod pole;
 mod segments;
 
+use std::f64::consts::LN_2;
+
+use pole::Pole;
 use segments::Segments;
 
 use super::{
@@ -13,8 +17,8 @@ use super::{
     collect::collected,
     complex,
     integrand::{Integrand, Precision},
-    leg::{FIRST, INWARD, Labels, Leg, NODES, OCTAVES, OUTWARD, SCALE},
-    rounding,
+    leg::{FIRST, INWARD, Labels, Leg, NODES, OCTAVES, OUTWARD, SCALE, finite_part_of_pole},
+    rounding::{self, OF_A_NODE},
     tail::Tails,
     totals::{PROVED, Part, Totals, code, tolerance},
 };
@@ -23,7 +27,7 @@ use crate::{
     functions::is_wave,
     math::adaptive::Status,
     symbolic::{
-        Facts, Graph, ROUNDING, Value, below, is_steep,
+        Facts, Graph, ROUNDING, Rounding, Value, below, is_steep,
         machine::{DEFERRED, DONE, Label, Reduction, State, Variable, slot},
         substitute, verbatim,
     },
@@ -50,6 +54,8 @@ const MOST_PASSES: f64 = 3.0;
 const MOST_CONSTANT_ERROR: f64 = 1e9;
 /// A limit's error moves the integral by that times |f| there, which is at most so many times the mean of |f|.
 const END_OVER_MEAN: f64 = 64.0;
+/// No rule makes more of 1/t than e to this power.
+const LOG_OF_POLE: f64 = 2.2;
 
 struct Ordinary<'g> {
     leg: Leg,
@@ -58,6 +64,7 @@ struct Ordinary<'g> {
     direction: Variable,
     idle_panels: Variable,
     singularity: Singularity<'g>,
+    pole: Option<Pole<'g>>,
     /// The lesser end and the greater, of the present segment and of all.
     limits: [Value<'g>; 2],
     range: [Value<'g>; 2],
@@ -78,8 +85,15 @@ pub fn build(problem: &Problem) -> Option<Method> {
     let graph = &Graph::default();
     let mut builder = problem.builder(graph);
     let (x, parts, places) = problem.lower(graph);
-    let &[lower, upper] = &places[..] else { return None };
     let has_discs = complex::lower(graph, &problem.formulas[0], |name| problem.leaf(name, x)).is_some();
+    // A row that asks for a principal value has a pole as a rule.
+    let has_pole = problem.options.is_principal && problem.options.task == Task::Integral;
+    let pole = if has_pole { Some(Pole::of(x, &parts).filter(|_| !has_discs)?) } else { None };
+    let (parts, places) = match &pole {
+        Some(pole) => (pole.parts.clone(), places.iter().map(|&place| place - pole.place).collect()),
+        None => (parts, places),
+    };
+    let &[lower, upper] = &places[..] else { return None };
     let segments = (!has_discs).then(|| Segments::of(&mut builder, x, &parts)).flatten();
     let range = [lower.min(upper), lower.max(upper)];
     let has_fast_waves =
@@ -88,7 +102,7 @@ pub fn build(problem: &Problem) -> Option<Method> {
     if !are_ordinary(&[&parts[..], &places].concat()) {
         return None;
     }
-    let (parts, start) = (collected(&parts), builder.label());
+    let (parts, start) = (if has_pole { parts } else { collected(&parts) }, builder.label());
     let segments = segments.map(|own| (own, [(); 2].map(|()| builder.label()), builder.size()));
     let [plan, sample, accept, tail, end, repeat] = [(); 6].map(|()| builder.label());
     let totals = Totals::new(&mut builder, parts.len(), problem.options.is_log, Precision::Single);
@@ -99,12 +113,14 @@ pub fn build(problem: &Problem) -> Option<Method> {
     let statuses: Vec<_> = parts.iter().map(|_| builder.single()).collect();
 
     let limits = segments.as_ref().map_or(range, |own| own.0.ends.map(|end| builder.state()[end]));
-    let [origin, first_origin] = [limits, range].map(|[lower, upper]| lower.is_finite().select(lower, upper.finite()));
+    let [origin, first_origin] = [limits, range]
+        .map(|[lower, upper]| if has_pole { x.number(0.0) } else { lower.is_finite().select(lower, upper.finite()) });
     // The origin counts as exact, since the error of a limit is counted apart.
     let (t, s) = (graph.variable(usize::MAX - 1, true), builder.state());
-    let at_origin = substitute(&parts, x, origin);
+    let regular = numerators(&parts, has_pole);
+    let at_origin = substitute(&regular, x, origin);
     let singularity =
-        below(&parts, Value::varies).into_iter().fold(Singularity::none(graph.constant(0.0)), |found, step| {
+        below(&regular, Value::varies).into_iter().fold(Singularity::none(graph.constant(0.0)), |found, step| {
             singular_argument(step)
                 .filter(|_| step.varies())
                 .map_or(found, |argument| found.with(step, at_origin[argument]))
@@ -113,11 +129,15 @@ pub fn build(problem: &Problem) -> Option<Method> {
     let has_tables = segments.as_ref().is_some_and(|own| own.0.has_tables());
     let first_rho =
         if problem.options.task == Task::Gap { Some(RHO_OF_A_GAP) } else { has_tables.then_some(RHO_OF_A_PIECE) };
+    let in_t =
+        |direction| Integrand { is_principal: has_pole, ..integrand(problem, (x, &parts), [origin, direction, t]) };
+    let sensitivity = |limit| {
+        let length = if has_pole { Value::abs(limit) } else { range[1] - range[0] };
+        END_OVER_MEAN / ROUNDING / length.min(first_origin.abs().max(1.0))
+    };
     let row = Ordinary {
-        integrand: integrand(problem, (x, &parts), [origin, s[direction], t]),
-        of_limits: ((errors[lower] + errors[upper])
-            .times(END_OVER_MEAN / ROUNDING / (range[1] - range[0]).min(first_origin.abs().max(1.0))))
-        .narrow(),
+        integrand: in_t(s[direction]),
+        of_limits: (errors[lower].times(sensitivity(lower)) + errors[upper].times(sensitivity(upper))).narrow(),
         sign: upper.lt(lower).select(-1.0, 1.0),
         most_work: problem.options.most_phase.map_or(MOST_WORK, |phase| phase * WORK_PER_RADIAN),
         leg,
@@ -125,6 +145,7 @@ pub fn build(problem: &Problem) -> Option<Method> {
         direction,
         idle_panels,
         singularity,
+        pole,
         limits,
         range,
         segments,
@@ -138,10 +159,11 @@ pub fn build(problem: &Problem) -> Option<Method> {
             (sum, Reduction::Sum, totals.shift.map_or(at_point[part], |shift| (at_point[part] - s[shift]).exp()))
         })
         .collect();
-    let first = integrand(problem, (x, &parts), [origin, first_direction(limits), t]);
-    let is_deferred = graph.any(problem.inputs(graph).chain(places).map(Value::is_nan)) | has_fast_waves;
+    let first = in_t(row.first_direction());
+    let lacks_pole = (singularity.exists | !(range[0].lt(0.0) & range[1].gt(0.0))) & f64::from(has_pole);
+    let is_deferred = graph.any(problem.inputs(graph).chain(places).map(Value::is_nan)) | has_fast_waves | lacks_pole;
     builder.block(start, |s| {
-        s.set(traced_origin, first_origin);
+        s.set(traced_origin, row.pole.as_ref().map_or(first_origin, |pole| pole.place));
         s.set(traced_sign, row.sign);
         row.start(s, &first);
         s.when(is_deferred, |s| s.go(DEFERRED));
@@ -235,7 +257,16 @@ fn first_direction<'g>([lower, upper]: [Value<'g>; 2]) -> Value<'g> {
     (lower.is_finite() | !upper.is_finite()).select(1.0, -1.0)
 }
 
+/// The `parts` times t, if they have a pole at t = 0.
+fn numerators<'g>(parts: &[Value<'g>], has_pole: bool) -> Vec<Value<'g>> {
+    parts.iter().map(|&part| if has_pole { part.arguments()[0] } else { part }).collect()
+}
+
 impl<'g> Ordinary<'g> {
+    fn first_direction(&self) -> Value<'g> {
+        if self.pole.is_some() { self.origin.number(1.0) } else { first_direction(self.limits) }
+    }
+
     /// `first` is the integrand on the first leg, whose direction is not yet in its variable.
     fn start(&self, s: &mut State<'g>, first: &Integrand<'g>) {
         self.leg.totals.start(s);
@@ -252,13 +283,13 @@ impl<'g> Ordinary<'g> {
             s.set(segments.position, self.range[0]);
             return s.go(*next);
         }
-        s.set(self.direction, first_direction(self.limits));
+        s.set(self.direction, self.first_direction());
         self.begin_leg(s, self.singularity);
     }
 
     fn begin_leg(&self, s: &mut State<'g>, origin: Singularity<'g>) {
         s.set(self.idle_panels, 0.0);
-        self.leg.begin(s, self.limits[1] - self.limits[0], origin);
+        self.leg.begin(s, if self.pole.is_some() { self.limits[1] } else { self.limits[1] - self.limits[0] }, origin);
     }
 
     /// Most of a plan folds away for the first panel, which is all that an easy row has.
@@ -279,24 +310,29 @@ impl<'g> Ordinary<'g> {
 
     fn plan(&self, s: &mut State<'g>, integrand: &Integrand<'g>) {
         let (leg, plan) = (&self.leg, self.leg.plan(s, integrand));
+        let regular = numerators(&integrand.parts, integrand.is_principal);
         let errors = rounding::of_samples(integrand, &plan.enclosures);
+        let is_at_pole = s[leg.phase].is(FIRST) & f64::from(integrand.is_principal);
         let (underflows, may_leave_range) = rounding::range(integrand, &plan.enclosures);
         let blur = self.segments.as_ref().map_or(s.number(0.0), |own| s[own.0.blur]);
         let of_ends = (blur * (1.0 / ROUNDING) / (plan.panel.far - plan.panel.near)).narrow();
         let mut is_sound = !(underflows | may_leave_range);
-        for ((error, bound), (&part, (totals, &[_, relative, rest]))) in errors
-            .into_iter()
-            .zip(&plan.bounds)
-            .zip(integrand.parts.iter().zip(leg.totals.parts.iter().zip(&self.samples)))
+        for ((&numerator, bound), (&part, (totals, &[_, relative, rest]))) in
+            regular.iter().zip(&plan.bounds).zip(integrand.parts.iter().zip(leg.totals.parts.iter().zip(&self.samples)))
         {
             // Where f keeps its sign, the panel's value is the integral of |f|.
-            let has_sign = plan.enclosures[part].real.range.has_sign();
+            let has_sign = plan.enclosures[part].real.range.has_sign() & !is_at_pole;
+            let of_divisor = if integrand.is_principal { OF_A_NODE + 1.0 } else { 0.0 };
+            let error = Rounding { relative: errors[numerator].relative + of_divisor, ..errors[numerator] };
+            // The residue and the samples each round.
+            let at_pole = plan.enclosures[numerator].real.logs.high + (LOG_OF_POLE + LN_2);
+            let log_size = is_at_pole.select(at_pole, bound.size);
             let of_size = error.of_greatest + has_sign.select(0.0, error.relative + self.of_limits) + of_ends;
-            let size = (bound.size - totals.shift(s).narrow()).widen().exp_above();
+            let size = (log_size - totals.shift(s).narrow()).widen().exp_above();
             s.set(relative, error.relative + self.of_limits);
             s.set(rest, (of_size * ROUNDING).widen().times(size));
             // A loose enclosure overstates the rounding, and that of a shorter panel is tighter.
-            let is_loose = (bound.size - bound.guess).gt(LOOSE_LOG) & s[leg.refusals].lt(MOST_REFUSALS * 0.5);
+            let is_loose = (log_size - bound.guess).gt(LOOSE_LOG) & s[leg.refusals].lt(MOST_REFUSALS * 0.5);
             let is_overstated = is_loose & s[rest].gt(leg.totals.allowed(s, totals));
             is_sound = is_sound & s[rest].is_finite() & s[relative].is_finite() & !is_overstated;
         }
@@ -315,8 +351,16 @@ impl<'g> Ordinary<'g> {
 
     fn accept(&self, s: &mut State<'g>) {
         let (is_sampled, mut is_large) = (s[NODES].gt(0.0), s.number(0.0));
-        for (part, &[sum, relative, rest]) in self.leg.totals.parts.iter().zip(&self.samples) {
+        for (at, (part, &[sum, relative, rest])) in self.leg.totals.parts.iter().zip(&self.samples).enumerate() {
             let value = is_sampled.select(s[sum] * s[SCALE].abs(), 0.0);
+            if let Some(pole) = &self.pole {
+                s.when(is_sampled & s[self.leg.phase].is(FIRST), |s| {
+                    let correction = pole.residues[at] * s[self.direction] * finite_part_of_pole(s);
+                    s.add(part.sum, correction);
+                    s.add(part.rounding, correction.abs() * (s[relative] * ROUNDING).widen());
+                    s.add(part.rounding, s[rest] * s[SCALE].abs().log().abs());
+                });
+            }
             s.add(part.sum, value);
             s.add(part.mass, value.abs());
             is_large = is_large | value.abs().gt(s[part.mass] * LARGE_SHARE);
@@ -383,7 +427,9 @@ impl<'g> Ordinary<'g> {
 
     fn has_second_leg(&self, s: &State<'g>) -> Value<'g> {
         let is_whole_line = self.limits[0].is(f64::NEG_INFINITY) & self.limits[1].is(f64::INFINITY);
-        is_whole_line & s[self.direction].gt(0.0) & f64::from(self.segments.is_none())
+        (is_whole_line | f64::from(self.pole.is_some()))
+            & s[self.direction].gt(0.0)
+            & f64::from(self.segments.is_none())
     }
 
     /// Takes the second leg of the whole line, or else another pass if that can help.
@@ -399,7 +445,10 @@ impl<'g> Ordinary<'g> {
             totals.repeat(s);
         });
         self.start_pass(s);
-        s.when(has_second_leg, |s| s.set(self.direction, -1.0));
+        s.when(has_second_leg, |s| {
+            s.set(self.direction, -1.0);
+            self.pole.iter().for_each(|_| self.leg.begin(s, -self.limits[0], self.singularity));
+        });
         s.when(!has_second_leg & !can_help, |s| s.go(DEFERRED));
     }
 }

@@ -19,7 +19,7 @@ const MOST_FEATURES: usize = 16;
 const LEAST_WIDTH: f64 = 1e-11;
 
 /// The constant and the slope.
-type Line<'g> = [Value<'g>; 2];
+pub type Line<'g> = [Value<'g>; 2];
 
 pub struct Segments<'g> {
     /// The integrand on the present segment.
@@ -40,7 +40,7 @@ pub struct Segments<'g> {
     tables: Vec<(Knots<'g>, Line<'g>, [Variable; 5])>,
 }
 
-fn line<'g>(step: Value<'g>, known: &Facts<Option<Line<'g>>>) -> Option<Line<'g>> {
+pub fn line<'g>(step: Value<'g>, known: &Facts<Option<Line<'g>>>) -> Option<Line<'g>> {
     let [a, b, _] = step.arguments();
     // Nothing is folded, so that the rounding stays on record.
     let joined = |op, p: Value<'g>, q: Value<'g>| match (op, p.literal(), q.literal()) {
