@@ -75,8 +75,6 @@ pub use cuda::{Gpu, GpuInfo, survey as gpus};
 pub use error::{Error, FormulaError, Result};
 pub use formula::{Formula, MAX_FORMULA_BYTES, MAX_NESTING, MAX_PARAMETERS, MAX_PARTS, Outputs};
 // For the Python package.
-#[doc(hidden)]
-pub use formula::{Argument, Probe, composite::functions};
 pub use math::{
     adaptive::{Integral, Status, Tolerance, Trace, TracedPanel},
     array::{Array, Element, ElementType, Output},
@@ -87,4 +85,9 @@ pub use math::{
     strided::{Axis, Strided},
     table::{Interpolation, MAX_KNOTS, Table},
     watch::watched,
+};
+#[doc(hidden)]
+pub use {
+    api::probe::NestedProbe,
+    formula::{Argument, Probe, composite::functions},
 };

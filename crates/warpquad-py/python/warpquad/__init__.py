@@ -13,6 +13,7 @@ from ._devices import devices
 from ._integrand import Integrand, Opaque, compile, opaque
 from ._integrate import fixed_quad, gauss_legendre, quad, quad_vec
 from ._legendre import legendre, moments, reconstruct
+from ._nested import dblquad, nquad, tplquad
 from ._result import IntegrationWarning, Result
 from ._running import cumulative_quad
 from ._select import select
@@ -32,15 +33,18 @@ __all__ = [
     "compile",
     "cumsum",
     "cumulative_quad",
+    "dblquad",
     "devices",
     "fixed_quad",
     "gauss_legendre",
     "legendre",
     "moments",
+    "nquad",
     "opaque",
     "quad",
     "quad_vec",
     "reconstruct",
     "select",
     "sum",
+    "tplquad",
 ]

@@ -11,10 +11,12 @@ import numpy as np
 from . import _core
 from ._checks import refuse_constants
 from ._sampler import Sampler
-from ._tracing import modes
+from ._tracing import inner, modes
 from ._tracing.call import Call
 from ._tracing.check import TYPICAL, WHOLE_LINE
 from ._tracing.errors import TraceError
+from ._tracing.swaps import stand_in
+from ._tracing.trace import Trace
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,9 +99,9 @@ def bind(
     there is a list of `shapes` to add that to.
     """
     if isinstance(func, str):
-        return (func, args if type(args) is dict else _by_name(args, (func, *limits), None), {})
+        return (func, args if type(args) is dict else arguments_by_name(args, (func, *limits), None), {})
     if isinstance(func, Integrand):
-        named = _by_name(args, (func.text, *limits), func.parameters)
+        named = arguments_by_name(args, (func.text, *limits), func.parameters)
         in_limits = {name for limit in limits if isinstance(limit, str) for name in _core.names(limit)}
         if unknown := sorted(named.keys() - in_limits - {*func.parameters}):
             raise TypeError(f"`{unknown[0]}` is not among the compiled parameters: {', '.join(func.parameters)}")
@@ -107,7 +109,7 @@ def bind(
     if not callable(func):
         raise TypeError(f"`func` must be a formula or a function, not {type(func).__name__}")
 
-    positional, keywords = ([None], dict(args)) if isinstance(args, Mapping) else ([None, *_as_tuple(args)], {})
+    positional, keywords = ([None], dict(args)) if isinstance(args, Mapping) else ([None, *as_tuple(args)], {})
     # Only arrays vary from row to row. Anything else reaches the function as it is.
     slots: dict[int | str, str] = {0: "x"}
     operands, labels = {}, {}
@@ -139,7 +141,19 @@ def bind(
     return (text, rows | trace.captured, labels | dict.fromkeys(trace.captured, "a captured array"))
 
 
-def _as_tuple(args: Any) -> tuple[Any, ...]:
+def inside(trace: Trace, func: Function, args: Any) -> Callable[[Any], Any]:
+    """With its arguments, as a function of a stand-in that belongs to the trace of another integrand."""
+    if isinstance(func, str | Integrand):
+        text, values, _ = bind(func, args)
+        return inner.as_function(trace, str(text), values)
+    if isinstance(func, Opaque):
+        trace.refuse("an opaque function inside an integrand")
+    function = stand_in(func.pyfunc if isinstance(func, np.vectorize) else func)
+    positional, named = ((), args) if isinstance(args, Mapping) else (as_tuple(args), {})
+    return lambda x: function(x, *positional, **named)
+
+
+def as_tuple(args: Any) -> tuple[Any, ...]:
     return args if isinstance(args, tuple) else (args,)
 
 
@@ -159,12 +173,12 @@ def _label(func: Callable[..., Any], key: int | str) -> str:
     return f"args[{key - 1}]" + (f" ({code.co_varnames[key]})" if code and key < code.co_argcount else "")
 
 
-def _by_name(args: Any, formulas: Sequence[object], order: Sequence[str] | None) -> dict[str, Any]:
-    if not (values := _as_tuple(args)):
+def arguments_by_name(args: Any, formulas: Sequence[object], order: Sequence[str] | None, known: Container[str] = ()) -> dict[str, Any]:
+    if not (values := as_tuple(args)):
         return {}
     if isinstance(args, Mapping):
         return dict(args)
-    used = {name: None for text in formulas if isinstance(text, str) for name in _core.names(text) if name != "x"}
+    used = {name: None for text in formulas if isinstance(text, str) for name in _core.names(text) if name != "x" and name not in known}
     if hasattr(args, "columns"):
         return {name: args[name] for name in used if name in args.columns}
     names = list(used) if order is None else order

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,15 +14,22 @@ from ._arrays.libraries import packages_of
 from ._arrays.resident import Ready, resident
 from ._arrays.space import Options, Space
 from ._checks import CONSTANTS, count, refuse_constants
-from ._integrand import Bound, Function, bind
+from ._integrand import Bound, Function, bind, inside
 from ._outputs import Outputs, outputs_of, with_real_operands
 from ._result import Result
 from ._sampler import Sampler
+from ._tracing import inner
+from ._tracing.arrays import Array
+from ._tracing.check import is_checking
+from ._tracing.errors import Enclosed
+from ._tracing.trace import Trace
 from ._tracing.tracer import Tracer
 
 # rtol, atol and the most evaluations.
 Wanted = tuple[float, float, int]
 MOST_EVALUATIONS = 1_000_000
+# What an integral gets that a function makes while its trace is checked.
+IN_A_CHECK = (1e-10, 0.0, 20_000)
 RESERVED = frozenset({"x", *CONSTANTS})
 LIMITS = {"_lower": "a (the lower limit)", "_upper": "b (the upper limit)"}
 # The most points that an opaque function gets at once from a fixed rule.
@@ -112,28 +119,68 @@ def quad(
         max_evaluations = count("max_evaluations", max_evaluations)
     wanted = (rtol if epsrel is None else epsrel, atol if epsabs is None else epsabs, max_evaluations)
     cuts = () if points is None else break_points(points)
-    bound = bind(func, args, (a, b, *cuts))
-    if not (cuts or full_output) and weight is device is threads is None and type(bound[0]) is str:
-        compiled = _adaptive((bound[0], "_lower", "_upper", (), None, log, principal))
-        if one := compiled.run_one(a, b, bound[1], wanted):
-            if one[3] >= _result.FIRST_FAILURE:
-                _result.warn_of_failures(one[3])
-            return Result(functools.partial(_result.part_of_one, one))
-        if not progress and (ready := _resident(a, b, bound[1])):
-            (library, gpu, card, rows), outputs = ready, outputs_of(bound[0])
-            records = library.empty((*rows[1], *outputs.axes, _result.WORDS), "float64", gpu)
-            if failures := compiled.run(card, rows, wanted, library.lend(records)):
-                _result.warn_of_records(library.to_host(records), outputs)
-            return Result(functools.partial(_result.part_of_records, records, outputs, failures > 0))
-    problem, operands = pose(bound, a, b, cuts, log, principal or weight == "cauchy")
+    try:
+        if type(a) is Tracer or type(b) is Tracer:
+            raise Enclosed((a if type(a) is Tracer else b).trace)
+        bound, is_checked = bind(func, args, (a, b, *cuts)), is_checking.get()
+        if not (cuts or full_output or is_checked) and weight is device is threads is None and type(bound[0]) is str:
+            compiled = _adaptive((bound[0], "_lower", "_upper", (), None, log, principal))
+            if one := compiled.run_one(a, b, bound[1], wanted):
+                if one[3] >= _result.FIRST_FAILURE:
+                    _result.warn_of_failures(one[3])
+                return Result(functools.partial(_result.part_of_one, one))
+            if not progress and (ready := _resident(a, b, bound[1])):
+                (library, gpu, card, rows), outputs = ready, outputs_of(bound[0])
+                records = library.empty((*rows[1], *outputs.axes, _result.WORDS), "float64", gpu)
+                if failures := compiled.run(card, rows, wanted, library.lend(records)):
+                    _result.warn_of_records(library.to_host(records), outputs)
+                return Result(functools.partial(_result.part_of_records, records, outputs, failures > 0))
+        problem, operands = pose(bound, a, b, cuts, log, principal or weight == "cauchy")
+        if weight is not None:
+            problem = _weighted(problem, operands, weight, wvar)
+    except Enclosed as enclosed:
+        trace = enclosed.trace
+    else:
+        wanted, options = (IN_A_CHECK, Options("cpu")) if is_checked else (wanted, Options(device, threads, progress))
+        run = functools.partial(integrate, problem, wanted, options, operands)
+        if full_output:
+            return _result.in_full(run)
+        return Result(functools.partial(getattr, _result.in_full(run))) if is_checked else run()
+    if log or principal:
+        trace.refuse("an integral in log space, or a principal value, inside an integrand")
+    result = inner_quad(trace, inside(trace, func, args), (a, b), weight, wvar)
+    return _result.FullResult(result, []) if full_output else result
+
+
+def _weighted(problem: Problem, operands: dict[str, Any], weight: str, wvar: Any) -> Problem:
+    if isinstance(problem.integrand, Sampler):
+        raise ValueError("an opaque function takes no `weight`; write it into the function")
+    text, values = _weights.spelled(weight, wvar, problem.lower, problem.upper)
+    _refuse_tracers(values)
+    operands |= values
+    return problem._replace(weight=text, labels=problem.labels | dict.fromkeys(values, "wvar"))
+
+
+def inner_quad(trace: Trace, function: Callable[[Any], Any], limits: Sequence[Any], weight: str | None, wvar: Any) -> Result:
+    """An integral that becomes a part of the formula which `trace` is writing."""
+    if weight == "cauchy" or any(isinstance(limit, str) for limit in limits):
+        trace.refuse("a principal value, or a limit that is a formula, inside an integrand")
+    integrand = function
     if weight is not None:
-        if isinstance(problem.integrand, Sampler):
-            raise ValueError("an opaque function takes no `weight`; write it into the function")
-        text, values = _weights.spelled(weight, wvar, problem.lower, problem.upper)
-        problem = problem._replace(weight=text, labels=problem.labels | dict.fromkeys(values, "wvar"))
-        operands |= values
-    run = functools.partial(integrate, problem, wanted, Options(device, threads, progress), operands)
-    return _result.in_full(run) if full_output else run()
+        text, values = _weights.spelled(weight, wvar, "_lower", "_upper")
+        factor = inner.as_function(trace, text, values | dict(zip(LIMITS, limits, strict=True)))
+
+        def integrand(x: Any) -> Any:
+            value = function(x)
+            return [own * factor(x) for own in value] if isinstance(value, tuple | list) else value * factor(x)
+
+    return Result(inner.parts_of_result(trace, integrand, limits).__getitem__)
+
+
+def _refuse_tracers(operands: dict[str, Any]) -> None:
+    for value in operands.values():
+        if type(value) is Tracer or type(value) is Array:
+            raise Enclosed(value.trace)
 
 
 def break_points(points: Iterable[Any]) -> tuple[Any, ...]:
@@ -242,9 +289,8 @@ def pose(
         cuts.append(point if isinstance(point, str) else f"_point{at}")
         if not isinstance(point, str):
             operands[cuts[-1]], labels[cuts[-1]] = point, f"points[{at}]"
+    _refuse_tracers(operands)
     for name, value in operands.items():
-        if type(value) is Tracer:
-            value.trace.refuse("an integral inside an integrand")
         if isinstance(value, (int, float)):
             operands[name] = float(value)
     outputs = Outputs() if isinstance(integrand, Sampler) else outputs_of(integrand)

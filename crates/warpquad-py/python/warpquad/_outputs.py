@@ -21,6 +21,10 @@ class Outputs(NamedTuple):
     def axes(self) -> tuple[int, ...]:
         return (self.parts,) if self.number > 1 or self.is_complex else ()
 
+    @property
+    def nan(self) -> complex:
+        return complex(np.nan, np.nan) if self.is_complex else np.nan
+
     def arranged(self, parts: Any, name: str = "value") -> Any:
         """Joins the halves of a complex result, and puts the outputs along a first axis."""
         if self.number == 1 and not self.is_complex:

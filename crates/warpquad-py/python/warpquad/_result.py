@@ -165,7 +165,7 @@ def part_of_records(records: Any, outputs: Outputs, has_failures: bool, name: st
     if name == "status":
         return STATUSES[library.to_host(codes) if library else codes]
     is_ok = codes < FIRST_FAILURE
-    return is_ok if name == "ok" else module.where(is_ok, outputs.arranged(records[..., 0]), float("nan"))
+    return is_ok if name == "ok" else module.where(is_ok, outputs.arranged(records[..., 0]), outputs.nan)
 
 
 def part_of_lazy_records(records: Any, outputs: Outputs, name: str) -> Any:
@@ -176,7 +176,7 @@ def part_of_lazy_records(records: Any, outputs: Outputs, name: str) -> Any:
         return field("code").map_blocks(STATUSES.take, dtype=STATUSES.dtype)
     if name in ("ok", "value"):
         is_ok = field("code") < FIRST_FAILURE
-        return is_ok if name == "ok" else np.where(is_ok, field("estimate"), np.nan)
+        return is_ok if name == "ok" else np.where(is_ok, field("estimate"), outputs.nan)
     return field(name) > 0 if name == "proved" else field(name)
 
 

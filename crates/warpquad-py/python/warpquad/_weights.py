@@ -24,5 +24,5 @@ def spelled(weight: str, wvar: Any, lower: str, upper: str) -> tuple[str, dict[s
             f"the weight {weight!r} needs `wvar`: {'two exponents' if is_pair else 'a number or an array'}"
         )
     ends = f"_a = min({lower}, {upper}); _b = max({lower}, {upper}); " if is_pair else ""
-    values = (float(own) if isinstance(own, int | float) else own for own in (wvar if is_pair else (wvar,)))
+    values = (float(own) if type(own) is int or type(own) is bool else own for own in (wvar if is_pair else (wvar,)))
     return ends + _SPELLINGS[weight], {f"_wvar{at}": own for at, own in enumerate(values)}

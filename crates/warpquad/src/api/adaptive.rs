@@ -10,15 +10,15 @@ use super::{
 use crate::{
     cpu::{self, Cpu, adaptive::USUAL_EVALUATIONS},
     error::{Error, Result},
-    formula::{Formula, Outputs, VARIABLE},
-    kinds::{solver::Solver, waves::Waves},
+    formula::{Formula, Outputs},
+    kinds::Kind,
     math::{
-        adaptive::{Integral, Stages, Tolerance, Trace},
+        adaptive::{Integral, Tolerance, Trace},
         array::Output,
         integrate::{INTEGRAND, LOWER, UPPER},
         rows::{Column, Rows},
     },
-    quadrature::{Options, Problem, Task},
+    quadrature::{Options, Task},
 };
 
 /// All that defines an integral. Every text is a formula, and only the first two may use `x`.
@@ -63,23 +63,20 @@ impl<'a> Definition<'a> {
         if self.is_log && integrand.outputs().is_complex {
             return Err(integrand.error("in log space the formula must be real").into());
         }
+        if self.is_principal && integrand.has_integrals() {
+            return Err(integrand.error("a principal value cannot be taken of a formula with integral(...)").into());
+        }
         if self.is_log && (self.is_principal || self.weight.is_some()) {
             return Err(Error::Input(
                 "in log space there is no principal value and no weight, since f must keep its sign".into(),
             ));
         }
         if let Some(weight) = self.weight.map(Formula::parse).transpose()? {
-            weight.check_single()?;
+            weight.check_single().and(weight.check_flat())?;
             *integrand = integrand.clone().times(&weight);
         }
         Ok(formulas)
     }
-}
-
-#[derive(Debug, Clone)]
-enum Kind {
-    Plain(Arc<Solver>),
-    Waves(Arc<Waves>),
 }
 
 /// The integral of a formula over `x`, with each row adapting on its own: compiled once, run on any rows and device.
@@ -133,7 +130,7 @@ impl Quad {
 
     /// Any integral.
     pub fn of(definition: &Definition) -> Result<Self> {
-        Ok(Self::of_compiled(Compiled::of(definition.formulas()?, Some(VARIABLE))?, definition, Task::Integral))
+        Ok(Self::of_compiled(Compiled::nested(definition.formulas()?, vec![])?, definition, Task::Integral))
     }
 
     pub(super) fn of_compiled(
@@ -143,17 +140,8 @@ impl Quad {
     ) -> Self {
         let (formulas, parameters) = (compiled.formulas(), &compiled.tape.parameters);
         let options = Options { task, is_log, is_principal, most_phase: None };
-        let plain = || Kind::Plain(Solver::new(Problem::new(formulas, parameters, options)).into());
-        let kind = Waves::new(formulas, parameters, options).map_or_else(plain, |waves| Kind::Waves(waves.into()));
+        let kind = Kind::new(formulas, parameters, options);
         Self { compiled: compiled.into(), kind, is_log, is_principal, tolerance: Tolerance::default() }
-    }
-
-    /// The solver that every row meets first on a CPU.
-    fn first(&self) -> &Solver {
-        match &self.kind {
-            Kind::Plain(solver) => solver,
-            Kind::Waves(waves) => waves.first(false),
-        }
     }
 
     /// The same to another tolerance. Nothing is compiled again.
@@ -181,7 +169,7 @@ impl Quad {
     /// The share of a job's time to give [`Device::for_work`], which is less for a kernel that is slow to compile.
     pub fn share_of_work(&self) -> f64 {
         const USUAL_STEPS: f64 = 3000.0;
-        let problem = &self.first().job.problem;
+        let problem = &self.kind.first().job.problem;
         (USUAL_STEPS / problem.ordinary().unwrap_or_else(|| problem.general()).machine.steps() as f64).min(1.0)
     }
 
@@ -202,13 +190,13 @@ impl Quad {
             }
         }
         let evaluations = tried.iter().map(|integral| f64::from(integral.evaluations)).sum::<f64>() / TRIED_ROWS as f64;
-        Ok(1e-9 * evaluations * self.first().job.evaluation_cost())
+        Ok(1e-9 * evaluations * self.kind.first().job.evaluation_cost())
     }
 
     /// The share of work of a row that takes one short panel.
     pub(super) fn least_seconds(&self) -> f64 {
         const LEAST_EVALUATIONS: f64 = 8.0;
-        1e-9 * LEAST_EVALUATIONS * self.share_of_work() * self.first().job.evaluation_cost()
+        1e-9 * LEAST_EVALUATIONS * self.share_of_work() * self.kind.first().job.evaluation_cost()
     }
 
     /// The first part of one row, on the CPU.
@@ -273,11 +261,7 @@ impl Quad {
         columns: &[Column],
         (out, counts): (Output<Integral>, bool),
     ) -> Result<usize> {
-        match &self.kind {
-            _ if out.len == 0 => Ok(0),
-            Kind::Plain(solver) => solver.run((backend, Stages::All), tolerance, columns, (out, counts)),
-            Kind::Waves(waves) => waves.integrate(backend, tolerance, columns, out),
-        }
+        self.kind.run(backend, tolerance, columns, (out, counts))
     }
 
     /// Integrates one row on the CPU, and tells how, for its first part. The columns must be on the host.
@@ -285,19 +269,19 @@ impl Quad {
         let (cpu, columns) = (Cpu::default(), self.host_columns(rows, row)?);
         let [lower, upper] = [LOWER, UPPER]
             .map(|end| cpu::integrate::tabulate(&cpu, &self.compiled.program, (&columns, row), end, &[0.0])[0]);
-        let trace = match &self.kind {
-            Kind::Plain(solver) => cpu::adaptive::trace(&cpu, &solver.job, self.tolerance, &columns, row),
-            Kind::Waves(waves) => {
-                Trace { integral: self.one_row(&columns, row)?, ..waves.trace(&cpu, self.tolerance, &columns, row)? }
-            }
+        let trace =
+            Trace { integral: self.one_row(&columns, row)?, ..self.kind.trace(&cpu, self.tolerance, &columns, row)? };
+        let limits = match trace.cuts[..] {
+            [first, .., last] if (lower - upper).is_nan() => [first, last],
+            _ => [lower.min(upper), lower.max(upper)],
         };
-        let limits = [lower.min(upper), lower.max(upper)];
         Ok(Trace { limits, cuts: if trace.cuts.is_empty() { limits.into() } else { trace.cuts }, ..trace })
     }
 
-    /// One row's integrand at some points, as it is written. The columns must be on the host.
+    /// One row's integrand at some points, as it is written. The columns must be on the host, and it must hold no integral.
     pub fn integrand(&self, rows: &Rows, row: usize, points: &[f64]) -> Result<Vec<f64>> {
         let columns = self.host_columns(rows, row)?;
+        self.formulas()[INTEGRAND].check_flat()?;
         Ok(cpu::integrate::tabulate(&Cpu::default(), &self.compiled.program, (&columns, row), INTEGRAND, points))
     }
 

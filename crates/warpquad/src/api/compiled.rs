@@ -3,7 +3,7 @@
 use crate::{
     cpu::Program,
     error::{Error, Result},
-    formula::{Formula, Tape, VARIABLE},
+    formula::{Formula, Tape, VARIABLE, parameter},
     math::{
         integrate::{LOWER, UPPER},
         rows::{Column, Rows, Values},
@@ -36,6 +36,18 @@ impl Compiled {
     pub fn with_parameters(formulas: Vec<Formula>, variable: Option<&str>, first: Vec<String>) -> Result<Self> {
         let tape = Tape::with_parameters(&formulas.iter().collect::<Vec<_>>(), variable, first)?;
         Ok(Self { formulas, program: Program::new(&tape), tape })
+    }
+
+    /// The same for the adaptive method. In the tape, an inner integral is NaN.
+    pub fn nested(formulas: Vec<Formula>, mut parameters: Vec<String>) -> Result<Self> {
+        if !formulas.iter().any(Formula::has_integrals) {
+            return Self::with_parameters(formulas, Some(VARIABLE), parameters);
+        }
+        for name in formulas.iter().flat_map(Formula::names).filter(|&name| name != VARIABLE) {
+            parameter(&mut parameters, name)?;
+        }
+        let flat = formulas.iter().map(Formula::without_integrals).collect();
+        Ok(Self { formulas, ..Self::with_parameters(flat, Some(VARIABLE), parameters)? })
     }
 
     /// An integrand, its limits and any break points.

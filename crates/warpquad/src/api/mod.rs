@@ -7,6 +7,7 @@ pub mod device;
 pub mod integrate;
 pub mod legendre;
 pub mod moments;
+pub mod probe;
 mod product;
 pub mod reconstruct;
 pub mod results;

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     cpu::{self, Program},
     error::{Error, Result},
-    formula::{Formula, Outputs, Tape, VARIABLE, expr::Term},
+    formula::{Formula, Outputs, Tape, expr::Term},
     kinds::{
         running::{LEAST_DENSE_POINTS, Lines},
         solver::{Downloads, Gathered, Solver, on_host},
@@ -57,7 +57,7 @@ impl RunningQuad {
     /// The upper limit is a formula for the points, such as the name of their column.
     pub fn of(definition: &Definition) -> Result<Self> {
         let mut formulas = definition.formulas()?;
-        let compiled = Compiled::of(formulas.clone(), Some(VARIABLE))?;
+        let compiled = Compiled::nested(formulas.clone(), vec![])?;
         let parameters = &compiled.tape.parameters;
         let limit =
             |at: usize| Tape::with_parameters(&[&formulas[at]], None, parameters.clone()).map(|own| Program::new(&own));
@@ -65,11 +65,7 @@ impl RunningQuad {
         for (at, name) in [LOWER, UPPER].into_iter().zip(GAP) {
             formulas[at] = Formula::of_terms(vec![Term::Name(0)], &[name], [0].into_iter());
         }
-        let gaps = Quad::of_compiled(
-            Compiled::with_parameters(formulas, Some(VARIABLE), parameters.clone())?,
-            definition,
-            Task::Gap,
-        );
+        let gaps = Quad::of_compiled(Compiled::nested(formulas, parameters.clone())?, definition, Task::Gap);
         let options = Options { task: Task::Series, ..Options::default() };
         let series = Solver::new(Problem::new(gaps.formulas(), gaps.parameters(), options)).into();
         Ok(Self { compiled, gaps, series, limits })
@@ -143,8 +139,9 @@ impl RunningQuad {
         let fit = |tolerance, columns: &[Column], out: &mut [Integral]| {
             self.series.run((&backend, Stages::Ordinary), tolerance, columns, (out.into(), false)).map(drop)
         };
-        let has_series =
-            || !self.gaps.is_log && !self.gaps.is_principal && self.series.job.problem.ordinary().is_some();
+        let is_plain =
+            !self.gaps.is_log && !self.gaps.is_principal && !self.formulas().iter().any(Formula::has_integrals);
+        let has_series = || is_plain && self.series.job.problem.ordinary().is_some();
         let lines = Lines {
             columns,
             starts: &starts,

@@ -119,6 +119,10 @@ impl Program {
         program.point_cost = tape.cost(Stage::Point) + 0.2;
         program
     }
+
+    pub fn outputs(&self) -> usize {
+        self.outputs.len()
+    }
 }
 
 /// One thread's slots for a program.

@@ -63,6 +63,25 @@ pub fn tabulate(
     values
 }
 
+/// Each output of a program without a variable, in each of the `rows`. The inputs after the columns are `further` ones.
+pub fn tabulate_inputs(
+    program: &Program,
+    (columns, rows): (&[Column], &[usize]),
+    further: impl Fn(usize, usize) -> f64,
+) -> Vec<Vec<f64>> {
+    let mut evaluator = Evaluator::with_lanes(program, Cpu::default().level, columns, rows.len().clamp(1, BLOCK));
+    let mut outputs = vec![Vec::with_capacity(rows.len()); program.outputs()];
+    for (start, rows) in (0..).step_by(BLOCK).zip(rows.chunks(BLOCK)) {
+        evaluator.load_parameters(rows.len(), |input, values| match columns.get(input) {
+            Some(column) if column.is_table() => values.fill(input as f64),
+            Some(column) => values.iter_mut().zip(rows).for_each(|(value, &row)| *value = column.at(row)),
+            None => values.iter_mut().zip(start..).for_each(|(value, at)| *value = further(input - columns.len(), at)),
+        });
+        outputs.iter_mut().enumerate().for_each(|(at, values)| values.extend(&evaluator.output(at)[..rows.len()]));
+    }
+    outputs
+}
+
 /// The first outputs of a program without a variable, for each of so many rows.
 pub fn of_rows<const COUNT: usize>(program: &Program, columns: &[Column], rows: usize) -> Vec<[f64; COUNT]> {
     let (mut evaluator, mut values) =

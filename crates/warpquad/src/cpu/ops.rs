@@ -211,7 +211,8 @@ fn read_table(op: Op, points: Block, column: &Column, out: Block) {
             Op::TableCurve => table.derivative(2, u),
             Op::TableIndex => table.index(u) as f64,
             Op::TableKnot => table.knot(u),
-            _ => table.0[u as usize],
+            // A spare lane may ask for any word.
+            _ => table.0.get(u as usize).copied().unwrap_or(f64::NAN),
         }));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{function::Op, suggest};
+use super::{function::Op, nested::InnerIntegral, suggest};
 use crate::error::{FormulaError, Result};
 
 /// The most real values that an integrand may have. A complex output counts as two.
@@ -19,10 +19,12 @@ pub enum Term {
     /// An index into the formula's free names.
     Name(usize),
     Apply(Op, Vec<usize>),
+    /// One part of it. The imaginary part follows the real one. No tape holds these; see `nested`.
+    Integral(InnerIntegral, usize),
 }
 
 /// The terms of a real or a complex value.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Value {
     pub real: usize,
     pub imaginary: Option<usize>,
@@ -53,6 +55,8 @@ pub struct Name {
     /// Where it first appears.
     pub span: Range<usize>,
     pub is_table: bool,
+    /// It is only the variable of inner integrals, and needs no value.
+    pub is_bound: bool,
 }
 
 /// A formula, checked for syntax. It is written as in Python and evaluated in f64.
@@ -89,7 +93,7 @@ impl Outputs {
 impl Formula {
     /// The names that need a value, in order of first appearance.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.names.iter().map(|name| name.text.as_str())
+        self.names.iter().filter(|name| !name.is_bound).map(|name| name.text.as_str())
     }
 
     /// Whether `name` stands for a [`Table`](crate::Table) here.
@@ -123,6 +127,12 @@ impl Formula {
         })
     }
 
+    /// Only the adaptive method can do an inner integral.
+    pub(crate) fn check_flat(&self) -> Result<()> {
+        let message = "integral(...) can stand only in the integrand or the limits of an integral to a tolerance";
+        if self.has_integrals() { Err(self.error(message).into()) } else { Ok(()) }
+    }
+
     /// Only an integrand may have more than one real value.
     pub(crate) fn check_single(&self) -> Result<()> {
         match self.outputs() {
@@ -136,7 +146,10 @@ impl Formula {
 
     /// One that no text spells, with real `outputs`.
     pub(crate) fn of_terms(terms: Vec<Term>, names: &[&str], outputs: impl Iterator<Item = usize>) -> Self {
-        let names = names.iter().map(|&text| Name { text: text.into(), span: 0..0, is_table: false }).collect();
+        let names = names
+            .iter()
+            .map(|&text| Name { text: text.into(), span: 0..0, is_table: false, is_bound: false })
+            .collect();
         let outputs = outputs.map(Value::real).collect();
         Self { text: String::new(), terms, complex_terms: vec![], outputs, span: 0..0, names, summed_together: vec![] }
     }
@@ -162,7 +175,7 @@ impl Formula {
             self.terms.push(Term::Apply(Op::Multiply, vec![*part, start + weight.outputs[0].real]));
             *part = self.terms.len() - 1;
         }
-        self
+        self.with_bound_names()
     }
 
     /// A formula of one value: the part whose number is the new parameter `chooser`.
@@ -175,7 +188,7 @@ impl Formula {
             let is_chosen = push(Term::Apply(Op::Equal, vec![name, number]));
             result = push(Term::Apply(Op::Where, vec![is_chosen, part, result]));
         }
-        single.names.push(Name { text: chooser.into(), span: self.span.clone(), is_table: false });
+        single.names.push(Name { text: chooser.into(), span: self.span.clone(), is_table: false, is_bound: false });
         Self { outputs: vec![Value::real(result)], ..single }
     }
 
@@ -186,7 +199,7 @@ impl Formula {
 
     /// An error with a caret under the first use of `name`, if the formula has it.
     pub(crate) fn error_at(&self, name: &str, message: &str) -> Option<FormulaError> {
-        let found = self.names.iter().find(|own| own.text == name)?;
+        let found = self.names.iter().find(|own| own.text == name && !own.is_bound)?;
         Some(FormulaError::new(&self.text, found.span.clone(), message))
     }
 

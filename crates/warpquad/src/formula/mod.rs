@@ -8,6 +8,7 @@ pub mod expr;
 mod function;
 mod lex;
 mod loops;
+pub mod nested;
 mod parse;
 mod polynomials;
 mod probe;
@@ -23,7 +24,7 @@ pub use function::Op;
 pub use loops::Loop;
 pub use parse::{MAX_FORMULA_BYTES, MAX_NESTING};
 pub use probe::{Argument, Probe};
-pub use tape::{Id, MAX_PARAMETERS, Node, Stage, Tape};
+pub use tape::{Id, MAX_PARAMETERS, Node, Stage, Tape, parameter};
 
 /// The variable of integration.
 pub const VARIABLE: &str = "x";

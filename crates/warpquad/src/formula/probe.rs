@@ -27,13 +27,16 @@ pub enum Argument<'a> {
 #[derive(Debug)]
 pub struct Probe<'a> {
     formula: &'a Formula,
-    arguments: &'a [Argument<'a>],
+    arguments: Vec<Argument<'a>>,
     values: Vec<f64>,
 }
 
 impl<'a> Probe<'a> {
-    /// It panics later if there are too few `arguments`.
-    pub fn new(formula: &'a Formula, arguments: &'a [Argument<'a>]) -> Self {
+    /// A name that is left without one of the `arguments` is NaN, and so is an inner integral.
+    pub fn new(formula: &'a Formula, arguments: &[Argument<'a>]) -> Self {
+        let mut given = arguments.iter().copied();
+        let arguments = formula.names.iter().map(|name| if name.is_bound { None } else { given.next() });
+        let arguments = arguments.map(|own| own.unwrap_or(Argument::Number(f64::NAN))).collect();
         Self { formula, arguments, values: Vec::with_capacity(formula.terms.len()) }
     }
 
@@ -144,6 +147,7 @@ impl<'a> Probe<'a> {
     fn value(&self, term: &Term, (x, datum): (f64, usize), mut step: impl FnMut(Op, f64) -> f64) -> f64 {
         match term {
             Term::Number(number) => *number,
+            Term::Integral(..) => f64::NAN,
             Term::Name(name) => match self.arguments[*name] {
                 Argument::Variable => x,
                 Argument::Number(number) => number,

@@ -180,6 +180,7 @@ impl Compiler {
             values.push(match term {
                 Term::Number(number) => Err(*number),
                 Term::Name(index) => leaves[*index],
+                Term::Integral(..) => unreachable!("routines have none"),
                 Term::Apply(op, terms) => match [0, 1, 2].map(|at| values[terms[at.min(terms.len() - 1)]]) {
                     [Err(a), Err(b), Err(c)] => Err(op.apply([a, b, c])),
                     mut arguments => {

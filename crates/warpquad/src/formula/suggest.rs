@@ -7,6 +7,9 @@ pub fn for_function(name: &str) -> String {
     let lower = name.to_lowercase();
     let elsewhere = match lower.as_str() {
         "pow" | "power" => return "; write a**b".into(),
+        "int" | "integrate" | "quad" | "integral" => {
+            return "; an inner integral is integral(f, y, lower, upper)".into();
+        }
         "ln" => "log",
         "fabs" => "abs",
         "re" => "real",

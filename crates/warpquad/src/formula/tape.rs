@@ -66,6 +66,7 @@ impl Tape {
         let mut builder = Builder::default();
         let mut outputs = Vec::new();
         for formula in formulas {
+            formula.check_flat()?;
             let mut leaves = Vec::new();
             for name in formula.names() {
                 let leaf = if Some(name) == variable { Node::Variable } else { parameter(&mut parameters, name)? };
@@ -76,6 +77,7 @@ impl Tape {
                 ids.push(match term {
                     Term::Number(value) => builder.constant(*value),
                     Term::Name(index) => leaves[*index],
+                    Term::Integral(..) => unreachable!("it is flat"),
                     Term::Apply(op, terms) => builder.apply(*op, &terms.iter().map(|&t| ids[t]).collect::<Vec<_>>()),
                 });
             }
@@ -165,7 +167,7 @@ impl Tape {
     }
 }
 
-pub(super) fn parameter(parameters: &mut Vec<String>, name: &str) -> Result<Node> {
+pub fn parameter(parameters: &mut Vec<String>, name: &str) -> Result<Node> {
     if let Some(index) = parameters.iter().position(|known| known == name) {
         return Ok(Node::Parameter(index));
     }

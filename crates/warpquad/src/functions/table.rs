@@ -32,6 +32,10 @@ impl<'g> Knots<'g> {
             .map(|word| self.read(Op::TableHeader, word))
     }
 
+    pub fn value_at_knot(self, index: Value<'g>) -> Value<'g> {
+        self.read(Op::TableHeader, self.count() + index * 4.0 + header::LEN as f64)
+    }
+
     pub fn steepest(self) -> Value<'g> {
         self.header(header::STEEPEST)
     }

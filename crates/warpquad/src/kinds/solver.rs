@@ -1,8 +1,10 @@
 //! A problem on either back end, and rows that are gathered on the host for it.
 
+use std::sync::OnceLock;
+
 use crate::{
     api::device::Backend,
-    cpu::{self, adaptive::Job},
+    cpu::{self, Cpu, adaptive::Job},
     cuda::{self, Gpu, adaptive::History},
     error::Result,
     math::{
@@ -105,6 +107,45 @@ pub fn on_host<T>(out: Output<Integral>, change: impl FnOnce(&mut [Integral]) ->
     gpu.read(address, bytemuck::cast_slice_mut(&mut results))?;
     let outcome = change(&mut results)?;
     gpu.write(address, bytemuck::cast_slice(&results)).map(|()| outcome)
+}
+
+/// Rows that one thread takes at once, with their rough nanoseconds each; and those that it takes for a GPU.
+#[derive(Clone, Copy)]
+pub struct Shares {
+    pub on_a_thread: usize,
+    pub row_cost: f64,
+    pub on_a_gpu: usize,
+}
+
+/// Has the host's threads `finish` the rows from some start on, given the columns on the host. Unless all `are_deferred`,
+/// a first stage has marked those that are. Gives how many results are failures.
+pub fn finish_deferred(
+    backend: &Backend,
+    (columns, out, parts): (&[Column], Output<Integral>, usize),
+    (shares, are_deferred): (Shares, bool),
+    finish: impl Fn(&Backend, &[Column], usize, &mut [Integral]) -> Result<()> + Sync,
+) -> Result<usize> {
+    let (downloads, failure, rows) = (Downloads::of(columns)?, OnceLock::new(), out.len / parts);
+    let columns = &downloads.columns(columns);
+    let (host, at_once) = match backend {
+        Backend::Cpu(cpu) => (*cpu, cpu.share_of(rows).min(shares.on_a_thread)),
+        Backend::Gpu(_) => (&Cpu::default(), shares.on_a_gpu),
+    };
+    // Few rows cannot keep the threads busy, but their own rows can.
+    let inner = || if rows < 4 * host.threads() { host.clone() } else { host.on_this_thread() };
+    on_host(out, |out| {
+        if are_deferred {
+            out.fill(Integral::DEFERRED);
+        }
+        host.for_each_piece(out, (at_once * parts, at_once as f64 * shares.row_cost), inner, |cpu, start, out| {
+            let backend = if matches!(backend, Backend::Gpu(_)) { backend } else { &Backend::Cpu(cpu) };
+            if let Some(Err(error)) = failure.get().is_none().then(|| finish(backend, columns, start / parts, out)) {
+                _ = failure.set(error);
+            }
+        });
+        Ok(Integral::failures(out))
+    })
+    .and_then(|failures| failure.into_inner().map_or(Ok(failures), Err))
 }
 
 /// Some rows of columns on the host, side by side. A row may come many times.

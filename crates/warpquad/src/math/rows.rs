@@ -151,6 +151,10 @@ impl Column<'_> {
         }
     }
 
+    pub fn is_table(&self) -> bool {
+        matches!(self.values, Values::Table(_))
+    }
+
     /// The GPU that holds the values.
     pub fn gpu(&self) -> Option<usize> {
         self.values.array()?.place.gpu()

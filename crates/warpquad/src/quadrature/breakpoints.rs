@@ -17,7 +17,7 @@ pub const MANY_STEPS: usize = 100;
 const SHALLOW: usize = 6;
 
 /// A part of the integrand whose change marks a breakpoint.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Watch<'g> {
     Sign(Value<'g>),
     SignOfSlope(Value<'g>),
@@ -25,6 +25,20 @@ pub enum Watch<'g> {
     Whole(Value<'g>),
     /// The step reads a table.
     Knot(Value<'g>),
+}
+
+impl<'g> Watch<'g> {
+    pub fn step(self) -> Value<'g> {
+        let (Self::Sign(step) | Self::SignOfSlope(step) | Self::Whole(step) | Self::Knot(step)) = self;
+        step
+    }
+
+    /// The same watch on another step.
+    pub fn with(mut self, other: Value<'g>) -> Self {
+        let (Self::Sign(step) | Self::SignOfSlope(step) | Self::Whole(step) | Self::Knot(step)) = &mut self;
+        *step = other;
+        self
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -137,9 +151,7 @@ impl<'g> Breakpoints<'g> {
         }
         found.watches.retain(|&watch| match watch {
             Watch::SignOfSlope(step) if is_deep(step) => false,
-            Watch::Sign(step) | Watch::SignOfSlope(step) | Watch::Whole(step) | Watch::Knot(step) => {
-                !step.is_per_datum()
-            }
+            _ => !watch.step().is_per_datum(),
         });
         found
     }

@@ -78,6 +78,14 @@ pub fn continued<'g>(
     around: Surroundings<'g>,
 ) -> Facts<Continued<'g>> {
     let mut continuation = Continuation { integrand, enclosures, around, known: Facts::new() };
+    let of_others = integrand.of_others();
+    for step in integrand.steps().into_iter().filter(|&step| of_others.get(step).is_some()) {
+        let real = enclosures[step].real;
+        let region = Region { angle: real.range.has_sign().select(0.0, f64::INFINITY), ..Region::constant(real) };
+        continuation
+            .known
+            .set(step, Continued { region, factored: Factored::of(region), is_meromorphic: step.number(1.0) });
+    }
     dependent(integrand).into_iter().for_each(|own| continuation.narrow(own));
     integrand.parts.iter().for_each(|&part| _ = continuation.of(part));
     continuation.known

@@ -8,11 +8,16 @@ use crate::{
 
 /// The derivative of the `roots`, and of all that they are made of, by the variable.
 pub fn slopes<'g>(roots: &[Value<'g>]) -> Facts<Value<'g>> {
+    slopes_by(roots, |_| true)
+}
+
+/// The same by those of several variables that are meant.
+pub fn slopes_by<'g>(roots: &[Value<'g>], is_meant: impl Fn(Value<'g>) -> bool) -> Facts<Value<'g>> {
     Facts::of(&below(roots, Value::varies), |value, slopes| {
         let [a, b, c] = value.arguments();
         match value.op() {
             _ if !value.varies() => value.number(0.0),
-            None => value.number(1.0),
+            None => value.number(is_meant(value).into()),
             Some(op) if is_choice(op) => apply(op, &[a, slopes[b], slopes[c]]),
             Some(Op::Negate) => -slopes[a],
             Some(Op::Total) => slopes[a].total(b),

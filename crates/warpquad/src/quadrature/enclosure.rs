@@ -287,6 +287,9 @@ impl<'a, 'g> Enclosures<'a, 'g> {
     /// At one point, with no care for the branch at a breakpoint.
     pub fn at(integrand: &'a Integrand<'g>, t: Value<'g>) -> Facts<Enclosure<'g>> {
         let mut at_point = Self::new(integrand, Interval::point(t));
+        for &(other, panel) in &integrand.others {
+            at_point.known.set(other, Enclosure::variable(Interval::point(panel.lookout(integrand.precision))));
+        }
         integrand.parts.iter().for_each(|&part| _ = at_point.of(part, None));
         at_point.known
     }
@@ -294,6 +297,9 @@ impl<'a, 'g> Enclosures<'a, 'g> {
     /// On a panel. A dependent step is also bounded by its limits at the two ends and the range of its derivative.
     pub fn on(integrand: &'a Integrand<'g>, t: Interval<'g>) -> Self {
         let mut panel = Self::new(integrand, t);
+        for &(other, own) in &integrand.others {
+            panel.known.set(other, Enclosure::variable(own.ends(integrand.precision)));
+        }
         let mut ends = [t.low, t.high].map(|end| Self::new(integrand, Interval::point(end)));
         for Dependent { step, slope, is_product } in dependent(integrand) {
             let bounded = |real: Real<'g>| if is_product { real.logs } else { real.range };

@@ -1,7 +1,7 @@
 //! An integrand as a function of the distance t from an origin, and the type of number in which it is bounded.
 
-use super::complex::ComplexSteps;
-use crate::symbolic::{Facts, Interval, Real, Value, below};
+use super::{complex::ComplexSteps, panel::Panel};
+use crate::symbolic::{Facts, Interval, Real, Value, below, moving_with};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Precision {
@@ -52,9 +52,24 @@ pub struct Integrand<'g> {
     /// Enclosures of the constants that may have left the range of f64.
     pub constants: Facts<Real<'g>>,
     pub complex: ComplexSteps<'g>,
+    /// Further variables, each of which may be anywhere on its panel.
+    pub others: Vec<(Value<'g>, Panel<'g>)>,
 }
 
 impl<'g> Integrand<'g> {
+    pub fn new(parts: Vec<Value<'g>>, t: Value<'g>, precision: Precision) -> Self {
+        let (constants, complex) = (Facts::new(), ComplexSteps::default());
+        Self { parts, t, precision, is_log: false, is_principal: false, constants, complex, others: vec![] }
+    }
+
+    /// The steps that vary with the other variables alone.
+    pub fn of_others(&self) -> Facts<()> {
+        let moves = (!self.others.is_empty()).then(|| moving_with(&self.parts, self.t));
+        let steps =
+            moves.iter().flat_map(|moves| self.steps().into_iter().filter(|&step| step.varies() && !moves[step]));
+        Facts::of(&steps.collect::<Vec<_>>(), |_, _| ())
+    }
+
     /// In order, down to the constants.
     pub fn steps(&self) -> Vec<Value<'g>> {
         below(&self.parts, Value::varies)

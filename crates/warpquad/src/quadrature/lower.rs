@@ -31,6 +31,7 @@ pub fn lower_with<'g>(
         values.push(match term {
             Term::Number(number) => graph.constant(*number),
             Term::Name(index) => leaves[*index],
+            Term::Integral(..) => unreachable!("a nest takes these out"),
             Term::Apply(op, terms) => step(*op, &terms.iter().map(|&term| values[term]).collect::<Vec<_>>()),
         });
         while let Some(complex) = complex_terms.next_if(|complex| complex.terms.end == values.len()) {

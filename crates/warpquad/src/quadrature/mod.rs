@@ -3,14 +3,18 @@
 //! `lower` puts the formula in a graph. On a `panel`, `enclosure` bounds it on the real line and `continuation` on an
 //! ellipse, which gives the nodes that a rule needs; `tail` bounds all the rest. `leg` is the loop over the panels, and
 //! `totals` shares out the tolerance. `ordinary` makes a small machine of these, with discs for `complex` steps.
-//! `general` adds `breakpoints`, the
-//! `local` form of the integrand at each, sharp estimates of `noise`, and `extended` exponents. `quiet` is a third
-//! machine, which finds where a wave need not be sampled.
+//! `general` adds `breakpoints`, the `local` form of the integrand at each, sharp estimates of `noise`, and `extended`
+//! exponents.
+//!
+//! Three further machines serve other kinds of integral: `quiet` finds where a wave need not be sampled, `series` fits
+//! a short range, and `cubature` does smooth double and triple integrals. For the rest of those, `projection` gives the
+//! outer breakpoints.
 
 mod breakpoints;
 mod collect;
 mod complex;
 mod continuation;
+mod cubature;
 mod dependency;
 mod derivative;
 mod double_double;
@@ -26,6 +30,7 @@ mod ordinary;
 mod panel;
 mod plateau;
 mod polynomial;
+mod projection;
 mod quiet;
 mod rounding;
 mod series;
@@ -37,6 +42,8 @@ mod trace;
 
 use std::sync::OnceLock;
 
+pub use cubature::RULES;
+pub use projection::Outline;
 pub use quiet::Stretch;
 pub use series::TERMS as SERIES_TERMS;
 pub use trace::{Observed, Tracer};
@@ -87,6 +94,10 @@ pub enum Task {
     Search,
     /// A Legendre series on a short range. It has only the ordinary stage.
     Series,
+    /// An integral inside another.
+    Inner,
+    /// One that holds others, and whose last parameter is [`RULES`]. It has only the ordinary stage.
+    Cubature,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -128,6 +139,7 @@ impl Problem {
         let build = || match self.options.task {
             Task::Search => None,
             Task::Series => series::build(self),
+            Task::Cubature => cubature::build(self),
             _ => ordinary::build(self),
         };
         self.ordinary.get_or_init(build).as_ref()

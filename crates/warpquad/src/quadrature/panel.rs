@@ -75,9 +75,18 @@ impl<'g> Panel<'g> {
         self.octaves.gt(0.0)
     }
 
+    pub fn ends(self, precision: Precision) -> Interval<'g> {
+        Interval { low: self.near, high: self.far }.each(|end| precision.of(end).abs())
+    }
+
+    pub fn lookout(self, precision: Precision) -> Value<'g> {
+        let (half, Surroundings { panel: ends, is_log, .. }) = self.surroundings(precision, self.near.number(1.0));
+        is_log.select(ends.low.sqrt() * ends.high.sqrt(), ends.low + half * (2.0 * LOOKOUT)).abs()
+    }
+
     /// Half the width in its own variable, and the region of t on the ellipse `rho`.
     pub fn surroundings(self, precision: Precision, rho: Value<'g>) -> (Value<'g>, Surroundings<'g>) {
-        let panel = Interval { low: self.near, high: self.far }.each(|end| precision.of(end).abs());
+        let panel = self.ends(precision);
         let [octaves, is_log, rho] = [self.octaves, self.is_log(), rho].map(|own| precision.of(own));
         let half = is_log.select(octaves * (0.5 * LN_2), precision.of(self.far - self.near) * 0.5).up();
         // The ellipse reaches `overhang` past each end, and `lift` off the axis.
@@ -96,10 +105,10 @@ impl<'g> Panel<'g> {
         let log_width = integrand.precision.log((self.far - self.near).abs()).high;
         let log_factor = Interval::point(half * (CONSTANT / (rho.square() - 1.0))).log().high;
 
-        let lookout = is_log.select(ends.low.sqrt() * ends.high.sqrt(), ends.low + half * (2.0 * LOOKOUT)).abs();
+        let lookout = self.lookout(integrand.precision);
         let at_lookout = Enclosures::at(integrand, lookout);
         let extent = (half * is_log.select(lookout, 1.0)).log() + LN_2;
-        let degrees = degrees(&integrand.steps());
+        let degrees = degrees(integrand);
         let is_quotient =
             |step: &Value| step.op() == Some(Op::Divide) && step.arguments().iter().all(|own| own.varies());
         let has_quotient = integrand.steps().iter().any(is_quotient);
@@ -142,14 +151,18 @@ impl<'g> Panel<'g> {
 impl Integrand<'_> {
     /// Whether each part is a polynomial between its breakpoints, which one rule integrates exactly.
     pub fn is_polynomial(&self) -> bool {
-        let degrees = degrees(&self.steps());
+        let degrees = degrees(self);
         self.parts.iter().all(|&part| degrees[part].is_some())
     }
 }
 
 /// The degree that each step has at most wherever it is smooth, if it is a polynomial that a rule can match.
-fn degrees(steps: &[Value]) -> Facts<Option<usize>> {
-    Facts::of(steps, |step, degrees: &Facts<Option<usize>>| {
+fn degrees(integrand: &Integrand) -> Facts<Option<usize>> {
+    let of_others = integrand.of_others();
+    Facts::of(&integrand.steps(), |step, degrees: &Facts<Option<usize>>| {
+        if of_others.get(step).is_some() {
+            return Some(0);
+        }
         let Some(op) = step.op().filter(|_| step.varies()) else { return Some(usize::from(step.varies())) };
         let [a, b, c] = step.arguments().map(|argument| degrees[argument]);
         let degree = match op {

@@ -21,7 +21,7 @@ use super::{
 use crate::{
     math::adaptive::{Integral, Status},
     symbolic::{
-        Facts, Graph, Interval, Region, Select, Value,
+        Graph, Interval, Region, Select, Value,
         machine::{Builder, DONE, Label, State, Variable},
         substitute,
     },
@@ -148,7 +148,7 @@ pub fn build(problem: &Problem) -> Method {
     let [mode, found] = [(); 2].map(|()| builder.single());
     let [position, passed, reached, from, first_window, last_window, work] = [(); 7].map(|()| builder.size());
     let search = Search {
-        integrand: integrand(t, [amplitudes, &[*phase, slope, *guard]].concat()),
+        integrand: Integrand::new([amplitudes, &[*phase, slope, *guard]].concat(), t, Precision::Double),
         parts: (parts.into_iter())
             .map(|(ids, [seen, last, mass, size, error], word)| Part {
                 amplitudes: ids.map(|id| Value { graph, id }),
@@ -185,18 +185,6 @@ pub fn build(problem: &Problem) -> Method {
         .chain(search.parts.iter().flat_map(|part| [part.size, part.mass].map(|own| [own, part.error, part.word])))
         .collect();
     Method { results, work, observed: None, machine: builder.finish(problem.parameters.len(), None) }
-}
-
-fn integrand<'g>(t: Value<'g>, parts: Vec<Value<'g>>) -> Integrand<'g> {
-    Integrand {
-        parts,
-        t,
-        precision: Precision::Double,
-        is_log: false,
-        is_principal: false,
-        constants: Facts::new(),
-        complex: Default::default(),
-    }
 }
 
 impl<'g> Search<'g> {
@@ -370,7 +358,7 @@ impl<'g> Search<'g> {
         let sizes: Vec<_> = self.parts.iter().flat_map(|part| part.amplitudes.map(|own| own / self.phase[1])).collect();
         let changes = slopes(&sizes);
         let variations: Vec<_> = sizes.iter().map(|&size| changes[size].abs()).collect();
-        let all = integrand(self.integrand.t, [&sizes[..], &variations].concat());
+        let all = Integrand::new([&sizes[..], &variations].concat(), self.integrand.t, Precision::Double);
         let tails = Tails::from(&all, t, zero, infinity);
         let (mut words, mut is_bounded) = (vec![], s.number(1.0));
         for ((part, sizes), variations) in self.parts.iter().zip(sizes.chunks(2)).zip(variations.chunks(2)) {

@@ -7,7 +7,7 @@ use crate::{
     math::adaptive::Status,
     symbolic::{
         Value,
-        machine::{Builder, State, Variable, slot},
+        machine::{Builder, DONE, State, Variable, slot},
     },
 };
 
@@ -27,6 +27,8 @@ const PLAIN_NODES: f64 = 15.0;
 const LEAST_RHO: f64 = 1.7;
 /// A panel's error is about e to this power below the whole pass's.
 const PANEL_LOG: f64 = 3.8;
+/// A small machine defers a row that needs more passes than this.
+const MOST_SMALL_PASSES: f64 = 3.0;
 /// What is added to a status to say that its row is proved.
 pub const PROVED: f64 = 65536.0;
 
@@ -73,7 +75,7 @@ impl Part {
 
     /// Takes in the logarithm of what a panel seems to hold.
     pub fn raise_guess<'g>(&self, s: &mut State<'g>, log: Value<'g>, integrand: &Integrand<'g>) {
-        if integrand.is_polynomial() {
+        if integrand.is_polynomial() && integrand.others.is_empty() {
             return;
         }
         let is_known = log.is_finite();
@@ -151,6 +153,38 @@ impl Totals {
         let least = self.parts.iter().map(share).fold(s.number(1.0), Value::least);
         s.add(self.passes, 1.0);
         self.start_pass(s, least);
+    }
+
+    /// Whether every part is within the tolerance, in a small machine. The next two are for one as well.
+    pub fn are_met<'g>(&self, s: &State<'g>) -> Value<'g> {
+        s.graph().all(self.parts.iter().map(|part| {
+            let error = s[part.truncation] + s[part.rounding];
+            error.le(tolerance(s, (s[part.sum].abs() - error).max(0.0)))
+        }))
+    }
+
+    /// Leaves each part's value in its sum, and its error in its truncation.
+    pub fn conclude<'g>(&self, s: &mut State<'g>, sign: Value<'g>, statuses: &[Variable]) {
+        for (part, &status) in self.parts.iter().zip(statuses) {
+            let error = s[part.truncation] + s[part.rounding];
+            let [value, error, own] = part.result(s, [s[part.sum] * sign, error, s.number(code(Status::Ok))]);
+            s.set(part.sum, value);
+            s.set(part.truncation, error);
+            s.set(status, own + PROVED);
+        }
+        s.go(DONE);
+    }
+
+    /// Starts again, and gives whether that can help.
+    pub fn aim_again<'g>(&self, s: &mut State<'g>) -> Value<'g> {
+        let is_attainable =
+            |part: &Part| (s[part.rounding] * 2.0).lt(tolerance(s, s[part.sum].abs() + s[part.truncation]));
+        let can_help = s.graph().all(self.parts.iter().map(is_attainable)) & s[self.passes].lt(MOST_SMALL_PASSES - 1.0);
+        for part in &self.parts {
+            s.set(part.aim, self.next_aim(s, part, s[part.truncation] + s[part.rounding], s[part.rounding]));
+        }
+        self.repeat(s);
+        can_help
     }
 
     /// The pass aims at this `share` of the integral of |f|.

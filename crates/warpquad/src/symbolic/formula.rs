@@ -10,6 +10,7 @@ pub fn values_of<'g>(graph: &'g Graph, formula: &Formula, leaf: impl Fn(&str) ->
         values.push(match term {
             Term::Number(number) => graph.constant(*number),
             Term::Name(index) => leaves[*index],
+            Term::Integral(..) => unreachable!("a nest takes these out"),
             Term::Apply(op, terms) => verbatim(*op, &terms.iter().map(|&term| values[term]).collect::<Vec<_>>()),
         });
     }

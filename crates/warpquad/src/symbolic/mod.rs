@@ -25,7 +25,10 @@ pub use interval::Interval;
 pub use real::{Real, least_log_of_difference};
 pub use region::Region;
 pub use rounding::Rounding;
-pub use walk::{Facts, below, is_choice, is_steep, is_step_function, may_underflow, substitute};
+pub use tape::tape;
+pub use walk::{
+    Facts, below, is_choice, is_steep, is_step_function, may_underflow, moving_with, substitute, with_values,
+};
 
 /// The most by which rounding to nearest changes a number, over the number.
 pub const ROUNDING: f64 = f64::EPSILON / 2.0;

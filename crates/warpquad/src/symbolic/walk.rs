@@ -83,3 +83,22 @@ pub fn substitute<'g>(roots: &[Value<'g>], old: Value<'g>, new: Value<'g>) -> Fa
 pub fn is_choice(op: Op) -> bool {
     matches!(op, Op::Where | Op::Either | Op::Pick)
 }
+
+/// The `roots`, with a value in place of each of some steps.
+pub fn with_values<'g>(roots: &[Value<'g>], values: &[(Value<'g>, Value<'g>)]) -> Vec<Value<'g>> {
+    let given = |step: Value<'g>| values.iter().find(|own| own.0 == step).map(|own| own.1);
+    let done = Facts::of(&below(roots, |step| step.varies() && given(step).is_none()), |step, done: &Facts<Value>| {
+        given(step).unwrap_or_else(|| match step.op().filter(|_| step.varies()) {
+            Some(op) => verbatim(op, &step.arguments().map(|own| done[own])[..op.arity()]),
+            None => step,
+        })
+    });
+    roots.iter().map(|&root| done[root]).collect()
+}
+
+/// Whether each step of the `roots` depends on one of several variables.
+pub fn moving_with<'g>(roots: &[Value<'g>], variable: Value<'g>) -> Facts<bool> {
+    Facts::of(&below(roots, Value::varies), |step, moves| {
+        step == variable || (step.varies() && step.op().is_some() && step.arguments().iter().any(|&own| moves[own]))
+    })
+}

@@ -1,7 +1,7 @@
 //! `warpquad integrate --plot`: gathers what to draw while the rows go by.
 
 use anyhow::{Result, ensure};
-use warpquad::{Argument, Device, Formula, Integral, Probe, Quad, Rows, Tolerance};
+use warpquad::{Argument, Device, Formula, Integral, NestedProbe, Quad, Rows, Tolerance};
 
 use super::{Arguments, parts};
 use crate::{
@@ -128,10 +128,11 @@ impl<'a> Plot<'a> {
             Some(&(_, value)) => Argument::Number(value),
             None => input.function(name).map_or(Argument::Variable, Argument::Table),
         };
-        let at =
-            |formula: &Formula, x: f64| Probe::new(formula, &formula.names().map(argument).collect::<Vec<_>>()).at(x);
+        let probes = self.formulas.iter().map(NestedProbe::new).collect::<warpquad::Result<Vec<_>>>()?;
+        let unknown = || vec![f64::NAN; self.formulas[0].outputs().parts()];
+        let at = |formula: usize, x: f64| probes[formula].at(&argument, x).unwrap_or_else(|_| unknown());
         let (names, is_log) = (parts::names(self.formulas[0].outputs()), self.arguments.log);
-        let mut f = Integrand { titles: self.titles(input), names: &names, is_log, at: &|x| at(&self.formulas[0], x) };
+        let mut f = Integrand { titles: self.titles(input), names: &names, is_log, at: &|x| at(0, x) };
         let mut state = |results: Vec<String>| {
             let named = names
                 .iter()
@@ -141,7 +142,7 @@ impl<'a> Plot<'a> {
         };
         let Some((quad, tolerance)) = quad else {
             state(self.values[..names.len()].iter().map(|&value| format!("integral {}", label(value, 17))).collect());
-            let limits = [1, 2].map(|limit| at(&self.formulas[limit], 0.0)[0]);
+            let limits = [1, 2].map(|limit| at(limit, 0.0)[0]);
             return plot::nodes(&f, limits, self.arguments.nodes.unwrap_or(0));
         };
         let row = input

@@ -1,6 +1,7 @@
 """A trace is a claim about a function. Here the function is called on plain numbers, and must agree with the formula."""
 
 import contextlib
+import contextvars
 import functools
 import math
 import sys
@@ -26,6 +27,8 @@ MANY = 4096
 PLAIN_SAMPLES = 3
 WHOLE_LINE = (-math.inf, math.inf)
 
+# While this holds, a real call is being checked, and an integral that it makes is quiet, close and brief.
+is_checking = contextvars.ContextVar("is_checking", default=False)
 _probe = functools.lru_cache(maxsize=256)(_core.Probe)
 
 
@@ -79,6 +82,14 @@ def mismatch(claim: Claim) -> Mismatch | None:
             except Exception:  # noqa: BLE001, S110
                 pass
         return next(_mismatches(claim), None)
+
+
+def mismatch_with_integrals(claim: Claim) -> Mismatch | None:
+    token = is_checking.set(True)
+    try:
+        return mismatch(claim)
+    finally:
+        is_checking.reset(token)
 
 
 def gives_one_number(claim: Claim) -> bool:

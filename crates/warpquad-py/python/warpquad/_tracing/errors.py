@@ -1,6 +1,7 @@
 """What a trace refuses."""
 
 import linecache
+from typing import Any
 
 
 class TraceError(TypeError):
@@ -25,3 +26,10 @@ def consumed_whole(place: str = "") -> TraceError:
 def place_of(file: str, number: int) -> str:
     line = linecache.getline(file, number).strip()
     return f" in `{line}` ({file}, line {number})" if line else f" in {file}, line {number}"
+
+
+class Enclosed(BaseException):
+    """A call has met a stand-in from the trace of an integrand that makes that call. No user's handler should catch this."""
+
+    def __init__(self, trace: Any) -> None:
+        self.trace = trace

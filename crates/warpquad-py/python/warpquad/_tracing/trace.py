@@ -1,5 +1,6 @@
 """One trace: its steps, its parameters, and its way through every branch."""
 
+import itertools
 import math
 import numbers
 import sys
@@ -14,7 +15,7 @@ from .._arrays.libraries import dtype_name
 from . import arrays, check, handlers
 from .arrays import Array
 from .call import Call
-from .errors import ConsumesArrays, TooManyWays, TraceError, consumed_whole, place_of
+from .errors import ConsumesArrays, Enclosed, TooManyWays, TraceError, consumed_whole, place_of
 from .literals import caller, is_literal
 from .spellings import FLAT, KINKED, NUMPY, WHERE
 from .spent import Spent, SpentArray, set_class
@@ -33,6 +34,7 @@ _LOGICAL_IN_NUMPY = (WHERE, *(NUMPY[name] for name in ("add", "multiply", "minim
 _PYTHON_NUMBERS = (float, int, bool, complex)
 _SHORT_FLOATS = ("float16", "float32", "complex64")
 _ADVICE = "wq.opaque(f) runs any function on the CPU, where it can only be sampled"
+_serials = itertools.count()
 
 
 class _SpentOperand(Exception):
@@ -46,6 +48,8 @@ class Trace:
         If it `has_data`, each array that the function meets is taken element by element, and is no axis of the batch.
         """
         self.has_data, self.takes_arrays = has_data, False
+        # Of two traces that meet, the earlier encloses the other.
+        self._serial, self._has_integrals = next(_serials), False
         # Whether there has been a stand-in for an array, and the shape of a result that is one.
         self.has_elements = False
         self.result_shape: tuple[int, ...] = ()
@@ -71,8 +75,9 @@ class Trace:
         # Whether the function has asked if a stand-in is an array or treated it as one, and whether with any or all.
         self.has_arrays = self.has_any_or_all = False
 
-        # The rest is about the present call: its outcomes so far, how many numbers it has used, and its stand-ins.
-        self._route, self._numbers_met = "", 0
+        # The rest is about the present call: its outcomes so far, how many numbers it has used, the variable of the
+        # last integral that it has met, and its stand-ins.
+        self._route, self._numbers_met, self._variable = "", 0, ""
         self.tracers: list[Tracer] = []
         self.arrays: list[Array] = []
         self._frame: FrameType | None = None
@@ -185,7 +190,7 @@ class Trace:
     def word(self, value: Any) -> str:
         if type(value) is Tracer:
             if value.trace is not self:
-                value.trace.refuse("an integral inside an integrand")
+                raise Enclosed(self if self._serial < value.trace._serial else value.trace)
             return value.word
         if type(value) is Spent:
             raise _SpentOperand
@@ -235,6 +240,21 @@ class Trace:
         self._route += "ny"[outcome := self._path.setdefault(condition, True)]
         return outcome
 
+    def integral(self, integrand: Callable[[Tracer], Any], limits: Sequence[Any]) -> list[Tracer]:
+        """Each output's. The ways through the `integrand` are joined inside it."""
+        name, (lower, upper), self._has_integrals = f"{self._variable}y", map(self.word, limits), True
+        outside = (self._route, self._frame, self._raised, self.result_shape, self.tracers, self.arrays, self._cleanups)
+        self.tracers, self.arrays, self._cleanups = [], [], []
+        try:
+            outputs = self._all_paths(lambda: integrand(Tracer(self, name, SLOPE)), (self._route + name, f"{name}_"))
+        finally:
+            self._route, self._frame, self._raised, self.result_shape, self.tracers, self.arrays, self._cleanups = outside
+        if self.refusal:
+            raise self.refusal
+        self._route, self._numbers_met, self._variable = f"{self._route}({name})", 0, name
+        words = (self._named(f"integral({output}, {name}, {lower}, {upper})") for output in outputs or ["(0/0)"])
+        return [Tracer(self, word, OF_NUMPY | SLOPE | PLATEAU) for word in words]
+
     def formula(
         self,
         call: Call,
@@ -266,7 +286,7 @@ class Trace:
             if self.has_any_or_all or (self.has_arrays and check.gives_one_number(claim)):
                 reason = "a function that captures an array which is not NumPy's, and combines its elements"
                 raise TraceError(f"cannot trace {reason}; pass that array in `args`")
-        elif found := check.mismatch(claim):
+        elif found := (check.mismatch_with_integrals if self._has_integrals else check.mismatch)(claim):
             raise self._contradiction(call, traits, found)
         return text
 
@@ -337,17 +357,21 @@ class Trace:
         """NumPy may have raised at an array of objects where it would not at one of floats."""
         return type(outcome) is str and not (self._has_complaints and self.has_arrays and not self.takes_arrays)
 
-    def _all_paths(self, call: Callable[[], Any]) -> list[str]:
-        """Calls the function once for each way through its conditions, and joins the outputs with ``where``."""
+    def _all_paths(self, call: Callable[[], Any], start: tuple[str, str] = ("", "_")) -> list[str]:
+        """Calls the function once for each way through its conditions, and joins the outputs with ``where``.
+
+        Each call has a `start` for its route, and for the names of its variables of integration.
+        """
         taken: dict[str, list[str]] = {}
         complaints: list[Exception] = []
-        paths = 0
+        paths, settled = 0, len(self._path)
         for _ in range(MOST_PATHS):
+            self._route, self._variable = start
             outputs = self._one_path(call, complaints)
             paths, self._has_complaints = paths + bool(outputs), bool(complaints)
             if self.refusal:
                 return outputs
-            while self._path:
+            while len(self._path) > settled:
                 condition, outcome = self._path.popitem()
                 if outcome:
                     taken[condition], self._path[condition] = outputs, False
@@ -375,7 +399,7 @@ class Trace:
 
         An overflow or the like that the function does not turn into a number is no branch, and has no outputs.
         """
-        self._route, self._numbers_met, self._frame, self._raised = "", 0, sys._getframe(), None
+        self._numbers_met, self._frame, self._raised = 0, sys._getframe(), None
         try:
             result = call()
             if self._raised and isinstance(result, float) and type(result) is not Tracer and not math.isfinite(result):
@@ -389,6 +413,10 @@ class Trace:
             if (is_array or isinstance(result, tuple | list)) and len(result):
                 return [self.word(output) for output in result]
             return [self.word(result)]
+        except Enclosed as enclosed:
+            if enclosed.trace is not self:
+                raise
+            self.refusal = TraceError(f"cannot trace this call of warpquad inside an integrand, only quad; {self._advice}")
         except _SpentOperand:
             raise TraceError(f"cannot trace a result that is kept from an earlier call; {self._advice}") from None
         except Exception as error:

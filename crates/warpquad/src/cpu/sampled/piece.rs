@@ -9,9 +9,11 @@ use super::{
 use crate::math::adaptive::Status;
 
 /// The nodes, the far end and the near end, since a jump can hide outside the last node. A core cannot be sampled at
-/// its near end, and has probes at these shares of its width instead.
-pub const POINTS: usize = NODES + 1 + PROBES.len();
-const PROBES: [f64; 3] = [2e-5, 2e-8, 2e-11];
+/// its near end, and has probes at these shares of its width instead. The last point may be the anchor.
+pub const POINTS: usize = NODES + 2 + PROBES.len();
+const PROBES: [f64; 8] = [2e-5, 2e-8, 2e-11, 2e-15, 2e-21, 2e-30, 2e-43, 2e-60];
+/// A user's own function gets only so many, since it may raise an error beyond them.
+const SHALLOW_PROBES: usize = 3;
 /// Beside an anchor other than 0, points run out. At these distances over its size, steps get short, extrapolation
 /// begins, and splitting ends.
 pub const NEARING: [f64; 3] = [1e-2, 1e-5, 1e-11];
@@ -25,6 +27,23 @@ static AT_NEAR_END: LazyLock<[f64; NODES]> = LazyLock::new(|| {
     let nodes = TABLES.nodes[0];
     nodes.map(|own| nodes.iter().filter(|&&other| other != own).map(|other| other / (other - own)).product())
 });
+
+/// f at one point.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    pub value: f64,
+    /// How far it may be off, beyond its last digit.
+    pub error: f64,
+    /// It is what is left of terms that are this large at least.
+    pub size: f64,
+    pub work: u64,
+}
+
+impl From<f64> for Sample {
+    fn from(value: f64) -> Self {
+        Self { value, error: 0.0, size: value.abs(), work: 1 }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -49,6 +68,10 @@ pub struct Piece {
     pub value: f64,
     pub mass: f64,
     pub error: f64,
+    /// The integrals of the samples' errors and of their sizes.
+    pub inherited: f64,
+    pub size: f64,
+    pub has_deep_probes: bool,
     /// Splitting it would not help.
     pub is_final: bool,
     /// What the row comes to if this open end, which samples cannot get past, leaves too large an error.
@@ -80,6 +103,9 @@ impl Piece {
             value: 0.0,
             mass: 0.0,
             error: f64::INFINITY,
+            inherited: 0.0,
+            size: 0.0,
+            has_deep_probes: false,
             is_final: false,
             if_blocked: Status::Unconverged,
             has_spike: false,
@@ -87,17 +113,31 @@ impl Piece {
         }
     }
 
+    /// How many points after the far end are not the anchor. Those that rounding would put on it are one.
+    fn probes(&self) -> usize {
+        let shares = &PROBES[..if self.has_deep_probes { PROBES.len() } else { SHALLOW_PROBES }];
+        let apart = shares.iter().filter(|&&share| share > self.least_share()).count();
+        if self.role == Role::Core { shares.len().min(apart + 1) } else { 1 }
+    }
+
+    fn least_share(&self) -> f64 {
+        2.0 * f64::EPSILON * self.anchor.abs() / self.panel.far
+    }
+
+    /// How many of its points are wanted.
+    pub fn samples(&self) -> usize {
+        NODES + 1 + self.probes() + usize::from(self.asks_anchor())
+    }
+
     /// The distance and the Jacobian of each point. The anchor itself is evaluated only to check an extrapolation.
     fn places(&self) -> [(f64, f64); POINTS] {
-        let Panel { near, far, octaves } = self.panel;
+        let (Panel { near, far, octaves }, probes) = (self.panel, self.probes());
         let entry = |at: usize| match (at.checked_sub(NODES), octaves) {
             (None, _) => TABLES.nodes[octaves][at],
             (Some(0), 0) => 1.0,
             (Some(0), _) => far / near,
-            _ if at == POINTS - 1 && self.asks_anchor() => 0.0,
-            (Some(probe), _) if near == 0.0 => {
-                PROBES[probe - 1].max(2.0 * f64::EPSILON * self.anchor.abs() / far).min(1.0)
-            }
+            (Some(probe), _) if probe > probes => 0.0,
+            (Some(probe), _) if near == 0.0 => PROBES[probe - 1].max(self.least_share()).min(1.0),
             _ => f64::from(octaves > 0),
         };
         std::array::from_fn(|at| self.panel.place(entry(at)))
@@ -120,7 +160,7 @@ impl Piece {
     /// How much of a core's extrapolated `value` is missing if f levels off at the value that it has at the anchor, as
     /// (t + ε)^-p does. f goes as t^(rate - 1), and so meets that value at a share of the core.
     pub fn shortfall(&self, values: &[f64; POINTS], value: f64) -> f64 {
-        let (rate, rise) = (values[NODES] * self.panel.far / value, values[POINTS - 1] / values[NODES]);
+        let (rate, rise) = (values[NODES] * self.panel.far / value, values[self.samples() - 1] / values[NODES]);
         let is_levelled = self.asks_anchor() && rise > 1.0 && rise.is_finite() && rate < 1.0;
         if is_levelled { 2.0 * value.abs() * libm::pow(rise, rate / (rate - 1.0)) } else { 0.0 }
     }
@@ -130,14 +170,18 @@ impl Piece {
     }
 
     /// Takes in f at the points.
-    pub fn judge(&mut self, values: &[f64; POINTS]) -> Outlook {
-        let (places, points) = (self.places(), self.points());
+    pub fn judge(&mut self, samples: &[Sample; POINTS]) -> Outlook {
+        let (places, points, values) = (self.places(), self.points(), &samples.map(|own| own.value));
         let terms: [f64; NODES] = std::array::from_fn(|at| values[at] * places[at].1);
         let weigh =
             |weights: &[f64; NODES], terms: [f64; NODES]| terms.iter().zip(weights).map(|(a, b)| a * b).sum::<f64>();
         let [value, last, second_last, earlier, second_earlier] =
             TABLES.weights.each_ref().map(|row| weigh(row, terms));
         (self.value, self.mass) = (value, weigh(&TABLES.weights[0], terms.map(f64::abs)));
+        let integral = |of: fn(&Sample) -> f64| {
+            weigh(&TABLES.weights[0], std::array::from_fn(|at| of(&samples[at]) * places[at].1))
+        };
+        (self.inherited, self.size) = (integral(|own| own.error), integral(|own| own.size));
         let (last, earlier) = (last.abs() + second_last.abs(), earlier.abs() + second_earlier.abs());
         // No formula vouches for smoothness here, so coefficients that seem to fall are not trusted to go on.
         let estimate = 3.0 * (last + earlier);
@@ -147,8 +191,8 @@ impl Piece {
         let (gap, at_near) = (TABLES.nodes[0][0], weigh(&AT_NEAR_END, terms));
         // A probe speaks for the stretch out to the point before it.
         let surprise = |at: usize, expected: f64, stretch: f64| {
-            Some(2.0 * stretch * (values[at] * places[at].1 - expected).abs())
-                .filter(|size| size.is_finite())
+            Some(2.0 * stretch * ((values[at] * places[at].1 - expected).abs() - samples[at].error * places[at].1))
+                .filter(|size| size.is_finite() && *size > 0.0)
                 .unwrap_or(0.0)
         };
         let at_probe = |(at, stretch): (usize, f64)| {
@@ -156,14 +200,11 @@ impl Piece {
             surprise(at, at_near + (terms[0] - at_near) * share / gap, stretch)
         };
         let unseen = surprise(NODES, weigh(&AT_NEAR_END, mirrored), gap)
-            + (NODES + 1..POINTS - usize::from(self.asks_anchor()))
-                .zip([gap, PROBES[0], PROBES[1]])
-                .map(at_probe)
-                .sum::<f64>();
+            + (NODES + 1..).zip([gap].into_iter().chain(PROBES)).take(self.probes()).map(at_probe).sum::<f64>();
 
         // Each point is rounded, which moves f by its slope.
         let jitter: f64 = (1..NODES).map(|at| (values[at] - values[at - 1]).abs() * points[at].abs()).sum();
-        let noise = f64::EPSILON * (4.0 * self.mass + 0.5 * jitter);
+        let noise = f64::EPSILON * (4.0 * self.mass + 0.5 * jitter) + self.inherited;
         let is_shortest = self.panel.far - self.panel.near <= 512.0 * f64::EPSILON * points[0].abs();
         (self.error, self.is_final) = (estimate + unseen + noise, estimate + unseen <= 8.0 * noise || is_shortest);
         self.has_spike = terms.windows(5).any(|five| five[2].abs() > SPIKE * five[0].abs().max(five[4].abs()));

@@ -1,9 +1,9 @@
 //! One row's pieces. Each round splits all those with more than their share of the error.
 
 use super::panel::Panel;
-use super::piece::{NEARING, Outlook, POINTS, Piece, Role};
+use super::piece::{NEARING, Outlook, POINTS, Piece, Role, Sample};
 use crate::math::{
-    adaptive::{Integral, Status, Tolerance},
+    adaptive::{Integral, ROUNDING_SHARE, Status, Tolerance, TracedPanel},
     nodes::MOST_OCTAVES,
     wide::{Pair, Wide},
 };
@@ -17,9 +17,31 @@ const SURVEY: f64 = 1e3;
 /// The foot of a peak is followed up until the piece's width is this share of its distance.
 const FINEST_SURVEY: f64 = 0.125;
 
+/// A row's first pieces show what a sample costs. Later it takes so many times all before at most, and gives up if the rest
+/// of the round would bring it to the next many times its work.
+const FIRST_PIECES: usize = 2;
+const MOST_GROWTH: usize = 16;
+const MOST_OVERRUN: u64 = 3;
+
+/// What is known of the function beside its samples.
+#[derive(Debug, Clone, Copy)]
+pub struct Knowledge {
+    pub is_formula: bool,
+    /// Then samples that are all 0 show that the integral is.
+    pub has_every_breakpoint: bool,
+    /// A result is `Rounding` if its error is at most this share of the integral of |f|.
+    pub rounding_share: f64,
+}
+
+impl Knowledge {
+    pub const NONE: Self = Self { is_formula: false, has_every_breakpoint: false, rounding_share: ROUNDING_SHARE };
+}
+
 pub struct Row {
     /// The pieces to sample next.
-    pub wanted: Vec<Piece>,
+    wanted: Vec<Piece>,
+    taken: usize,
+    knowledge: Knowledge,
     pub result: Option<Integral>,
     pieces: Vec<Piece>,
     /// What the last step toward an anchor says of the core that follows it, or `None` if that step failed.
@@ -31,11 +53,13 @@ pub struct Row {
 
 impl Row {
     /// `places` are the two limits and any break points.
-    pub fn new(places: &[f64], has_nan: bool, tolerance: Tolerance) -> Self {
+    pub fn new(places: &[f64], has_nan: bool, tolerance: Tolerance, knowledge: Knowledge) -> Self {
         let (lower, upper) = (places[0].min(places[1]), places[0].max(places[1]));
         let sign = if places[0] > places[1] { -1.0 } else { 1.0 };
         let mut row = Self {
             wanted: vec![],
+            taken: 0,
+            knowledge,
             result: None,
             pieces: vec![],
             outlook: Some(Outlook::default()),
@@ -62,8 +86,9 @@ impl Row {
 
     /// Covers the half of a segment that is nearer to `anchor`.
     fn start_from(&mut self, anchor: f64, other: f64) {
-        let piece = |near, far, octaves, role| {
-            Piece::new(anchor, (other - anchor).signum(), Panel { near, far, octaves }, role)
+        let piece = |near, far, octaves, role| Piece {
+            has_deep_probes: self.knowledge.is_formula,
+            ..Piece::new(anchor, (other - anchor).signum(), Panel { near, far, octaves }, role)
         };
         if anchor.is_finite() && other.is_finite() {
             self.wanted.push(piece(0.0, (0.5 * other - 0.5 * anchor).abs(), 0, Role::Core));
@@ -73,15 +98,25 @@ impl Row {
         }
     }
 
+    pub fn next_pieces(&mut self) -> impl Iterator<Item = Piece> {
+        if self.work + self.work / self.taken.max(1) as u64 * self.wanted.len() as u64
+            > MOST_OVERRUN * self.tolerance.evaluations
+        {
+            self.finish(Status::Unconverged, f64::NAN, f64::INFINITY);
+        }
+        self.wanted.drain(..self.wanted.len().min(FIRST_PIECES.max(self.taken * MOST_GROWTH)))
+    }
+
     /// Takes in the samples of a piece, in the order in which they were wanted.
-    pub fn take(&mut self, unsampled: Piece, values: &[f64; POINTS]) {
-        self.work += POINTS as u64;
-        let mut piece = unsampled;
-        let outlook = piece.judge(values);
+    pub fn take(&mut self, unsampled: Piece, samples: &[Sample; POINTS]) {
+        self.work += samples[..unsampled.samples()].iter().map(|own| own.work).sum::<u64>();
+        self.taken += 1;
+        let (mut piece, values) = (unsampled, &samples.map(|own| own.value));
+        let outlook = piece.judge(samples);
         let fault = match piece.mass {
             f64::INFINITY => Some(Status::Divergent),
             mass if mass.is_nan() => Some(Status::Invalid),
-            _ => piece.drops_to_zero(values).then_some(Status::Unconverged),
+            _ => (piece.drops_to_zero(values) || !piece.inherited.is_finite()).then_some(Status::Unconverged),
         };
         match (piece.role, fault) {
             (Role::Core, _) => self.take_core(piece, values, fault),
@@ -112,7 +147,7 @@ impl Row {
     fn take_core(&mut self, mut core: Piece, values: &[f64; POINTS], fault: Option<Status>) {
         let Some(outlook) = self.outlook.replace(Outlook::default()) else { return };
         let (far, size) = (core.panel.far, core.anchor.abs());
-        let is_brink = far < 1.0 / BRINK || fault == Some(Status::Unconverged);
+        let is_brink = far < 1.0 / BRINK || (fault == Some(Status::Unconverged) && core.inherited.is_finite());
         let (mut value, mut error) = outlook.profile.tail(is_brink.then(|| -libm::log(far)));
         let is_last = far < (NEARING[2] * size).max(1.0 / BRINK);
         if fault == Some(Status::Invalid) || (is_last && value.is_infinite()) {
@@ -130,6 +165,7 @@ impl Row {
             }
             may_extrapolate = far < NEARING[1] * core.reach && value.is_finite();
             (core.value, core.mass, core.error, core.is_final) = (0.0, 0.0, f64::INFINITY, false);
+            (core.size, core.inherited) = (0.0, 0.0);
             core.if_blocked = if may_extrapolate { Status::Unconverged } else { fault };
         }
         let error = error + core.shortfall(values, value);
@@ -153,26 +189,28 @@ impl Row {
         let stride = if is_smooth { (2 * piece.stride).min(MOST_OCTAVES) } else { 2 };
         let (mass, is_final) = (value.abs(), far > BRINK);
         let rest = Piece { role: Role::Rest, stride, value, mass, error, is_final, has_spike: false, ..piece };
+        let rest = Piece { inherited: 0.0, size: mass, ..rest };
         self.pieces.extend([rest, piece].map(|piece| Piece { if_blocked: Status::Unconverged, ..piece }));
     }
 
     /// Finishes the row, or chooses what to sample next.
     pub fn refine(&mut self) {
-        if self.result.is_some() {
+        if self.result.is_some() || !self.wanted.is_empty() {
             return;
         }
         let value = self.pieces.iter().fold(Pair::default(), |sum, piece| sum.with_term(piece.value)).rounded();
         let total = |part: fn(&Piece) -> f64| self.pieces.iter().map(part).sum::<f64>();
-        let (mass, error) = (total(|piece| piece.mass), total(|piece| piece.error));
+        let (mass, error) = (total(|piece| piece.mass.max(piece.size)), total(|piece| piece.error));
         let promise = self.tolerance.at((value.abs() - error).max(0.0));
+        let is_blank = mass == 0.0 && !self.knowledge.has_every_breakpoint;
         let is_unexplored = |piece: &Piece| match (piece.role, piece.panel) {
             _ if piece.is_final => false,
-            (Role::Rest, Panel { far, .. }) => far < if mass == 0.0 { SEARCH } else { SURVEY },
+            (Role::Rest, Panel { far, .. }) => far < if is_blank { SEARCH } else { SURVEY },
             (_, Panel { near, far, .. }) => {
                 piece.has_spike && (1.0..SURVEY).contains(&near) && far - near > FINEST_SURVEY * near
             }
         };
-        let (is_met, is_spent) = (error <= promise && mass > 0.0, self.work > self.tolerance.evaluations);
+        let (is_met, is_spent) = (error <= promise && !is_blank, self.work > self.tolerance.evaluations);
         if is_met && (is_spent || !self.pieces.iter().any(is_unexplored)) {
             return self.finish(Status::Ok, value, promise.min(2.0 * error));
         }
@@ -191,9 +229,27 @@ impl Row {
         self.wanted.extend(self.pieces.extract_if(.., is_coarse).flat_map(|piece| piece.split()).flatten());
         if self.wanted.is_empty() || is_spent {
             // Samples that are all 0 say nothing of what lies between them.
-            let error = if mass > 0.0 { error } else { f64::INFINITY };
-            self.finish(if error <= 1e-12 * mass { Status::Rounding } else { Status::Unconverged }, value, error);
+            let error = if is_blank { f64::INFINITY } else { error };
+            self.finish(
+                if error <= self.knowledge.rounding_share * mass { Status::Rounding } else { Status::Unconverged },
+                value,
+                error,
+            );
         }
+    }
+
+    /// How much of the error comes of that in the samples.
+    pub fn share_of_noise(&self) -> f64 {
+        self.pieces.iter().map(|piece| piece.inherited).sum::<f64>() / self.result.unwrap_or_default().error
+    }
+
+    pub fn panels(&self) -> Vec<TracedPanel> {
+        let panel = |piece: &Piece| {
+            let Piece { anchor, direction, value, error, .. } = *piece;
+            let [near, far] = [piece.panel.near, piece.panel.far].map(|t| anchor + direction * t);
+            TracedPanel { anchor, near, far, value: value * self.sign, error, is_sampled: true }
+        };
+        self.pieces.iter().filter(|piece| piece.role != Role::Rest).map(panel).collect()
     }
 
     fn finish(&mut self, status: Status, value: f64, error: f64) {
@@ -201,7 +257,7 @@ impl Row {
         let integral = Integral {
             value: value * self.sign + 0.0,
             error,
-            evaluations: self.work as u32,
+            evaluations: self.work.try_into().unwrap_or(u32::MAX),
             status: status as u16,
             proved: 0,
         };

@@ -16,7 +16,7 @@ use pass::{Pass, Row};
 use solvers::Solvers;
 
 use super::{
-    solver::{Downloads, Gathered, Solver, on_host},
+    solver::{Gathered, Shares, Solver, finish_deferred},
     sum::excuse_lesser_parts,
 };
 use crate::{
@@ -38,10 +38,7 @@ const MOST_PHASES: [f64; 2] = [1000.0, 20_000.0];
 /// If a row has more radians than this before all its Bessel functions are waves, each is taken piecewise. A radian of
 /// a high order counts for more.
 const LONGEST_HEAD: f64 = 30_000.0;
-/// Rows that one thread takes at once, with their rough nanoseconds each; and those that a GPU takes.
-const ROWS_ON_A_THREAD: usize = 1024;
-const ROW_COST: f64 = 1e4;
-const ROWS_ON_A_GPU: usize = 1 << 18;
+const SHARES: Shares = Shares { on_a_thread: 1024, row_cost: 1e4, on_a_gpu: 1 << 15 };
 const MOST_PASSES: usize = 3;
 
 #[derive(Debug)]
@@ -93,28 +90,12 @@ impl Waves {
         if has_ordinary && first.run((backend, Stages::Ordinary), tolerance, columns, (out.reborrow(), true))? == 0 {
             return Ok(0);
         }
-        let (downloads, parts) = (Downloads::of(columns)?, self.parts());
-        let columns = &downloads.columns(columns);
-        on_host(out, |out| {
-            if !has_ordinary {
-                out.fill(Integral::DEFERRED);
-            }
-            match backend {
-                Backend::Gpu(_) => (0..)
-                    .step_by(ROWS_ON_A_GPU)
-                    .zip(out.chunks_mut(ROWS_ON_A_GPU * parts))
-                    .try_for_each(|(start, out)| self.finish(backend, tolerance, (columns, start), out))?,
-                Backend::Cpu(cpu) => {
-                    let rows = cpu.share_of(out.len() / parts).min(ROWS_ON_A_THREAD);
-                    // On a CPU the only error is a stop, which the watcher reports.
-                    let work = |cpu: &mut Cpu, start, out: &mut [Integral]| {
-                        _ = self.finish(&Backend::Cpu(cpu), tolerance, (columns, start / parts), out);
-                    };
-                    cpu.for_each_piece(out, (rows * parts, rows as f64 * ROW_COST), || cpu.on_this_thread(), work);
-                }
-            }
-            Ok(Integral::failures(out))
-        })
+        finish_deferred(
+            backend,
+            (columns, out, self.parts()),
+            (SHARES, !has_ordinary),
+            |backend, columns, start, out| self.finish(backend, tolerance, (columns, start), out),
+        )
     }
 
     /// The rows with these `numbers`, by the solvers that they need.

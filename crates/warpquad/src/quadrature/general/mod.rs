@@ -75,15 +75,11 @@ impl<'g> Rewritten<'g> {
         let local = Local::of((&steps, &parts), &constants, &breakpoints, x, anchor);
         let parts: Vec<_> = parts.iter().map(|&part| local.parts[part].value).collect();
         let steps_and_factors = below(&parts, |step| step.varies() || step.id < written);
-        let (vast, precision) = (vast_constants(&steps_and_factors, &local.errors), Precision::Double);
         let integrand = Integrand {
-            constants: vast,
-            parts,
-            t: anchor.t,
-            precision,
+            constants: vast_constants(&steps_and_factors, &local.errors),
             is_log: problem.options.is_log,
             is_principal: problem.options.is_principal,
-            complex: Default::default(),
+            ..Integrand::new(parts, anchor.t, Precision::Double)
         };
         Self {
             integrand,
@@ -136,7 +132,7 @@ pub fn build(problem: &Problem) -> Method {
         blocks: Blocks { segment, origin: at_origin, watch, bisect, rescue, end_pass },
         integrand,
         is_complex: problem.formulas[0].outputs().is_complex,
-        is_piece: problem.options.task == Task::Piece,
+        is_piece: matches!(problem.options.task, Task::Piece | Task::Inner),
         local,
         breakpoints,
         steps_and_factors,

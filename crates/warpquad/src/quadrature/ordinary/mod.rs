@@ -20,15 +20,14 @@ use super::{
     leg::{FIRST, INWARD, Labels, Leg, NODES, OCTAVES, OUTWARD, SCALE, finite_part_of_pole},
     rounding::{self, OF_A_NODE},
     tail::Tails,
-    totals::{PROVED, Part, Totals, code, tolerance},
+    totals::{Part, Totals, tolerance},
 };
 use crate::{
     formula::Op,
     functions::is_wave,
-    math::adaptive::Status,
     symbolic::{
-        Facts, Graph, ROUNDING, Rounding, Value, below, is_steep,
-        machine::{DEFERRED, DONE, Label, Reduction, State, Variable, slot},
+        Graph, ROUNDING, Rounding, Value, below, is_steep,
+        machine::{DEFERRED, Label, Reduction, State, Variable, slot},
         substitute, verbatim,
     },
 };
@@ -49,7 +48,6 @@ const RHO_OF_A_PIECE: f64 = 12.0;
 const LOOSE_LOG: f64 = 7.0;
 /// A panel with this share of all so far is large.
 const LARGE_SHARE: f64 = 0.1;
-const MOST_PASSES: f64 = 3.0;
 /// The bounds take constants as they are, which the margins of f32 allow up to an error of so many roundings.
 const MOST_CONSTANT_ERROR: f64 = 1e9;
 /// A limit's error moves the integral by that times |f| there, which is at most so many times the mean of |f|.
@@ -236,15 +234,7 @@ pub fn integrand<'g>(
             (parts.iter().map(|&part| in_t[part]).collect(), Default::default())
         });
     let parts = parts.into_iter().map(|part| problem.as_function(part)).collect();
-    Integrand {
-        parts,
-        t,
-        precision: Precision::Single,
-        is_log: problem.options.is_log,
-        is_principal: false,
-        constants: Facts::new(),
-        complex,
-    }
+    Integrand { is_log: problem.options.is_log, complex, ..Integrand::new(parts, t, Precision::Single) }
 }
 
 pub fn has_sure_constants<'g>(integrand: &Integrand<'g>) -> Value<'g> {
@@ -404,25 +394,14 @@ impl<'g> Ordinary<'g> {
     }
 
     fn end(&self, s: &mut State<'g>, statuses: &[Variable], repeat: Label) {
-        let is_met = |part: &Part| {
-            let (error, is_negative) = (s[part.truncation] + s[part.rounding], (s[part.sum] * self.sign).lt(0.0));
-            error.le(tolerance(s, (s[part.sum].abs() - error).max(0.0)))
-                & !(is_negative & f64::from(self.integrand.is_log))
-        };
+        let totals = &self.leg.totals;
+        let is_negative = s.graph().any(totals.parts.iter().map(|part| (s[part.sum] * self.sign).lt(0.0)));
+        let is_met = totals.are_met(s) & !(is_negative & f64::from(self.integrand.is_log));
         let goes_on = self.segments.as_ref().map_or(s.number(0.0), |_| self.limits[1].lt(self.range[1]));
-        let is_done = s.graph().all(self.leg.totals.parts.iter().map(is_met)) & !self.has_second_leg(s) & !goes_on;
+        let is_done = is_met & !self.has_second_leg(s) & !goes_on;
         s.go(repeat);
         self.segments.iter().for_each(|(_, [next, _], _)| s.when(goes_on, |s| s.go(*next)));
-        s.when(is_done, |s| {
-            for (part, &status) in self.leg.totals.parts.iter().zip(statuses) {
-                let error = s[part.truncation] + s[part.rounding];
-                let [value, error, own] = part.result(s, [s[part.sum] * self.sign, error, s.number(code(Status::Ok))]);
-                s.set(part.sum, value);
-                s.set(part.truncation, error);
-                s.set(status, own + PROVED);
-            }
-            s.go(DONE);
-        });
+        s.when(is_done, |s| totals.conclude(s, self.sign, statuses));
     }
 
     fn has_second_leg(&self, s: &State<'g>) -> Value<'g> {
@@ -434,16 +413,8 @@ impl<'g> Ordinary<'g> {
 
     /// Takes the second leg of the whole line, or else another pass if that can help.
     fn repeat(&self, s: &mut State<'g>) {
-        let (totals, has_second_leg) = (&self.leg.totals, self.has_second_leg(s));
-        let is_attainable =
-            |part: &Part| (s[part.rounding] * 2.0).lt(tolerance(s, s[part.sum].abs() + s[part.truncation]));
-        let can_help = s.graph().all(totals.parts.iter().map(is_attainable)) & s[totals.passes].lt(MOST_PASSES - 1.0);
-        s.when(!has_second_leg, |s| {
-            for part in &totals.parts {
-                s.set(part.aim, totals.next_aim(s, part, s[part.truncation] + s[part.rounding], s[part.rounding]));
-            }
-            totals.repeat(s);
-        });
+        let (has_second_leg, mut can_help) = (self.has_second_leg(s), s.number(0.0));
+        s.when(!has_second_leg, |s| can_help = self.leg.totals.aim_again(s));
         self.start_pass(s);
         s.when(has_second_leg, |s| {
             s.set(self.direction, -1.0);

@@ -1,5 +1,7 @@
 //! Tokens to a tree: a Pratt parser with Python's precedence.
 
+mod integral;
+
 use std::{collections::HashMap, f64::consts::PI, ops::Range};
 
 use super::{
@@ -79,7 +81,11 @@ fn parse(text: &str, is_recipe: bool) -> Parsed<Formula> {
     let has_data = outputs.iter().any(|output| !terms.tables_read(*output).is_empty());
     let Terms { real: terms, complex: complex_terms } = terms;
     let formula = Formula { text: text.to_owned(), terms, complex_terms, outputs, span, names, summed_together };
-    if has_data { Err(formula.error("data(...) must stand inside sum(...) or prod(...)")) } else { Ok(formula) }
+    if has_data {
+        Err(formula.error("data(...) must stand inside sum(...) or prod(...)"))
+    } else {
+        Ok(formula.with_bound_names())
+    }
 }
 
 /// One of our own recipes, with these terms as its `a`, `b` and so on. Two outputs make a complex value.
@@ -104,6 +110,7 @@ struct Parser<'a, 't> {
     terms: &'t mut Terms,
     names: Vec<Name>,
     summed_together: Vec<[usize; 2]>,
+    integrals: usize,
     /// The value behind each step and each free name so far.
     scope: HashMap<&'a str, Value>,
 }
@@ -121,6 +128,7 @@ impl<'a, 't> Parser<'a, 't> {
             terms,
             names: vec![],
             summed_together: vec![],
+            integrals: 0,
             scope,
         })
     }
@@ -212,6 +220,7 @@ impl<'a, 't> Parser<'a, 't> {
         match kind {
             Kind::Number(value) => Ok(self.terms.push(Term::Number(value))),
             Kind::Imaginary(size) => Ok(self.terms.imaginary(size)),
+            Kind::Name("integral") if self.continuation() == Kind::Symbol("(") => self.integral(span),
             Kind::Name(name) if self.continuation() == Kind::Symbol("(") => self.call(name, span),
             Kind::Name(name) => self.name(name, span, false),
             Kind::Symbol("+") => self.nested(Precedence::Sign),
@@ -238,7 +247,7 @@ impl<'a, 't> Parser<'a, 't> {
     fn name(&mut self, name: &'a str, span: Range<usize>, is_table: bool) -> Parsed<Value> {
         if !self.scope.contains_key(name) && constant(name).is_none() {
             self.scope.insert(name, self.terms.push(Term::Name(self.names.len())));
-            self.names.push(Name { text: name.into(), span: span.clone(), is_table });
+            self.names.push(Name { text: name.into(), span: span.clone(), is_table, is_bound: false });
         }
         let value = constant(name).map_or_else(|| self.scope[name], |value| self.terms.push(Term::Number(value)));
         match (
