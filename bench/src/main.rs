@@ -1,6 +1,7 @@
 //! Our side of each benchmark. It checks its answer, and prints the median time in seconds.
 
 mod adaptive;
+mod double;
 mod everyday;
 mod fixed;
 mod kinds;
@@ -37,6 +38,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             everyday::time(&device, [integrand, lower, upper], &ranges, sum.parse()?, rows.parse()?)?
         }
         ["kind", name, rows] => kinds::time(&device, name, rows.parse()?)?,
+        ["double", name, rows] => double::time(&device, name, rows.parse()?)?,
         ["halo"] => adaptive::time_halo(&device)?,
         ["hard", rows, turns] => adaptive::time_hard(&device, rows.parse()?, turns.parse()?)?,
         ["table"] => moments::time_table(&device)?,

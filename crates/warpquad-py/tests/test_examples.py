@@ -9,6 +9,7 @@ import fermi_dirac
 import halo
 import heston
 import kramers_kronig
+import lensing
 import likelihood
 import microphysics
 import mpmath as mp
@@ -18,6 +19,7 @@ import radiance
 import scattering
 import scipy.interpolate
 import scipy.special
+import survival
 from numpy.testing import assert_allclose
 
 import warpquad as wq
@@ -150,3 +152,26 @@ def test_distance_table():
     z = np.linspace(0, 10, 1000)
     expected = [2 - 2 / np.sqrt(1 + z), 2 / 3 * (1 - (1 + z) ** -1.5)]
     assert_allclose(distance_table.distances_and_times(z, np.ones(1))[:, 0], expected, rtol=1e-8)
+
+
+def test_lensing():
+    """With matter alone the distance has a closed form."""
+
+    def distance(z):
+        return 2 - 2 / mp.sqrt(1 + z)
+
+    def expected(z):
+        behind = mp.quad(lambda u: 12 * u * u * mp.exp(-((2 * u) ** 1.5)) * (1 - distance(z) / distance(u)), [z, 5, mp.inf])
+        return float(1.5 * (1 + z) * distance(z) * behind)
+
+    assert_allclose(lensing.kernel(np.array([0.01, 0.5, 3]), 0.5, 1), [*map(expected, (0.01, 0.5, 3))], rtol=1e-7)
+
+
+def test_survival():
+    def integrated(age):
+        """The hump is a Gaussian in log age."""
+        hump = 0.011 * mp.sqrt(mp.pi / 10) * mp.exp(0.025) * mp.erf(mp.sqrt(10) * (mp.log(age / 22) - 0.05))
+        return 4e-4 * age + hump + 10 * mp.log1p(3e-5 * mp.exp(age / 10))
+
+    expected = [float(mp.quad(lambda t: mp.exp(integrated(age) - integrated(t)), np.linspace(age, 250, 20))) for age in (1, 70)]  # noqa: B023
+    assert_allclose(survival.years_left(np.array([1, 70]), 0.1), expected, rtol=1e-8)

@@ -235,6 +235,12 @@ pub mod tests {
         });
         let wave = ["1/x, 0, a*x, x", "0", "a"].map(|text| Formula::parse(text).unwrap());
         let search = Problem::new(&wave, &["a".into()], Options { task: Task::Search, ..Options::default() });
-        sources.into_iter().chain([source(search.general(), Kind::General, &[column], most_steps)]).collect()
+        let small = [("integral(integral(exp(x*y*z), z, 0, y), y, a, x)", Task::Cubature), ("exp(a*x)", Task::Series)];
+        let small = small.map(|(integrand, task)| {
+            let formulas = [integrand, "0", "a"].map(|text| Formula::parse(text).unwrap());
+            let problem = Problem::new(&formulas, &["a".into(), "R".into()], Options { task, ..Options::default() });
+            source(problem.ordinary().unwrap(), Kind::Large, &[column; 2], most_steps)
+        });
+        sources.into_iter().chain(small).chain([source(search.general(), Kind::General, &[column], most_steps)]).collect()
     }
 }

@@ -40,13 +40,13 @@ const INSIDE: Draw = Between(0.1, 0.9);
 const POWER: Draw = Between(-0.95, 2.0);
 pub const UNUSED: Draw = Between(0.0, 0.0);
 
-fn draws(random: &mut Rng, draw: Draw) -> Vec<f64> {
+pub fn draws(random: &mut Rng, draw: Draw, rows: usize) -> Vec<f64> {
     let one = |_| match draw {
         Between(low, high) => between(random, low, high),
         Decades(low, high) => 10f64.powf(between(random, low, high)),
         Signed(low, high) => 10f64.powf(between(random, low, high)) * if random.bool() { 1.0 } else { -1.0 },
     };
-    (0..ROWS).map(one).collect()
+    (0..rows).map(one).collect()
 }
 
 /// "integrand | lower | upper" in a and b, how those are drawn, and the true value.
@@ -67,7 +67,7 @@ pub fn check_as(device: &Device, is_principal: bool, cases: &[Case]) {
         let [integrand, lower, upper] = text.split(" | ").collect::<Vec<_>>()[..] else { panic!("{text}") };
         let definition = Definition { is_principal, ..Definition::new(integrand, lower, upper) };
         let (quad, random) = (Quad::of(&definition).unwrap(), &mut Rng::with_seed(index as u64));
-        let columns = [draws(random, a), draws(random, b)];
+        let columns = [draws(random, a, ROWS), draws(random, b, ROWS)];
         for rtol in [1e-3, 1e-8, 1e-11] {
             for (row, integral) in run(device, &quad, rtol, &columns).into_iter().enumerate() {
                 let (a, b) = (columns[0][row], columns[1][row]);
@@ -275,7 +275,7 @@ fn breakpoints_at_the_ends_of_panels(device: &Device) {
 fn a_range_splits_and_reverses(device: &Device) {
     let integrand = "exp(-abs(x-b))/sqrt(abs(x))*(1+(x>2*b)) + 1/(1+(x+b)**4)";
     let random = &mut Rng::with_seed(1);
-    let columns = [draws(random, Signed(-6.0, 6.0)), draws(random, Signed(-2.0, 4.0))];
+    let columns = [draws(random, Signed(-6.0, 6.0), ROWS), draws(random, Signed(-2.0, 4.0), ROWS)];
     let ranges = [("-inf", "inf"), ("-inf", "a"), ("a", "inf"), ("inf", "a")];
     let parts = ranges
         .par_iter()

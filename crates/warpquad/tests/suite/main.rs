@@ -15,6 +15,7 @@ mod levels;
 mod metamorphic;
 mod mistakes;
 mod moments;
+mod nested;
 mod outputs;
 mod proved;
 mod rule;
@@ -68,6 +69,7 @@ fn main() {
         data::TESTS,
         known::TESTS,
         metamorphic::TESTS,
+        nested::TESTS,
         outputs::TESTS,
         proved::TESTS,
         running::TESTS,

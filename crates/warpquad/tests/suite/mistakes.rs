@@ -41,6 +41,16 @@ fn a_mistake_is_named_and_placed() {
         ("r = x*x", "", "must end in its result"),
         ("x; 2", "2", "named steps"),
         ("pi = 3; pi", "pi", "constant"),
+        ("integral(x*y, y, 0)", ")", "integral(f, y, lower, upper)"),
+        ("integral(x*y, 2, 0, 1)", "2", "name of the variable"),
+        ("integral(x, x, 0, 1)", "x", "outermost variable"),
+        ("integral(x*y, y, 0, 1 - y)", "1 - y", "its own variable"),
+        ("t = 2*y; integral(x*y, y, t, 1)", "t", "its own variable"),
+        ("integral(x*y, y, 0, 1j)", "1j", "must be real"),
+        ("y = 2*x; integral(y, y, 0, 1)", "y", "names a step"),
+        ("integral(integral(y, y, 0, 1), y, 0, 1)", "y", "an integral inside this one"),
+        ("integral(integral(integral(w, w, 0, z), z, 0, y), y, 0, x)", "integral", "3 variables"),
+        ("sum(integral(data(T)*y, y, 0, 1))", "integral", "inside the integral"),
     ] {
         let Err(Error::Formula(error)) = Formula::parse(text) else { panic!("{text} was accepted") };
         assert_eq!(&text[error.span], place, "{text}");

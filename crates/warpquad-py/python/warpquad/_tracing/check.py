@@ -14,6 +14,7 @@ from .. import _core
 from .._arrays.libraries import package_of
 from .._outputs import outputs_of, with_real_operands
 from .call import Call
+from .errors import TraceError
 
 # The function and the formula may differ by this share, which SciPy's own special functions keep within,
 AGREEMENT = 1e-8
@@ -132,7 +133,10 @@ def real_call(call: Call, values: Mapping[str, Any]) -> Any:
     """`None` where the function fails, and so has no value to contradict."""
     try:
         return call(values)
-    except Exception:  # noqa: BLE001
+    except Exception as error:
+        # An inner integral has checked its own trace.
+        if type(error) is TraceError and is_checking.get():
+            raise
         return None
 
 

@@ -50,6 +50,8 @@ class Trace:
         self.has_data, self.takes_arrays = has_data, False
         # Of two traces that meet, the earlier encloses the other.
         self._serial, self._has_integrals = next(_serials), False
+        # How many inner integrals are being traced.
+        self._depth = 0
         # Whether there has been a stand-in for an array, and the shape of a result that is one.
         self.has_elements = False
         self.result_shape: tuple[int, ...] = ()
@@ -245,9 +247,11 @@ class Trace:
         name, (lower, upper), self._has_integrals = f"{self._variable}y", map(self.word, limits), True
         outside = (self._route, self._frame, self._raised, self.result_shape, self.tracers, self.arrays, self._cleanups)
         self.tracers, self.arrays, self._cleanups = [], [], []
+        self._depth += 1
         try:
             outputs = self._all_paths(lambda: integrand(Tracer(self, name, SLOPE)), (self._route + name, f"{name}_"))
         finally:
+            self._depth -= 1
             self._route, self._frame, self._raised, self.result_shape, self.tracers, self.arrays, self._cleanups = outside
         if self.refusal:
             raise self.refusal
@@ -414,7 +418,7 @@ class Trace:
                 return [self.word(output) for output in result]
             return [self.word(result)]
         except Enclosed as enclosed:
-            if enclosed.trace is not self:
+            if enclosed.trace is not self or self._depth:
                 raise
             self.refusal = TraceError(f"cannot trace this call of warpquad inside an integrand, only quad; {self._advice}")
         except _SpentOperand:

@@ -21,6 +21,8 @@ pub const NEARING: [f64; 3] = [1e-2, 1e-5, 1e-11];
 const REMOTE: f64 = 1e40;
 /// A term that is so many times those two nodes away is the foot of a peak.
 const SPIKE: f64 = 1e3;
+/// Noise is not spread over a panel if one node has more than this share of it.
+const LOPSIDED: f64 = 0.5;
 
 /// Lagrange's weights for the value at a panel's near end.
 static AT_NEAR_END: LazyLock<[f64; NODES]> = LazyLock::new(|| {
@@ -165,6 +167,20 @@ impl Piece {
         if is_levelled { 2.0 * value.abs() * libm::pow(rise, rate / (rate - 1.0)) } else { 0.0 }
     }
 
+    /// What a core's samples hold beyond the power of t that has this extrapolated `value`, as a peak at the anchor does.
+    /// A singular f may stray from that power, the more so the steeper it is.
+    pub fn misfit(&self, values: &[f64; POINTS], value: f64) -> f64 {
+        const SLACK: f64 = 8.0;
+        let (places, far) = (self.places(), self.panel.far);
+        let rate = Some(values[NODES] * far / value).filter(|rate| rate.is_finite()).unwrap_or(1.0);
+        let stretches = TABLES.weights[0].into_iter().chain([0.0, TABLES.nodes[0][0]]).chain(PROBES);
+        let excess = |(at, stretch): (usize, f64)| {
+            let power = values[NODES] * libm::pow(places[at].0 / far, rate - 1.0);
+            stretch * far * ((values[at] - power).abs() - power.abs() * SLACK * (1.0 - rate).max(0.0))
+        };
+        stretches.enumerate().take(NODES + 1 + self.probes()).map(excess).filter(|own| own.is_finite() && *own > 0.0).sum()
+    }
+
     pub fn points(&self) -> [f64; POINTS] {
         self.places().map(|(t, _)| self.anchor + self.direction * t)
     }
@@ -206,7 +222,10 @@ impl Piece {
         let jitter: f64 = (1..NODES).map(|at| (values[at] - values[at - 1]).abs() * points[at].abs()).sum();
         let noise = f64::EPSILON * (4.0 * self.mass + 0.5 * jitter) + self.inherited;
         let is_shortest = self.panel.far - self.panel.near <= 512.0 * f64::EPSILON * points[0].abs();
-        (self.error, self.is_final) = (estimate + unseen + noise, estimate + unseen <= 8.0 * noise || is_shortest);
+        // A few bad samples count for less on a shorter panel.
+        let is_spread = |at: usize| samples[at].error * places[at].1 * TABLES.weights[0][at] <= LOPSIDED * noise;
+        let is_noise = estimate + unseen <= 8.0 * noise && (0..NODES).all(is_spread);
+        (self.error, self.is_final) = (estimate + unseen + noise, is_noise || is_shortest);
         self.has_spike = terms.windows(5).any(|five| five[2].abs() > SPIKE * five[0].abs().max(five[4].abs()));
 
         let (is_inward, octaves) = (self.role == Role::Inward, self.panel.octaves);

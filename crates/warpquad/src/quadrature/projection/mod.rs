@@ -71,7 +71,9 @@ impl Outline {
                     projection.is_complete = false;
                     continue;
                 }
-                Watch::Sign(_) if !has_results => zeros(step, x),
+                Watch::Sign(_) if !has_results => {
+                    zeros(step, x).map(|all| all.into_iter().map(|zero| polished(step, x, zero)).collect())
+                }
                 Watch::SignOfSlope(_) => turns(step, x),
                 _ => None,
             };
@@ -97,6 +99,22 @@ impl Outline {
             is_complete: projection.is_complete,
         }
     }
+}
+
+/// With no polynomial known, every breakpoint is left as a watch.
+fn watches_of<'g>(roots: &[Value<'g>]) -> Vec<Watch<'g>> {
+    let steps = below(roots, |_| true);
+    Breakpoints::of(&steps, &Facts::of(&steps, |_, _| None)).watches
+}
+
+/// A closed form loses digits where its coefficients cancel. Newton's method, on the step as it is written, restores them.
+fn polished<'g>(step: Value<'g>, x: Value<'g>, zero: Value<'g>) -> Value<'g> {
+    const MOST_SHARE: f64 = 1e-6;
+    let change = step / slopes(&[step])[step];
+    (0..2).fold(zero, |zero, _| {
+        let change = substitute(&[change], x, zero)[change];
+        change.abs().lt(zero.abs() * MOST_SHARE).select(zero - change, zero)
+    })
 }
 
 fn reading(watch: Watch) -> [Value; 2] {
@@ -155,8 +173,11 @@ impl<'g> Projection<'g> {
         };
         let parts = read(&nest.formulas[0], &results);
         let places = Vec::from_iter(nest.formulas[1..].iter().flat_map(|formula| read(formula, &results)));
-        let steps = below(&[&parts[..], &places].concat(), |_| true);
-        let mut watches = Breakpoints::of(&steps, &Facts::of(&steps, |_, _| None)).watches;
+        let mut watches = watches_of(&[&parts[..], &places].concat());
+        // The slope of an inner integral is not known, so a sum that holds one is followed term by term.
+        let holds_results = |step| below(&[step], Value::varies).iter().any(|own| results.contains(own));
+        let sums = watches.iter().filter(|&&watch| matches!(watch, Watch::SignOfSlope(step) if holds_results(step)));
+        watches.extend(watches_of(&Vec::from_iter(sums.flat_map(|sum| peaks::terms(sum.step())).map(Value::exp))));
 
         let factors = read(&nest.formulas[0], &vec![graph.constant(1.0); results.len()]);
         watches.extend(factors.iter().flat_map(|&part| peaks::of(part, factor)).map(Watch::SignOfSlope));
