@@ -15,7 +15,7 @@ import numpy as np
 
 SCIPY_ROWS, QUADAX_ROWS = 64, 2**16
 # Few regions make quadax quicker, and these suffice. Its highest degree is its quickest here.
-QUADAX_SETTINGS = {"max_nregion": 32, "degree": 13, "extrapolate": False}
+QUADAX_SETTINGS = {"max_nregion": 16, "degree": 13, "extrapolate": False}
 
 
 def integrand(name: str, module: Any) -> Callable[[Any, Any, Any], Any]:

@@ -161,7 +161,9 @@ def test_lensing():
         return 2 - 2 / mp.sqrt(1 + z)
 
     def expected(z):
-        behind = mp.quad(lambda u: 12 * u * u * mp.exp(-((2 * u) ** 1.5)) * (1 - distance(z) / distance(u)), [z, 5, mp.inf])
+        behind = mp.quad(
+            lambda u: 12 * u * u * mp.exp(-((2 * u) ** 1.5)) * (1 - distance(z) / distance(u)), [z, 5, mp.inf]
+        )
         return float(1.5 * (1 + z) * distance(z) * behind)
 
     assert_allclose(lensing.kernel(np.array([0.01, 0.5, 3]), 0.5, 1), [*map(expected, (0.01, 0.5, 3))], rtol=1e-7)
@@ -173,5 +175,7 @@ def test_survival():
         hump = 0.011 * mp.sqrt(mp.pi / 10) * mp.exp(0.025) * mp.erf(mp.sqrt(10) * (mp.log(age / 22) - 0.05))
         return 4e-4 * age + hump + 10 * mp.log1p(3e-5 * mp.exp(age / 10))
 
-    expected = [float(mp.quad(lambda t: mp.exp(integrated(age) - integrated(t)), np.linspace(age, 250, 20))) for age in (1, 70)]  # noqa: B023
+    expected = [
+        float(mp.quad(lambda t: mp.exp(integrated(age) - integrated(t)), np.linspace(age, 250, 20))) for age in (1, 70)
+    ]  # noqa: B023
     assert_allclose(survival.years_left(np.array([1, 70]), 0.1), expected, rtol=1e-8)

@@ -24,7 +24,11 @@ def test_scipys_order_of_arguments(device):
     calls = {
         "dblquad": (double, 0, 2, math.sin, lambda x: 3 + x, (0.7,)),
         "tplquad": (triple, 1, 2, 0, lambda x: x, lambda x, y: x - 2 * y, lambda x, y: x * x + y),
-        "nquad": (lambda z, y, x, k: k * triple(z, y, x), [lambda y, x, k: (y - k, x * x), lambda x, k: [0, x], (1, 2)], (3,)),
+        "nquad": (
+            lambda z, y, x, k: k * triple(z, y, x),
+            [lambda y, x, k: (y - k, x * x), lambda x, k: [0, x], (1, 2)],
+            (3,),
+        ),
     }
     for name, call in calls.items():
         found = getattr(wq, name)(*call, device=device)
@@ -75,7 +79,10 @@ def test_a_quad_inside_an_integrand(device):
     for integrand, truth in [
         (lambda x: wq.quad(lambda y: x * y if y < x else 0, 0, 1).value, 1 / 8),
         (lambda x: wq.quad("t = k*x; 1e0*exp(t)", 0, 1, {"k": x})[0] * x, math.e - 2),
-        (lambda x: wq.quad(lambda y: wq.quad(lambda z: y, 0, x)[0], 0, 1)[0] + wq.quad(np.cos, 0, x)[0], 1.25 - math.cos(1)),
+        (
+            lambda x: wq.quad(lambda y: wq.quad(lambda z: y, 0, x)[0], 0, 1)[0] + wq.quad(np.cos, 0, x)[0],
+            1.25 - math.cos(1),
+        ),
         (lambda x: wq.dblquad(lambda z, y: z, 0, x, 0, lambda y: y)[0], 1 / 24),
         (lambda x: wq.quad(lambda y: 1, 0, x, weight="alg", wvar=(-0.5, -0.5))[0], math.pi),
         (lambda x: x * wq.quad(math.exp, 0, 1)[0], (math.e - 1) / 2),

@@ -173,12 +173,20 @@ def _label(func: Callable[..., Any], key: int | str) -> str:
     return f"args[{key - 1}]" + (f" ({code.co_varnames[key]})" if code and key < code.co_argcount else "")
 
 
-def arguments_by_name(args: Any, formulas: Sequence[object], order: Sequence[str] | None, known: Container[str] = ()) -> dict[str, Any]:
+def arguments_by_name(
+    args: Any, formulas: Sequence[object], order: Sequence[str] | None, known: Container[str] = ()
+) -> dict[str, Any]:
     if not (values := as_tuple(args)):
         return {}
     if isinstance(args, Mapping):
         return dict(args)
-    used = {name: None for text in formulas if isinstance(text, str) for name in _core.names(text) if name != "x" and name not in known}
+    used = {
+        name: None
+        for text in formulas
+        if isinstance(text, str)
+        for name in _core.names(text)
+        if name != "x" and name not in known
+    }
     if hasattr(args, "columns"):
         return {name: args[name] for name in used if name in args.columns}
     names = list(used) if order is None else order

@@ -161,7 +161,9 @@ def _weighted(problem: Problem, operands: dict[str, Any], weight: str, wvar: Any
     return problem._replace(weight=text, labels=problem.labels | dict.fromkeys(values, "wvar"))
 
 
-def inner_quad(trace: Trace, function: Callable[[Any], Any], limits: Sequence[Any], weight: str | None, wvar: Any) -> Result:
+def inner_quad(
+    trace: Trace, function: Callable[[Any], Any], limits: Sequence[Any], weight: str | None, wvar: Any
+) -> Result:
     """An integral that becomes a part of the formula which `trace` is writing."""
     if weight == "cauchy" or any(isinstance(limit, str) for limit in limits):
         trace.refuse("a principal value, or a limit that is a formula, inside an integrand")

@@ -133,7 +133,9 @@ def _sampled(func: Opaque, limits: Range, rtol: float) -> Opaque:
     return Opaque(integral)
 
 
-def _of_formula(formula: str, inner: Sequence[Range], ends: Sequence[Any], args: Any, options: dict[str, Any]) -> Result:
+def _of_formula(
+    formula: str, inner: Sequence[Range], ends: Sequence[Any], args: Any, options: dict[str, Any]
+) -> Result:
     (steps, text), values = steps_and_result(formula), {}
     for variable, limits in zip(VARIABLES[len(inner) : 0 : -1], inner, strict=True):
         if callable(limits):

@@ -204,15 +204,24 @@ fn larger<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
 fn read_table(op: Op, points: Block, column: &Column, out: Block) {
     let Values::Table(words) = column.values else { unreachable!("the API checks which columns are tables") };
     let table = Words(words.on_host());
+    // Neighbouring lanes are often at one knot.
+    let (mut last, mut value) = (None, 0.0);
     for (out, points) in out.iter().zip(points) {
-        out.set(points.get().map(|u| match op {
-            Op::Table => table.derivative(0, u),
-            Op::TableSlope => table.derivative(1, u),
-            Op::TableCurve => table.derivative(2, u),
-            Op::TableIndex => table.index(u) as f64,
-            Op::TableKnot => table.knot(u),
-            // A spare lane may ask for any word.
-            _ => table.0.get(u as usize).copied().unwrap_or(f64::NAN),
-        }));
+        let mut line = points.get();
+        for u in &mut line {
+            if last.replace(u.to_bits()) != Some(u.to_bits()) {
+                value = match op {
+                    Op::Table => table.derivative(0, *u),
+                    Op::TableSlope => table.derivative(1, *u),
+                    Op::TableCurve => table.derivative(2, *u),
+                    Op::TableIndex => table.index(*u) as f64,
+                    Op::TableKnot => table.knot(*u),
+                    // A spare lane may ask for any word.
+                    _ => table.0.get(*u as usize).copied().unwrap_or(f64::NAN),
+                };
+            }
+            *u = value;
+        }
+        out.set(line);
     }
 }

@@ -187,8 +187,8 @@ struct Placed {
     nodes: &'static Nodes,
 }
 
-/// The nodes of several rows stand end to end. Each row writes a whole rule's worth, and the next overwrites the excess,
-/// so that no branch depends on a rule's length.
+/// The nodes of several rows stand end to end. Each row writes as many as the longest of their rules has, and the next
+/// overwrites the excess, so that no branch depends on one rule's length.
 #[inline(always)]
 fn run_quadrature<S: Simd>(
     simd: S,
@@ -198,50 +198,65 @@ fn run_quadrature<S: Simd>(
     mut batch: &[u32],
 ) {
     let mut placed = Vec::with_capacity(batch.len().min(NODES_AT_ONCE / 2));
+    let plain_rules = rules(0);
     while !batch.is_empty() {
-        let mut used = 0;
+        let (mut used, mut longest) = (0, 0);
+        let (counts, octaves) = (memory.of(slot::NODES), memory.of(slot::OCTAVES));
         placed.clear();
         while let Some((&lane, rest)) = batch.split_first().filter(|_| used + MOST_NODES <= NODES_AT_ONCE) {
-            let [count, octaves] =
-                [slot::NODES, slot::OCTAVES].map(|slot| memory.of(slot)[lane as usize] as u8 as usize);
-            placed.push(Placed { lane: lane as usize, start: used, nodes: &rules(octaves)[count / 2 - 1] });
-            (used, batch) = (used + count, rest);
+            let (lane, count) = (lane as usize, counts[lane as usize] as u8 as usize);
+            let rules = if octaves[lane] == 0.0 { plain_rules } else { rules(octaves[lane] as usize) };
+            placed.push(Placed { lane, start: used, nodes: &rules[count / 2 - 1] });
+            (used, longest, batch) = (used + count, longest.max(count), rest);
         }
-        evaluator.load_padded(
-            used,
-            #[inline(always)]
-            |variable, values| {
-                for &Placed { lane, start, nodes } in &placed {
-                    let values =
-                        values[start..].first_chunk_mut::<MOST_NODES>().expect("there is room for a whole rule");
-                    if variable != slot::POINT {
-                        *values = [memory.of(variable)[lane]; MOST_NODES];
-                        continue;
-                    }
-                    let [scale, offset] = [slot::SCALE, slot::OFFSET].map(|slot| memory.of(slot)[lane]);
-                    for (values, places) in values.as_chunks_mut::<WIDTH>().0.iter_mut().zip(nodes.places.as_chunks().0)
-                    {
-                        *values = *fma(Vector::load_array_ref(simd, places), scale, offset);
-                    }
+        match longest.div_ceil(WIDTH) {
+            ..=1 => sample::<S, 1>(simd, (block, quadrature), evaluator, memory, (&placed, used)),
+            2 => sample::<S, 2>(simd, (block, quadrature), evaluator, memory, (&placed, used)),
+            _ => sample::<S, { MOST_NODES / WIDTH }>(simd, (block, quadrature), evaluator, memory, (&placed, used)),
+        }
+    }
+}
+
+/// No rule has more nodes than so many `LINES` hold.
+#[inline(always)]
+fn sample<S: Simd, const LINES: usize>(
+    simd: S,
+    (block, quadrature): (&Block, &Quadrature),
+    evaluator: &mut Evaluator,
+    memory: &mut Memory,
+    (placed, used): (&[Placed], usize),
+) {
+    evaluator.load_padded(
+        used,
+        #[inline(always)]
+        |variable, values| {
+            let (stored, scales, offsets) = (memory.of(variable), memory.of(slot::SCALE), memory.of(slot::OFFSET));
+            for &Placed { lane, start, nodes } in placed {
+                let lines = values[start..][..LINES * WIDTH].as_chunks_mut::<WIDTH>().0;
+                if variable != slot::POINT {
+                    lines.fill([stored[lane]; WIDTH]);
+                    continue;
                 }
-            },
-        );
-        for ((output, &variable), &reduction) in block.writes.iter().enumerate().zip(&quadrature.reductions) {
-            let (values, stored) = (evaluator.output(output), memory.of_mut(variable));
-            for &Placed { lane, start, nodes } in &placed {
-                stored[lane] =
-                    reduce(simd, reduction, values[start..].first_chunk().expect("the lanes are padded"), nodes);
+                for (line, places) in lines.iter_mut().zip(nodes.places.as_chunks().0) {
+                    *line = *fma(Vector::load_array_ref(simd, places), scales[lane], offsets[lane]);
+                }
             }
+        },
+    );
+    for ((output, &variable), &reduction) in block.writes.iter().enumerate().zip(&quadrature.reductions) {
+        let (values, stored) = (evaluator.output(output), memory.of_mut(variable));
+        for &Placed { lane, start, nodes } in placed {
+            stored[lane] = reduce(simd, reduction, values[start..][..LINES * WIDTH].as_chunks().0, nodes);
         }
     }
 }
 
 /// The order of additions is the same at every SIMD level.
 #[inline(always)]
-fn reduce<S: Simd>(simd: S, reduction: Reduction, values: &[f64; MOST_NODES], nodes: &Nodes) -> f64 {
+fn reduce<S: Simd>(simd: S, reduction: Reduction, values: &[[f64; WIDTH]], nodes: &Nodes) -> f64 {
     let zero = Vector::splat(simd, 0.0);
     let mut terms = [zero; MOST_NODES / WIDTH];
-    for ((term, values), weights) in terms.iter_mut().zip(values.as_chunks().0).zip(nodes.weights.as_chunks().0) {
+    for ((term, values), weights) in terms.iter_mut().zip(values).zip(nodes.weights.as_chunks().0) {
         let weights = Vector::load_array_ref(simd, weights);
         *term = weights.simd_gt(zero).select(Vector::load_array_ref(simd, values) * weights, zero);
     }

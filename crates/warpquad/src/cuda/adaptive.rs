@@ -241,6 +241,10 @@ pub mod tests {
             let problem = Problem::new(&formulas, &["a".into(), "R".into()], Options { task, ..Options::default() });
             source(problem.ordinary().unwrap(), Kind::Large, &[column; 2], most_steps)
         });
-        sources.into_iter().chain(small).chain([source(search.general(), Kind::General, &[column], most_steps)]).collect()
+        sources
+            .into_iter()
+            .chain(small)
+            .chain([source(search.general(), Kind::General, &[column], most_steps)])
+            .collect()
     }
 }

@@ -161,13 +161,13 @@ impl<'g> Continuation<'_, 'g> {
             Op::Total => plain(a.region.total(second), a.is_meromorphic.fewest()),
             Op::Negate => with(-a.region, a.factored),
             Op::Multiply | Op::Times => {
-                with(product([first, second], a.region, b.region), a.factored.times(b.factored))
+                with(self.product([first, second], a.region, b.region), a.factored.times(b.factored))
             }
             Op::Divide if !second.varies() => {
                 let factor = self.constant(second, self.integrand.constant(second).reciprocal());
                 with(a.region.scaled(factor), a.factored.times(inverse))
             }
-            Op::Divide => with(product([first, step], a.region, b.region.reciprocal()), a.factored.times(inverse)),
+            Op::Divide => with(self.product([first, step], a.region, b.region.reciprocal()), a.factored.times(inverse)),
             Op::Power => {
                 let (region, is_analytic) = Exponent { value: second, range: b.region.real }.region(a.region);
                 Continued { region, factored: a.factored.raised(b.region.real), is_meromorphic: both & is_analytic }
@@ -194,6 +194,17 @@ impl<'g> Continuation<'_, 'g> {
                 }
                 None => plain(t, step.number(0.0)),
             },
+        }
+    }
+
+    fn product(&self, [first, second]: [Value<'g>; 2], a: Region<'g>, b: Region<'g>) -> Region<'g> {
+        match (first.varies(), second.varies()) {
+            _ if first == second => a.square(),
+            (false, _) => b.scaled(a),
+            (_, false) => a.scaled(b),
+            // In several variables a closer bound spares many more nodes.
+            _ if !self.integrand.others.is_empty() => a.times_closely(b),
+            _ => a * b,
         }
     }
 
@@ -250,14 +261,5 @@ impl<'g> Continuation<'_, 'g> {
             }
         }
         Continued { region, factored, is_meromorphic: a.is_meromorphic & b.is_meromorphic }
-    }
-}
-
-fn product<'g>([first, second]: [Value<'g>; 2], a: Region<'g>, b: Region<'g>) -> Region<'g> {
-    match (first.varies(), second.varies()) {
-        _ if first == second => a.square(),
-        (false, _) => b.scaled(a),
-        (_, false) => a.scaled(b),
-        _ => a * b,
     }
 }

@@ -206,15 +206,24 @@ impl<'g> Add for Region<'g> {
     }
 }
 
+impl Region<'_> {
+    fn sector_of_product(self, other: Self) -> Self {
+        let Real { range: modulus, logs } = Real::new(self.modulus * other.modulus, self.logs + other.logs);
+        Self::sector(modulus, logs, self.angle.add_up(other.angle), self.sign * other.sign)
+    }
+
+    /// The product with its rectangle too, which in f32 is seldom worth its steps.
+    pub fn times_closely(self, other: Self) -> Self {
+        let lift = self.real.abs().high.times_up(other.lift).add_up(other.real.abs().high.times_up(self.lift));
+        let real = self.real * other.real + Interval::within(self.lift.times_up(other.lift));
+        self.sector_of_product(other).within(real, lift)
+    }
+}
+
 impl Mul for Region<'_> {
     type Output = Self;
     fn mul(self, other: Self) -> Self {
-        let Real { range: modulus, logs } = Real::new(self.modulus * other.modulus, self.logs + other.logs);
-        let product = Self::sector(modulus, logs, self.angle.add_up(other.angle), self.sign * other.sign);
-        if product.is_single() {
-            return product;
-        }
-        let lift = self.real.abs().high.times_up(other.lift).add_up(other.real.abs().high.times_up(self.lift));
-        product.within(self.real * other.real + Interval::within(self.lift.times_up(other.lift)), lift)
+        let product = self.sector_of_product(other);
+        if product.is_single() { product } else { self.times_closely(other) }
     }
 }

@@ -98,7 +98,10 @@ fn smooth_ones_are_proved(device: &Device) {
     [
         ("2*x - x*integral(exp(x*y), y, 0, 1) | 0 | 1", 3.0 - E),
         ("integral(x*y, y, x, 0) | 2 | 0", 2.0),
-        ("integral(1e-4/((x-0.3)**2+1e-4)*cos(40*y), y, 0, 1) | 0 | 1", 0.01 * (30f64.atan() + 70f64.atan()) * 40f64.sin() / 40.0),
+        (
+            "integral(1e-4/((x-0.3)**2+1e-4)*cos(40*y), y, 0, 1) | 0 | 1",
+            0.01 * (30f64.atan() + 70f64.atan()) * 40f64.sin() / 40.0,
+        ),
         ("integral(x*integral(exp(z), z, 0, y), y, 0, x) | 0 | 1", 1.0 / 6.0),
     ]
     .into_par_iter()
@@ -173,7 +176,10 @@ fn only_the_adaptive_method_takes_one(_: &Device) {
     assert!(FixedQuad::new(text, "0", "1", 5).unwrap_err().to_string().contains("to a tolerance"));
     let principal = Definition { is_principal: true, ..Definition::new(text, "0", "1") };
     assert!(Quad::of(&principal).unwrap_err().to_string().contains("principal value"));
-    assert_eq!(Quad::new("t = a*y; integral(t*z, y, 0, b) + integral(z, z, 0, x)", "0", "1").unwrap().parameters(), ["a", "z", "b"]);
+    assert_eq!(
+        Quad::new("t = a*y; integral(t*z, y, 0, b) + integral(z, z, 0, x)", "0", "1").unwrap().parameters(),
+        ["a", "z", "b"]
+    );
 }
 
 fn bits_depend_on_the_row_alone(device: &Device) {
@@ -185,7 +191,8 @@ fn bits_depend_on_the_row_alone(device: &Device) {
     rearranged(device).iter().for_each(|other| assert_eq!(quad.run(other, &rows).unwrap(), whole));
     assert_eq!(quad.run(device, &rows.slice(17..20)).unwrap(), whole[17..20]);
     if let Device::Gpu(gpu) = device {
-        let (resident, mut out) = (DeviceArray::from_slice(gpu, &widths).unwrap(), DeviceArray::zeros(gpu, 60).unwrap());
+        let (resident, mut out) =
+            (DeviceArray::from_slice(gpu, &widths).unwrap(), DeviceArray::zeros(gpu, 60).unwrap());
         quad.run_into(device, &Rows::new().with("w", &resident).unwrap(), &mut out).unwrap();
         assert_eq!(out.to_vec().unwrap(), whole);
     }

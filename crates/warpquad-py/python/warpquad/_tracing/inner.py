@@ -36,7 +36,9 @@ def as_function(trace: Trace, formula: str, values: Mapping[str, Any]) -> Callab
         known = {**values, "x": x}
         for name, text in (*steps, ("", result)):
             used = [word for word in dict.fromkeys(_NAME.findall(text)) if word in known]
-            spelling = _NAME.sub(lambda word, used=used: f"{{{used.index(word[0])}}}" if word[0] in used else word[0], text)  # type: ignore[misc]
+            spelling = _NAME.sub(
+                lambda word, used=used: f"{{{used.index(word[0])}}}" if word[0] in used else word[0], text
+            )  # type: ignore[misc]
             known[name] = trace.step(spelling, [known[word] for word in used])
         return known[""]
 
@@ -47,4 +49,12 @@ def parts_of_result(trace: Trace, integrand: Callable[[Any], Any], limits: Seque
     """Its error and any failure count in those of the whole, so here it shows neither."""
     outputs = trace.integral(integrand, limits)
     value = outputs[0] if len(outputs) == 1 else np.fromiter(outputs, object)
-    return {"value": value, "estimate": value, "error": 0.0, "status": "ok", "ok": True, "evaluations": 0, "proved": False}
+    return {
+        "value": value,
+        "estimate": value,
+        "error": 0.0,
+        "status": "ok",
+        "ok": True,
+        "evaluations": 0,
+        "proved": False,
+    }

@@ -252,7 +252,9 @@ class Trace:
             outputs = self._all_paths(lambda: integrand(Tracer(self, name, SLOPE)), (self._route + name, f"{name}_"))
         finally:
             self._depth -= 1
-            self._route, self._frame, self._raised, self.result_shape, self.tracers, self.arrays, self._cleanups = outside
+            self._route, self._frame, self._raised, self.result_shape, self.tracers, self.arrays, self._cleanups = (
+                outside
+            )
         if self.refusal:
             raise self.refusal
         self._route, self._numbers_met, self._variable = f"{self._route}({name})", 0, name
@@ -420,7 +422,9 @@ class Trace:
         except Enclosed as enclosed:
             if enclosed.trace is not self or self._depth:
                 raise
-            self.refusal = TraceError(f"cannot trace this call of warpquad inside an integrand, only quad; {self._advice}")
+            self.refusal = TraceError(
+                f"cannot trace this call of warpquad inside an integrand, only quad; {self._advice}"
+            )
         except _SpentOperand:
             raise TraceError(f"cannot trace a result that is kept from an earlier call; {self._advice}") from None
         except Exception as error:

@@ -178,7 +178,12 @@ impl Piece {
             let power = values[NODES] * libm::pow(places[at].0 / far, rate - 1.0);
             stretch * far * ((values[at] - power).abs() - power.abs() * SLACK * (1.0 - rate).max(0.0))
         };
-        stretches.enumerate().take(NODES + 1 + self.probes()).map(excess).filter(|own| own.is_finite() && *own > 0.0).sum()
+        stretches
+            .enumerate()
+            .take(NODES + 1 + self.probes())
+            .map(excess)
+            .filter(|own| own.is_finite() && *own > 0.0)
+            .sum()
     }
 
     pub fn points(&self) -> [f64; POINTS] {

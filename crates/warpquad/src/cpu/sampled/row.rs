@@ -168,7 +168,8 @@ impl Row {
             (core.size, core.inherited) = (0.0, 0.0);
             core.if_blocked = if may_extrapolate { Status::Unconverged } else { fault };
         }
-        let error = error + core.shortfall(values, value) + if fault.is_none() { core.misfit(values, value) } else { 0.0 };
+        let error =
+            error + core.shortfall(values, value) + if fault.is_none() { core.misfit(values, value) } else { 0.0 };
         if may_extrapolate && error < core.error {
             (core.value, core.mass, core.error) = (value, value.abs(), error);
         }

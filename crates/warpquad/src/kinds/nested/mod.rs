@@ -125,7 +125,9 @@ impl Nested {
                 for row in rows.into_iter().filter(|_| self.outputs.is_complex) {
                     let own = &mut out[(row - start) * parts..][..parts];
                     // Samples that are all 0 are believed where the other part shows that they were in the right places.
-                    own.iter_mut().filter(|part| part.value == 0.0 && part.error == f64::INFINITY).for_each(|part| part.error = f64::MIN_POSITIVE);
+                    own.iter_mut()
+                        .filter(|part| part.value == 0.0 && part.error == f64::INFINITY)
+                        .for_each(|part| part.error = f64::MIN_POSITIVE);
                     excuse_lesser_parts(own, tolerance);
                 }
                 Ok(())

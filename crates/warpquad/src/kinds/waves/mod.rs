@@ -113,11 +113,15 @@ impl Waves {
             numbers.iter().zip(cpu::integrate::of_rows(&self.outline, &gathered.columns(), numbers.len()))
         {
             let is_plain = phase < least || lower.is_nan() || upper.is_nan();
+            // A term without a wave adds up over the range, and one with a wave only over a radian or so.
+            let larger =
+                if self.solvers.steady.is_some() && phase.is_finite() { (phase / least).max(1.0) } else { 1.0 };
             sorted[usize::from(!is_plain && head > LONGEST_HEAD)].1.push(Row::new(
                 number,
                 [lower, upper],
                 tolerance,
                 !is_plain,
+                larger,
             ));
         }
         if !sorted[1].1.is_empty() {

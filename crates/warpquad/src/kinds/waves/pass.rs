@@ -37,8 +37,9 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn new(number: usize, limits: [f64; 2], tolerance: Tolerance, is_searched: bool) -> Self {
-        let depth = (SPARE_DEPTH - tolerance.relative.ln()).clamp(DEPTHS[0], DEPTHS[1]);
+    /// The integral is likely to be so many times `larger` than what its waves leave.
+    pub fn new(number: usize, limits: [f64; 2], tolerance: Tolerance, is_searched: bool, larger: f64) -> Self {
+        let depth = (SPARE_DEPTH - libm::log(tolerance.relative * larger)).clamp(DEPTHS[0], DEPTHS[1]);
         Self { number, limits, aim: None, depth: if is_searched { depth } else { 0.0 }, work: 0 }
     }
 

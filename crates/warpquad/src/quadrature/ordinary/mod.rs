@@ -129,13 +129,14 @@ pub fn build(problem: &Problem) -> Option<Method> {
         if problem.options.task == Task::Gap { Some(RHO_OF_A_GAP) } else { has_tables.then_some(RHO_OF_A_PIECE) };
     let in_t =
         |direction| Integrand { is_principal: has_pole, ..integrand(problem, (x, &parts), [origin, direction, t]) };
-    let sensitivity = |limit| {
-        let length = if has_pole { Value::abs(limit) } else { range[1] - range[0] };
-        END_OVER_MEAN / ROUNDING / length.min(first_origin.abs().max(1.0))
+    let of_limit = |limit| {
+        let (error, length) = (errors[limit], if has_pole { Value::abs(limit) } else { range[1] - range[0] });
+        let error = if has_pole { length.is_finite().select(error, 0.0) } else { error };
+        error.times(END_OVER_MEAN / ROUNDING / length.min(first_origin.abs().max(1.0)))
     };
     let row = Ordinary {
         integrand: in_t(s[direction]),
-        of_limits: (errors[lower].times(sensitivity(lower)) + errors[upper].times(sensitivity(upper))).narrow(),
+        of_limits: (of_limit(lower) + of_limit(upper)).narrow(),
         sign: upper.lt(lower).select(-1.0, 1.0),
         most_work: problem.options.most_phase.map_or(MOST_WORK, |phase| phase * WORK_PER_RADIAN),
         leg,
