@@ -21,11 +21,11 @@ use crate::{
     error::Result,
     formula::{Formula, nested::Nest},
     math::{
-        adaptive::{Integral, ROUNDING_SHARE, ROUNDING_SHARE_OF_A_PIECE, Stages, Tolerance, Trace},
+        adaptive::{Integral, ROUNDING_SHARE_OF_A_PIECE, Stages, Tolerance, Trace},
         array::Output,
         rows::Column,
     },
-    quadrature::{Options, Problem},
+    quadrature::{Options, Problem, Task},
 };
 
 /// An integral, ready to be run in the way that its formulas call for.
@@ -82,12 +82,7 @@ impl Kind {
 
     /// As an inner integral, a result that is `Rounding` has an error of at most this share of the integral of |f|.
     fn rounding_share(&self) -> f64 {
-        match self {
-            Self::Plain(_) => ROUNDING_SHARE_OF_A_PIECE,
-            Self::Waves(_) => ROUNDING_SHARE,
-            Self::Hoisted(hoisted) => hoisted.rest.rounding_share(),
-            Self::Nested(nested) => nested.rounding_share(),
-        }
+        if matches!(self, Self::Plain(_)) { ROUNDING_SHARE_OF_A_PIECE } else { Task::Inner.rounding_share() }
     }
 
     /// How one row of columns on the host is integrated, for its first part.

@@ -52,10 +52,16 @@ impl Sum {
 
     #[inline(always)]
     pub fn result(&self, tolerance: Tolerance) -> Integral {
+        self.result_with(tolerance, ROUNDING_SHARE)
+    }
+
+    /// It is `Rounding` only if its error is at most this `share` of its mass.
+    #[inline(always)]
+    pub fn result_with(&self, tolerance: Tolerance, share: f64) -> Integral {
         let status = match self.failure {
             Status::Ok if self.value.is_infinite() => Status::Divergent,
             Status::Ok if self.error <= self.allowed(tolerance) => Status::Ok,
-            Status::Ok if self.error <= self.mass * ROUNDING_SHARE => Status::Rounding,
+            Status::Ok if self.error <= self.mass * share => Status::Rounding,
             failure => failure.max(Status::Unconverged),
         };
         let (value, error) = match self.failure.max(status) {

@@ -50,7 +50,7 @@ pub use trace::{Observed, Tracer};
 
 use crate::{
     formula::{Formula, Op, VARIABLE},
-    math::adaptive::Integral,
+    math::adaptive::{Integral, ROUNDING_SHARE},
     symbolic::{
         Graph, Value,
         machine::{Builder, Machine, Variable, slot},
@@ -98,6 +98,13 @@ pub enum Task {
     Inner,
     /// One that holds others, and whose last parameter is [`RULES`]. It has only the ordinary stage.
     Cubature,
+}
+
+impl Task {
+    /// Of a result that is a sum of pieces. Inside another integral it must leave room for that one's own errors.
+    pub fn rounding_share(self) -> f64 {
+        if self == Self::Inner { 0.5 * ROUNDING_SHARE } else { ROUNDING_SHARE }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]

@@ -145,6 +145,11 @@ fn inner_errors_and_failures_count(device: &Device) {
     });
     [
         ("integral(x*y*exp(-y*y), y, -1, 1) | 0 | 1", Status::Rounding),
+        ("integral(sin(y)*exp(-x*x - y*y), y, -inf, inf) | -inf | inf", Status::Rounding),
+        ("integral(exp(-(x + y - 100)**2 - x*x - y*y), y, -inf, inf) | 0 | inf", Status::Ok),
+        ("integral(sin(y), y, -1, 1) | -2 | 3", Status::Rounding),
+        ("integral(log(abs(x*y*(100*x + y - 1)*(x - y))), y, 0, 2) | -2 | 2", Status::Ok),
+        ("integral(abs((y - x) - (y - 0.01))**-0.3, y, -2, -1) | -1 | 0.5", Status::Ok),
         ("integral(x*x + y*y < -1, y, -1, 1) | 0 | 1", Status::Ok),
         ("exp(-integral(x/y, y, 0, 1)) | 1 | 2", Status::Divergent),
         ("x*exp(-integral(1/y, y, 0, 1)) | 1 | 2", Status::Divergent),

@@ -27,7 +27,7 @@ const MOST_OVERRUN: u64 = 3;
 #[derive(Debug, Clone, Copy)]
 pub struct Knowledge {
     pub is_formula: bool,
-    /// Then samples that are all 0 show that the integral is.
+    /// Then no peak need be looked for, and samples that are all 0 show that the integral is.
     pub has_every_breakpoint: bool,
     /// A result is `Rounding` if its error is at most this share of the integral of |f|.
     pub rounding_share: f64,
@@ -205,7 +205,7 @@ impl Row {
         let promise = self.tolerance.at((value.abs() - error).max(0.0));
         let is_blank = mass == 0.0 && !self.knowledge.has_every_breakpoint;
         let is_unexplored = |piece: &Piece| match (piece.role, piece.panel) {
-            _ if piece.is_final => false,
+            _ if piece.is_final || self.knowledge.has_every_breakpoint => false,
             (Role::Rest, Panel { far, .. }) => far < if is_blank { SEARCH } else { SURVEY },
             (_, Panel { near, far, .. }) => {
                 piece.has_spike && (1.0..SURVEY).contains(&near) && far - near > FINEST_SURVEY * near

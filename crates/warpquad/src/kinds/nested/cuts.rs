@@ -10,7 +10,7 @@ const SECTIONS: i128 = 9;
 /// Enough for some thousands of knots.
 const MOST_POINTS: usize = 1 << 20;
 /// Breakpoints that are closer than this share of their place are one.
-const SAME: f64 = 64.0 * f64::EPSILON;
+const SAME: f64 = 1e-12;
 
 /// The floats in their order.
 fn rank(x: f64) -> i128 {
@@ -64,7 +64,7 @@ pub fn search(
                 let [low, high] = [after - 1, after].map(|at| rank(points[at].0));
                 let inside = (1..SECTIONS).map(|step| low + (high - low) * step / SECTIONS).filter(|&own| own > low);
                 wanted.extend(inside.map(of_rank));
-                found.extend((is_breakpoint && high - low <= 1).then_some(points[after].0));
+                found.extend((is_breakpoint && high - low <= 1).then(|| of_rank(if low >= 0 { low } else { high })));
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Inner integrals that ignore x. Each is done once for a row, and is then a parameter.
 
-use super::inners::{Inners, tolerances};
+use super::inners::{Inners, above_underflow, tolerances};
 use crate::{
     api::device::Backend,
     error::Result,
@@ -8,13 +8,14 @@ use crate::{
     kinds::{
         Kind,
         solver::{Gathered, Shares, finish_deferred},
+        sum::Sum,
     },
     math::{
-        adaptive::{Integral, Status, Tolerance},
+        adaptive::{Integral, ROUNDING_SHARE, Status, Tolerance},
         array::Output,
         rows::Column,
     },
-    quadrature::Options,
+    quadrature::{Options, Task},
 };
 
 const SHARES: Shares = Shares { on_a_thread: 1024, row_cost: 2e3, on_a_gpu: 1 << 16 };
@@ -27,7 +28,7 @@ pub struct Hoisted {
     /// The integral whose last parameters are their results.
     pub rest: Kind,
     parts: usize,
-    is_log: bool,
+    options: Options,
 }
 
 impl Hoisted {
@@ -36,9 +37,9 @@ impl Hoisted {
         let all = Vec::from_iter(parameters.iter().chain(results).cloned());
         Self {
             inners: Inners::new(nest, parameters),
-            rest: Kind::new(&nest.formulas, &all, options),
+            rest: Kind::new(&nest.formulas, &all, Options { task: Task::Inner, ..options }),
             parts: nest.formulas[0].outputs().parts(),
-            is_log: options.is_log,
+            options,
         }
     }
 
@@ -104,35 +105,32 @@ impl Hoisted {
         self.rest.run(backend, tighter, &all.columns(), ((&mut rest).into(), false))?;
         let result = |at: usize| {
             let (row, part) = (at / self.parts, at % self.parts);
-            let mut trials = rest[row * trials * self.parts + part..].iter().step_by(self.parts).take(trials);
-            let first = *trials.next().expect("there is one");
-            let mut own = first;
-            for (moved, inner) in trials.zip(found.iter().map(|results| results[row])) {
-                own.evaluations = own.evaluations.saturating_add(moved.evaluations).saturating_add(inner.evaluations);
-                own.proved &= inner.proved;
-                if !(inner.value + inner.error).is_finite() {
-                    return Integral { value: f64::NAN, error: inner.error, status: inner.status, proved: 0, ..own };
-                }
-                own.error += if moved.value == first.value { 0.0 } else { (moved.value - first.value).abs() };
-                own.error +=
-                    if first.status() == Status::Ok { first.error + moved.error } else { 0.0 } / found.len() as f64;
-            }
-            let allowed = if self.is_log {
-                outer.relative * own.value.abs().max(1.0)
-            } else {
-                outer.at((own.value.abs() - own.error).max(0.0))
-            };
-            let status = match first.status() {
-                Status::Divergent | Status::Invalid => first.status(),
-                _ if own.error <= allowed => Status::Ok,
-                // The difference is within the rounding, which the first error already covers.
-                Status::Rounding if own.error <= 2.0 * first.error => {
-                    return Integral { error: first.error, status: first.status, ..own };
-                }
-                _ => Status::Unconverged,
-            };
-            Integral { status: status as u16, proved: own.proved & u16::from(status.is_success()), ..own }
+            let own = &rest[row * trials * self.parts + part..];
+            let moved = own.iter().step_by(self.parts).skip(1);
+            self.joined(outer, own[0], moved.copied().zip(found.iter().map(|results| results[row])))
         };
         Ok((0..rows.len() * self.parts).map(result).collect())
+    }
+
+    /// The result, given the `first` trial and each other one with the inner result that it moves.
+    fn joined(&self, tolerance: Tolerance, first: Integral, trials: impl Iterator<Item = (Integral, Integral)>) -> Integral {
+        let (mut sum, mut of_trials) = (Sum::of(&first, self.rest.rounding_share()), 0f64);
+        for (moved, inner) in trials {
+            let error = if moved.value == first.value { 0.0 } else { (moved.value - first.value).abs() };
+            let mass = if inner.status() == Status::Rounding { error / self.inners.rounding_share() } else { 0.0 };
+            let evaluations = inner.evaluations.saturating_add(moved.evaluations);
+            let own = Sum::of(&inner, ROUNDING_SHARE);
+            if own.failure != Status::Ok {
+                return Sum { value: first.value, ..own }.result(tolerance);
+            }
+            let failure = if error.is_nan() { Status::Unconverged } else { Status::Ok };
+            sum.add_all_but_value(Sum { error, mass, evaluations, failure, ..own });
+            of_trials = of_trials.max(moved.error);
+        }
+        // Truncation may hide a part of each difference. Rounding is all but the same in every trial.
+        sum.error += if first.status() == Status::Ok { first.error + of_trials } else { 0.0 };
+        let of_logarithm = Tolerance { absolute: tolerance.relative, ..tolerance };
+        let tolerance = if self.options.is_log { of_logarithm } else { above_underflow(tolerance) };
+        sum.result_with(tolerance, self.options.task.rounding_share())
     }
 }

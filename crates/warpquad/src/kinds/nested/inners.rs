@@ -22,6 +22,11 @@ const TIGHTEST: f64 = 1e-14;
 /// They may take this share of the evaluations that a plain integral may.
 const SHARE_OF_WORK: u64 = 8;
 
+/// An integral that underflows is 0, though its inner ones leave it an error of some subnormal numbers.
+pub fn above_underflow(tolerance: Tolerance) -> Tolerance {
+    Tolerance { absolute: tolerance.absolute.max(1e-318), ..tolerance }
+}
+
 /// For the inner integrals of each pass.
 pub fn tolerances(outer: Tolerance) -> Vec<Tolerance> {
     let relative = if outer.relative > 0.0 { outer.relative.min(1e-3) } else { Tolerance::DEFAULT_RELATIVE };

@@ -10,7 +10,7 @@ mod samples;
 
 use foldhash::HashMap;
 pub use hoisted::Hoisted;
-use inners::{Inners, tolerances};
+use inners::{Inners, above_underflow, tolerances};
 use samples::Points;
 
 use super::{
@@ -26,7 +26,7 @@ use crate::{
     error::Result,
     formula::{Formula, Outputs, nested::Nest},
     math::{
-        adaptive::{Integral, ROUNDING_SHARE, Stages, Status, Tolerance, Trace},
+        adaptive::{Integral, Stages, Status, Tolerance, Trace},
         array::Output,
         rows::Column,
     },
@@ -36,8 +36,9 @@ use crate::{
 const SHARES: Shares = Shares { on_a_thread: 64, row_cost: 1e5, on_a_gpu: 512 };
 /// The most panels whose inner integrals are done at once, on a CPU and on a GPU.
 const MOST_PANELS: [usize; 2] = [512, 8192];
-/// A row may take so many times the evaluations of a plain integral. A sample counts as so many more than its own.
-const MORE_WORK: u64 = 128;
+/// With two variables and with three, a row may take so many times the evaluations of a plain integral. A sample counts as
+/// so many more than its own.
+const MORE_WORK: [u64; 2] = [16, 192];
 const WORK_OF_A_SAMPLE: u64 = 64;
 /// In log space the samples are divided by e^shift. A row starts again if their largest is further than this from that.
 const SHIFT_SLACK: f64 = 200.0;
@@ -57,6 +58,7 @@ pub struct Nested {
     knowledge: Knowledge,
     outputs: Outputs,
     is_log: bool,
+    more_work: u64,
 }
 
 /// One part of one row.
@@ -77,7 +79,7 @@ impl Nested {
             Outline::of(formulas, parameters);
         let with_rules = [parameters, &["@rules".into()]].concat();
         let cubature = Solver::new(Problem::new(formulas, &with_rules, Options { task: Task::Cubature, ..options }));
-        let rounding_share = if options.task == Task::Inner { 0.5 * ROUNDING_SHARE } else { ROUNDING_SHARE };
+        let rounding_share = options.task.rounding_share();
         Self {
             cubature: (!options.is_log && cubature.job.problem.ordinary().is_some()).then_some(cubature),
             inners: Inners::new(nest, parameters),
@@ -89,11 +91,8 @@ impl Nested {
             knowledge: Knowledge { is_formula: true, has_every_breakpoint: is_complete, rounding_share },
             outputs: formulas[0].outputs(),
             is_log: options.is_log,
+            more_work: MORE_WORK[formulas[0].depth() - 1],
         }
-    }
-
-    pub fn rounding_share(&self) -> f64 {
-        self.knowledge.rounding_share
     }
 
     /// Gives how many results are failures.
@@ -192,7 +191,7 @@ impl Nested {
             let lane = |number| Lane { number, places: places.clone(), pass: 0, shift: 0.0, shifts: 0, work: 0 };
             pending.extend((row * parts..(row + 1) * parts).map(lane));
         }
-        let outer = Tolerance { evaluations: tolerance.evaluations * MORE_WORK, ..tolerance };
+        let outer = Tolerance { evaluations: tolerance.evaluations * self.more_work, ..above_underflow(tolerance) };
         while let Some(pass) = pending.iter().map(|lane| lane.pass).min() {
             let lanes = Vec::from_iter(pending.extract_if(.., |lane| lane.pass == pass));
             let has_nan =

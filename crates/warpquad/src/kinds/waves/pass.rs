@@ -67,6 +67,7 @@ pub struct Pass<'a> {
     pub columns: &'a [Column<'a>],
     pub rows: &'a [Row],
     pub parts: usize,
+    pub rounding_share: f64,
 }
 
 #[derive(Default)]
@@ -153,7 +154,7 @@ impl<'a> Pass<'a> {
                 for (part, found) in (at * parts..).zip(found) {
                     let value = if upper < lower { -found.value } else { found.value };
                     plan.sums[part].add(Sum { value, ..Sum::of(found, ROUNDING_SHARE_OF_A_PIECE) });
-                    results[part] = if kind == Kind::Whole { *found } else { plan.sums[part].result(self.tolerance) };
+                    results[part] = if kind == Kind::Whole { *found } else { plan.sums[part].result_with(self.tolerance, self.rounding_share) };
                 }
             }
         }
