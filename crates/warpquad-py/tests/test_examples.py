@@ -175,7 +175,7 @@ def test_survival():
         hump = 0.011 * mp.sqrt(mp.pi / 10) * mp.exp(0.025) * mp.erf(mp.sqrt(10) * (mp.log(age / 22) - 0.05))
         return 4e-4 * age + hump + 10 * mp.log1p(3e-5 * mp.exp(age / 10))
 
-    expected = [
-        float(mp.quad(lambda t: mp.exp(integrated(age) - integrated(t)), np.linspace(age, 250, 20))) for age in (1, 70)
-    ]  # noqa: B023
-    assert_allclose(survival.years_left(np.array([1, 70]), 0.1), expected, rtol=1e-8)
+    def expected(age):
+        return float(mp.quad(lambda t: mp.exp(integrated(age) - integrated(t)), np.linspace(age, 250, 20)))
+
+    assert_allclose(survival.years_left(np.array([1, 70]), 0.1), [expected(1), expected(70)], rtol=1e-8)

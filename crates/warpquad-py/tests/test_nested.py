@@ -112,7 +112,7 @@ def test_what_is_refused():
     for call, error, words in [
         (lambda: wq.nquad(lambda *point: 1, [(0, 1)] * 4), ValueError, "1 to 3"),
         (lambda: quad(lambda w: wq.tplquad(lambda z, y, x: w * x, 0, 1, 0, 1, 0, 1)[0]), wq.FormulaError, "too deeply"),
-        (lambda: quad(lambda x: wq.fixed_quad(lambda y: x * y, 0, 1)), wq.TraceError, "only quad"),
+        (lambda: quad(lambda x: wq.fixed_quad(lambda y: x * y, 0, 1)), wq.TraceError, "other than quad"),
         (lambda: quad(lambda x: wq.quad(wq.opaque(np.sin), 0, x)[0]), wq.TraceError, "opaque"),
         (lambda: quad(lambda x: wq.quad(np.sin, 0, x, log=True)[0]), wq.TraceError, "log space"),
         (lambda: wq.dblquad(counted, 0, 1, 0, 1), wq.TraceError, "keep state"),

@@ -10,8 +10,9 @@ Every function takes ``device`` and ``threads``. Work runs where the arrays live
 
 from ._core import VERSION, FormulaError
 from ._devices import devices
+from ._fixed import fixed_quad, gauss_legendre
 from ._integrand import Integrand, Opaque, compile, opaque
-from ._integrate import fixed_quad, gauss_legendre, quad, quad_vec
+from ._integrate import quad, quad_vec
 from ._legendre import legendre, moments, reconstruct
 from ._nested import dblquad, nquad, tplquad
 from ._result import IntegrationWarning, Result

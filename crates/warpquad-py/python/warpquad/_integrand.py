@@ -147,7 +147,7 @@ def inside(trace: Trace, func: Function, args: Any) -> Callable[[Any], Any]:
         text, values, _ = bind(func, args)
         return inner.as_function(trace, str(text), values)
     if isinstance(func, Opaque):
-        trace.refuse("an opaque function inside an integrand")
+        trace.refuse("an opaque function inside an integrand, unless that is opaque too")
     function = stand_in(func.pyfunc if isinstance(func, np.vectorize) else func)
     positional, named = ((), args) if isinstance(args, Mapping) else (as_tuple(args), {})
     return lambda x: function(x, *positional, **named)

@@ -1,12 +1,10 @@
 """Integrals over batches of parameters."""
 
 import functools
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _core, _devices, _result, _weights
 from ._arrays import labelled, lazy
@@ -18,11 +16,10 @@ from ._integrand import Bound, Function, bind, inside
 from ._outputs import Outputs, outputs_of, with_real_operands
 from ._result import Result
 from ._sampler import Sampler
-from ._tracing import inner
 from ._tracing.arrays import Array
 from ._tracing.check import is_checking
 from ._tracing.errors import Enclosed
-from ._tracing.trace import Trace
+from ._tracing.inner import inner_quad
 from ._tracing.tracer import Tracer
 
 # rtol, atol and the most evaluations.
@@ -32,8 +29,6 @@ MOST_EVALUATIONS = 1_000_000
 IN_A_CHECK = (1e-10, 0.0, 20_000)
 RESERVED = frozenset({"x", *CONSTANTS})
 LIMITS = {"_lower": "a (the lower limit)", "_upper": "b (the upper limit)"}
-# The most points that an opaque function gets at once from a fixed rule.
-BLOCK = 1 << 16
 
 
 class Problem(NamedTuple):
@@ -129,7 +124,7 @@ def quad(
                 if one[3] >= _result.FIRST_FAILURE:
                     _result.warn_of_failures(one[3])
                 return Result(functools.partial(_result.part_of_one, one))
-            if not progress and (ready := _resident(a, b, bound[1])):
+            if not progress and (ready := ready_rows(a, b, bound[1])):
                 (library, gpu, card, rows), outputs = ready, outputs_of(bound[0])
                 records = library.empty((*rows[1], *outputs.axes, _result.WORDS), "float64", gpu)
                 if failures := compiled.run(card, rows, wanted, library.lend(records)):
@@ -153,30 +148,12 @@ def quad(
 
 
 def _weighted(problem: Problem, operands: dict[str, Any], weight: str, wvar: Any) -> Problem:
-    if isinstance(problem.integrand, Sampler):
+    if type(problem.integrand) is Sampler:
         raise ValueError("an opaque function takes no `weight`; write it into the function")
     text, values = _weights.spelled(weight, wvar, problem.lower, problem.upper)
     _refuse_tracers(values)
     operands |= values
     return problem._replace(weight=text, labels=problem.labels | dict.fromkeys(values, "wvar"))
-
-
-def inner_quad(
-    trace: Trace, function: Callable[[Any], Any], limits: Sequence[Any], weight: str | None, wvar: Any
-) -> Result:
-    """An integral that becomes a part of the formula which `trace` is writing."""
-    if weight == "cauchy" or any(isinstance(limit, str) for limit in limits):
-        trace.refuse("a principal value, or a limit that is a formula, inside an integrand")
-    integrand = function
-    if weight is not None:
-        text, values = _weights.spelled(weight, wvar, "_lower", "_upper")
-        factor = inner.as_function(trace, text, values | dict(zip(LIMITS, limits, strict=True)))
-
-        def integrand(x: Any) -> Any:
-            value = function(x)
-            return [own * factor(x) for own in value] if isinstance(value, tuple | list) else value * factor(x)
-
-    return Result(inner.parts_of_result(trace, integrand, limits).__getitem__)
 
 
 def _refuse_tracers(operands: dict[str, Any]) -> None:
@@ -225,40 +202,7 @@ def quad_vec(
     return _result.in_full(run) if full_output else run()
 
 
-def fixed_quad(
-    func: Function,
-    a: Any,
-    b: Any,
-    args: Any = (),
-    n: int = 5,
-    *,
-    device: object = None,
-    threads: int | None = None,
-    progress: bool | _devices.Report = False,
-) -> Any:
-    """Integrates as :func:`quad` does, but by the ``n``-node Gauss-Legendre rule, and gives an array of values.
-
-    The limits must be finite, and the error is not estimated. On the host, values that are not finite give a warning.
-    """
-    bound, nodes = bind(func, args, (a, b), np.ndarray), count("n", n)
-    is_plain = device is None and threads is None and not progress
-    if is_plain and type(bound[0]) is str and (ready := _resident(a, b, bound[1])):
-        (library, gpu, card, rows), outputs = ready, outputs_of(bound[0])
-        _refuse_infinite_limits(rows[0])
-        parts = library.empty((*rows[1], *outputs.axes), "float64", gpu)
-        _fixed(bound[0], "_lower", "_upper", nodes).run(card, rows, library.lend(parts))
-        return outputs.arranged(parts)
-    problem, operands = pose(bound, a, b, (), False)
-    return _fixed_quad(problem, nodes, Options(device, threads, progress), operands)
-
-
-def gauss_legendre(n: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The nodes, ascending, and the weights of the ``n``-node rule on [-1, 1], in linear time."""
-    nodes, weights = _core.gauss_legendre(_devices.native(None, None), count("n", n))
-    return np.asarray(nodes).view(np.float64), np.asarray(weights).view(np.float64)
-
-
-def _resident(a: Any, b: Any, parameters: dict[str, Any]) -> Ready | None:
+def ready_rows(a: Any, b: Any, parameters: dict[str, Any]) -> Ready | None:
     return resident({**parameters, "_lower": a, "_upper": b}) if RESERVED.isdisjoint(parameters) else None
 
 
@@ -303,12 +247,7 @@ _adaptive = functools.lru_cache(maxsize=256)(_core.Quad)
 _running = functools.lru_cache(maxsize=64)(_core.RunningQuad)
 
 
-@functools.lru_cache(maxsize=16)
-def _fixed(integrand: str, lower: str, upper: str, nodes: int) -> _core.FixedQuad:
-    return _core.FixedQuad(_devices.native(None, None), integrand, lower, upper, nodes)
-
-
-def _space(problem: Problem, options: Options, operands: dict[str, Any]) -> Space:
+def space_of(problem: Problem, options: Options, operands: dict[str, Any]) -> Space:
     if isinstance(problem.integrand, Sampler):
         if _devices.gpu_named(options.device, None) not in (None, _devices.AUTO):
             raise ValueError("an opaque function runs on the CPU, so `device` cannot be a GPU")
@@ -333,7 +272,7 @@ def integrate(problem: Problem, wanted: Wanted, options: Options, operands: dict
 def _records(problem: Problem, wanted: Wanted, options: Options, operands: dict[str, Any]) -> tuple[Space, Any, bool]:
     """The space, the records where the work ran, and whether any is a failure."""
     integrand, lower, upper, points, _, outputs, is_log, is_principal, weight, is_running = problem
-    space = _space(problem, options, operands)
+    space = space_of(problem, options, operands)
     rows = space.rows()
     out = space.empty((*rows[1], *outputs.axes, _result.WORDS))
     if isinstance(integrand, Sampler):
@@ -354,69 +293,10 @@ def _records(problem: Problem, wanted: Wanted, options: Options, operands: dict[
     return space, records, failures > 0
 
 
-def _on_worker(problem: Problem, options: Options) -> Options:
+def on_worker(problem: Problem, options: Options) -> Options:
     return lazy.on_worker(options, wants_gpu=not isinstance(problem.integrand, Sampler))
 
 
 def _block_of_records(problem: Problem, wanted: Wanted, options: Options, operands: dict[str, Any]) -> Any:
-    space, records, _ = _records(problem, wanted, _on_worker(problem, options), operands)
+    space, records, _ = _records(problem, wanted, on_worker(problem, options), operands)
     return (space.on_gpu.to_host(records) if space.on_gpu else records).view(_result.RECORD)[..., 0]
-
-
-def _fixed_quad(problem: Problem, nodes: int, options: Options, operands: dict[str, Any]) -> Any:
-    packages = packages_of(operands.values())
-    if "xarray" in packages:
-        values, label = labelled.unlabelled(operands, functools.partial(_fixed_quad, problem, nodes, options))
-        return label(values)
-    if "dask" in packages:
-        _parts(problem, nodes, Options(), lazy.without_rows(operands))
-        job = functools.partial(_block_of_parts, problem, nodes, options._replace(progress=False))
-        return problem.outputs.arranged(lazy.elementwise(job, operands, problem.labels, float, problem.outputs.parts))
-    space, parts = _parts(problem, nodes, options, operands)
-    if space.on_gpu and space.on_gpu.is_immutable:
-        with space.on_gpu.in_f64():
-            return problem.outputs.arranged(parts)
-    return space.returned(problem.outputs.arranged(parts))
-
-
-def _parts(problem: Problem, nodes: int, options: Options, operands: dict[str, Any]) -> tuple[Space, Any]:
-    """The space, and the fixed rule's values where the work ran."""
-    integrand, lower, upper, *_ = problem
-    space = _space(problem, options, operands)
-    rows = space.rows()
-    _refuse_infinite_limits(rows[0])
-    out = space.empty((*rows[1], *problem.outputs.axes))
-    if isinstance(integrand, Sampler):
-        _sample_fixed(integrand, nodes, space.arrays, out)
-    else:
-        compiled = _fixed(integrand, lower, upper, nodes)
-        space.run(lambda device: compiled.run(device, rows, space.lend(out)))
-    if not space.on_gpu and (failures := out.size - np.count_nonzero(np.isfinite(out))):
-        space.run(lambda device: _fixed("0", lower, upper, 1).check_limits(device, rows))
-        _result.warn(f"{failures} of {out.size} integrals are not finite")
-    return space, space.filled(out)
-
-
-def _refuse_infinite_limits(operands: dict[str, Any]) -> None:
-    for name, limit in LIMITS.items():
-        if type(end := operands.get(name)) is float and math.isinf(end):
-            raise ValueError(f"`{limit}` is infinite, and a fixed rule needs a finite range; use quad")
-
-
-def _block_of_parts(problem: Problem, nodes: int, options: Options, operands: dict[str, Any]) -> Any:
-    return _parts(problem, nodes, _on_worker(problem, options), operands)[1]
-
-
-def _sample_fixed(sampler: Sampler, order: int, operands: dict[str, Any], out: NDArray[np.float64]) -> None:
-    if not operands.keys() >= LIMITS.keys():
-        raise TypeError("the limits of an opaque function must be numbers or arrays")
-    (nodes, weights), flat = gauss_legendre(order), out.reshape(-1)
-    columns = [np.broadcast_to(operands[name], out.shape).flat for name in (*LIMITS, *sampler.parameters)]
-    step = max(1, BLOCK // order)
-    for start in range(0, flat.size, step):
-        lower, upper, *values = (column[start : start + step].astype(np.float64) for column in columns)
-        half, middle = upper / 2 - lower / 2, upper / 2 + lower / 2
-        samples = sampler(
-            operands, (middle[:, None] + half[:, None] * nodes).ravel(), *(own.repeat(order) for own in values)
-        )
-        flat[start : start + step] = np.where(half == 0, 0, half * (samples.reshape(-1, order) * weights).sum(axis=1))

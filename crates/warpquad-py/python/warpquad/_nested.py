@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from ._integrand import Opaque, arguments_by_name, as_tuple
-from ._integrate import inner_quad, quad
+from ._integrate import quad
 from ._result import Result
 from ._tracing.arrays import trace_of
-from ._tracing.inner import steps_and_result
+from ._tracing.inner import inner_quad, steps_and_result
 from ._tracing.swaps import stand_in
 
 # The variables of a formula, from the outermost.
 VARIABLES = ("x", "y", "z")
-# An opaque function's inner integrals get this share of the tolerance.
-INNER_SHARE = 1 / 64
+# An opaque function's inner integrals get this share of the tolerance, and each level about so many samples.
+INNER_SHARE, MOST_SAMPLES = 1 / 64, 5000
 # Each level's limits, given the outer variables from the nearest outward, and then the arguments.
 Range = Callable[..., Sequence[Any]] | Sequence[Any]
 Settings = Callable[..., Mapping[str, Any]] | Mapping[str, Any]
@@ -82,6 +82,8 @@ def nquad(
 
 def _range(lower: Any, upper: Any, variables: int) -> Range:
     """SciPy gives these limits the outer variables alone, from the outermost."""
+    if isinstance(lower, Opaque) or isinstance(upper, Opaque):
+        raise TypeError("a limit cannot be opaque; make `func` opaque, and its limits are called as they are")
     if not (callable(lower) or callable(upper)):
         return lower, upper
     return lambda *outer: [stand_in(end)(*outer[:variables][::-1]) if callable(end) else end for end in (lower, upper)]
@@ -98,6 +100,7 @@ def _nested(func: Any, ranges: Sequence[Range], settings: Sequence[Settings], ar
         return _of_formula(func, ranges[:-1], (a, b), args, options)
     if isinstance(func, Opaque):
         rtol = options.get("epsrel") or options.get("rtol", 1e-8)
+        options.setdefault("max_evaluations", MOST_SAMPLES)
         func = functools.reduce(lambda inner, own: _sampled(inner, own, rtol * INNER_SHARE), ranges[:-1], func)
     else:
         func = functools.reduce(_integrated, zip(ranges[:-1], settings, strict=False), func)
@@ -126,9 +129,12 @@ def _integrated(func: Callable[..., Any], level: tuple[Range, Settings]) -> Call
 def _sampled(func: Opaque, limits: Range, rtol: float) -> Opaque:
     def integral(x: Any, *others: Any) -> Any:
         lower, upper = _given(limits, (x, *others))
-        result = quad(func, lower, upper, (x, *others), full_output=True, rtol=max(rtol, 1e-14))
-        # Samples that are all 0 are no failure, so long as some at another x are not.
-        return np.where(result.estimate == 0, 0.0, result.value)
+        result = quad(
+            func, lower, upper, (x, *others), full_output=True, rtol=max(rtol, 1e-14), max_evaluations=MOST_SAMPLES
+        )
+        # Samples that are all 0, or cancel, are no failure so long as some at another x are not.
+        is_zero = (result.estimate == 0) | (result.ok & (abs(result.value) <= result.error))
+        return np.where(is_zero, 0.0, result.value)
 
     return Opaque(integral)
 
@@ -136,7 +142,8 @@ def _sampled(func: Opaque, limits: Range, rtol: float) -> Opaque:
 def _of_formula(
     formula: str, inner: Sequence[Range], ends: Sequence[Any], args: Any, options: dict[str, Any]
 ) -> Result:
-    (steps, text), values = steps_and_result(formula), {}
+    steps, text = steps_and_result(formula)
+    values: dict[str, Any] = {}
     for variable, limits in zip(VARIABLES[len(inner) : 0 : -1], inner, strict=True):
         if callable(limits):
             raise TypeError("the limits of a formula must be numbers, arrays or formulas, and not functions")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._integrate import fixed_quad
+from ._fixed import fixed_quad
 from ._knots import Knots
 from ._tracing.arrays import trace_of
 from ._tracing.piecewise import interpolated

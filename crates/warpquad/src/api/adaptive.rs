@@ -139,7 +139,7 @@ impl Quad {
         task: Task,
     ) -> Self {
         let (formulas, parameters) = (compiled.formulas(), &compiled.tape.parameters);
-        let options = Options { task, is_log, is_principal, most_phase: None };
+        let options = Options { task, is_log, is_principal, ..Options::default() };
         let kind = Kind::new(formulas, parameters, options);
         Self { compiled: compiled.into(), kind, is_log, is_principal, tolerance: Tolerance::default() }
     }

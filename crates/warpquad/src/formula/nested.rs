@@ -53,7 +53,7 @@ fn needed(terms: &[Term], roots: &[usize], opens: impl Fn(&InnerIntegral) -> [bo
     is_needed
 }
 
-fn marked<'a>(terms: &'a [Term], marks: Vec<bool>) -> impl Iterator<Item = &'a Term> {
+fn marked(terms: &[Term], marks: Vec<bool>) -> impl Iterator<Item = &Term> {
     terms.iter().zip(marks).filter_map(|(term, is_marked)| is_marked.then_some(term))
 }
 

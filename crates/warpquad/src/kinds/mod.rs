@@ -21,11 +21,11 @@ use crate::{
     error::Result,
     formula::{Formula, nested::Nest},
     math::{
-        adaptive::{Integral, ROUNDING_SHARE_OF_A_PIECE, Stages, Tolerance, Trace},
+        adaptive::{Integral, Stages, Tolerance, Trace},
         array::Output,
         rows::Column,
     },
-    quadrature::{Options, Problem, Task},
+    quadrature::{Options, Problem},
 };
 
 /// An integral, ready to be run in the way that its formulas call for.
@@ -78,11 +78,6 @@ impl Kind {
             Self::Hoisted(hoisted) => hoisted.rest.first(),
             Self::Nested(nested) => nested.cubature.as_ref().unwrap_or_else(|| nested.inners.first()),
         }
-    }
-
-    /// As an inner integral, a result that is `Rounding` has an error of at most this share of the integral of |f|.
-    fn rounding_share(&self) -> f64 {
-        if matches!(self, Self::Plain(_)) { ROUNDING_SHARE_OF_A_PIECE } else { Task::Inner.rounding_share() }
     }
 
     /// How one row of columns on the host is integrated, for its first part.

@@ -67,8 +67,6 @@ impl Tolerance {
 
 /// The status `Rounding` promises an error of at most this share of the integral of |f|.
 pub const ROUNDING_SHARE: f64 = 1e-12;
-/// That of one piece leaves room for the errors of the others.
-pub const ROUNDING_SHARE_OF_A_PIECE: f64 = 0.25 * ROUNDING_SHARE;
 
 /// Which stages a job runs. The ordinary one alone marks the rows that it defers.
 #[derive(Clone, Copy, PartialEq)]

@@ -220,7 +220,10 @@ impl<'g> Breakpoints<'g> {
     }
 
     fn find_turns(&mut self, step: Value<'g>, polynomial: Option<&[DoubleDouble<'g>]>) {
-        let (Some(op), [a, b, c]) = (step.op(), step.arguments()) else { return };
+        let (Some(op), [a, b, c]) = (step.op(), step.arguments()) else {
+            // A leaf that is no polynomial is an inner integral, or a variable that will follow a curve.
+            return self.watches.extend((step.varies() && polynomial.is_none()).then_some(Watch::SignOfSlope(step)));
+        };
         let turns = record(op).map(|record| record.turns);
         match (op, polynomial) {
             _ if is_choice(op) => [b, c].into_iter().for_each(|branch| self.want(branch, &[TURNS])),

@@ -16,7 +16,7 @@ use crate::{
 /// In a longer integrand the derivatives would make the tapes too long.
 const MOST_STEPS: usize = 1000;
 /// The derivative of a sum of more steps than this is itself so loosely enclosed that it costs more than it saves.
-const MOST_STEPS_OF_A_SUM: usize = 32;
+const MOST_STEPS_OF_A_SUM: usize = 100;
 
 pub struct Dependent<'g> {
     pub step: Value<'g>,

@@ -229,7 +229,20 @@ fn sum<'g>(a: Value<'g>, b: Value<'g>) -> Value<'g> {
         1.0 if other.op() == Some(Op::Negate) => less_one(other.arguments()[0]).map(|value| -value),
         _ => None,
     };
-    exact(a, b).or_else(|| exact(b, a)).unwrap_or_else(|| verbatim(Op::Add, &[a, b]))
+    // The same with a factor, as in `2 - 2*cos(g)`.
+    let scaled = |factor: Value<'g>, other: Value<'g>| {
+        let product = Some(other.arguments()[0])
+            .filter(|own| other.op() == Some(Op::Negate) && own.op() == Some(Op::Multiply))?;
+        let [first, second, _] = product.arguments();
+        let function =
+            [(first, second), (second, first)].into_iter().find(|own| own.0 == factor && !factor.varies())?.1;
+        Some(verbatim(Op::Multiply, &[negated(factor), less_one(function)?]))
+    };
+    exact(a, b)
+        .or_else(|| exact(b, a))
+        .or_else(|| scaled(a, b))
+        .or_else(|| scaled(b, a))
+        .unwrap_or_else(|| verbatim(Op::Add, &[a, b]))
 }
 
 /// The g of `1 + g`.

@@ -43,7 +43,7 @@ mod trace;
 use std::sync::OnceLock;
 
 pub use cubature::RULES;
-pub use projection::Outline;
+pub use projection::{Outline, Search};
 pub use quiet::Stretch;
 pub use series::TERMS as SERIES_TERMS;
 pub use trace::{Observed, Tracer};
@@ -94,17 +94,8 @@ pub enum Task {
     Search,
     /// A Legendre series on a short range. It has only the ordinary stage.
     Series,
-    /// An integral inside another.
-    Inner,
     /// One that holds others, and whose last parameter is [`RULES`]. It has only the ordinary stage.
     Cubature,
-}
-
-impl Task {
-    /// Of a result that is a sum of pieces. Inside another integral it must leave room for that one's own errors.
-    pub fn rounding_share(self) -> f64 {
-        if self == Self::Inner { 0.5 * ROUNDING_SHARE } else { ROUNDING_SHARE }
-    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -115,6 +106,22 @@ pub struct Options {
     pub is_principal: bool,
     /// The ordinary machine defers a row with a wave of more radians than this.
     pub most_phase: Option<f64>,
+    /// How many integrals this one is a part of.
+    pub enclosing: i32,
+}
+
+impl Options {
+    /// A result that is `Rounding` has an error of at most this share of the integral of |f|. A piece, or an inner integral,
+    /// leaves room for the errors of the whole.
+    pub fn rounding_share(self) -> f64 {
+        const OF_A_PIECE: f64 = 0.25;
+        const OF_AN_INNER: f64 = 0.125;
+        ROUNDING_SHARE * OF_AN_INNER.powi(self.enclosing) * if self.task == Task::Piece { OF_A_PIECE } else { 1.0 }
+    }
+
+    pub fn of_inner(self) -> Self {
+        Self { enclosing: self.enclosing + 1, ..Self::default() }
+    }
 }
 
 #[derive(Debug)]

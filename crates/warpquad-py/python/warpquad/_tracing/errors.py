@@ -1,6 +1,7 @@
 """What a trace refuses."""
 
 import linecache
+import traceback
 from typing import Any
 
 
@@ -33,3 +34,10 @@ class Enclosed(BaseException):
 
     def __init__(self, trace: Any) -> None:
         self.trace = trace
+
+    def place(self) -> str:
+        """The user's outermost line on its way."""
+        for frame, line in traceback.walk_tb(self.__traceback__):
+            if not str(frame.f_globals.get("__name__")).startswith("warpquad."):
+                return place_of(frame.f_code.co_filename, line)
+        return ""

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
+from .. import _core, _weights
+from .._result import Result
 from .trace import Trace
 
 _STEP = re.compile(r"\s*([^\W\d]\w*)\s*=(?!=)([^;\n]*)[;\n]")
@@ -35,26 +36,36 @@ def as_function(trace: Trace, formula: str, values: Mapping[str, Any]) -> Callab
     def function(x: Any) -> Any:
         known = {**values, "x": x}
         for name, text in (*steps, ("", result)):
-            used = [word for word in dict.fromkeys(_NAME.findall(text)) if word in known]
-            spelling = _NAME.sub(
-                lambda word, used=used: f"{{{used.index(word[0])}}}" if word[0] in used else word[0], text
-            )  # type: ignore[misc]
-            known[name] = trace.step(spelling, [known[word] for word in used])
+            known[name] = _step(trace, text, known)
         return known[""]
 
     return function
 
 
-def parts_of_result(trace: Trace, integrand: Callable[[Any], Any], limits: Sequence[Any]) -> dict[str, Any]:
+def _step(trace: Trace, text: str, known: Mapping[str, Any]) -> Any:
+    used = [word for word in dict.fromkeys(_NAME.findall(text)) if word in known]
+    spelling = _NAME.sub(lambda word: f"{{{used.index(word[0])}}}" if word[0] in used else word[0], text)
+    return trace.step(spelling, [known[word] for word in used])
+
+
+def inner_quad(
+    trace: Trace, function: Callable[[Any], Any], limits: Sequence[Any], weight: str | None, wvar: Any
+) -> Result:
     """Its error and any failure count in those of the whole, so here it shows neither."""
-    outputs = trace.integral(integrand, limits)
+    if weight == "cauchy" or any(isinstance(limit, str) for limit in limits):
+        trace.refuse("a principal value, or a limit that is a formula, inside an integrand")
+    if weight is not None:
+        text, values = _weights.spelled(weight, wvar, "_lower", "_upper")
+        function = _times(function, as_function(trace, text, values | {"_lower": limits[0], "_upper": limits[1]}))
+    outputs = trace.integral(function, limits)
     value = outputs[0] if len(outputs) == 1 else np.fromiter(outputs, object)
-    return {
-        "value": value,
-        "estimate": value,
-        "error": 0.0,
-        "status": "ok",
-        "ok": True,
-        "evaluations": 0,
-        "proved": False,
-    }
+    parts = {"error": 0.0, "status": "ok", "ok": True, "evaluations": 0, "proved": False}
+    return Result((parts | {"value": value, "estimate": value}).__getitem__)
+
+
+def _times(function: Callable[[Any], Any], factor: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def product(x: Any) -> Any:
+        value = function(x)
+        return [own * factor(x) for own in value] if isinstance(value, tuple | list) else value * factor(x)
+
+    return product

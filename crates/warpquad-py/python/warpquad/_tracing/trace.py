@@ -423,7 +423,7 @@ class Trace:
             if enclosed.trace is not self or self._depth:
                 raise
             self.refusal = TraceError(
-                f"cannot trace this call of warpquad inside an integrand, only quad; {self._advice}"
+                f"cannot trace a call other than quad inside an integrand{enclosed.place()}; {self._advice}"
             )
         except _SpentOperand:
             raise TraceError(f"cannot trace a result that is kept from an earlier call; {self._advice}") from None

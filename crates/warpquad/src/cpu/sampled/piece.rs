@@ -73,6 +73,8 @@ pub struct Piece {
     /// The integrals of the samples' errors and of their sizes.
     pub inherited: f64,
     pub size: f64,
+    /// What the errors of the samples beyond the nodes leave open, as they do beside a jump whose place is not sure.
+    pub doubt: f64,
     pub has_deep_probes: bool,
     /// Splitting it would not help.
     pub is_final: bool,
@@ -107,6 +109,7 @@ impl Piece {
             error: f64::INFINITY,
             inherited: 0.0,
             size: 0.0,
+            doubt: 0.0,
             has_deep_probes: false,
             is_final: false,
             if_blocked: Status::Unconverged,
@@ -212,8 +215,8 @@ impl Piece {
         let (gap, at_near) = (TABLES.nodes[0][0], weigh(&AT_NEAR_END, terms));
         // A probe speaks for the stretch out to the point before it.
         let surprise = |at: usize, expected: f64, stretch: f64| {
-            Some(2.0 * stretch * ((values[at] * places[at].1 - expected).abs() - samples[at].error * places[at].1))
-                .filter(|size| size.is_finite() && *size > 0.0)
+            Some(2.0 * stretch * (values[at] * places[at].1 - expected).abs())
+                .filter(|size| size.is_finite())
                 .unwrap_or(0.0)
         };
         let at_probe = |(at, stretch): (usize, f64)| {
@@ -223,12 +226,17 @@ impl Piece {
         let unseen = surprise(NODES, weigh(&AT_NEAR_END, mirrored), gap)
             + (NODES + 1..).zip([gap].into_iter().chain(PROBES)).take(self.probes()).map(at_probe).sum::<f64>();
 
+        let stretches = (NODES..).zip([gap, gap].into_iter().chain(PROBES)).take(1 + self.probes());
+        let doubts = stretches.map(|(at, stretch)| stretch * samples[at].error * places[at].1);
+        self.doubt = doubts.filter(|own| own.is_finite()).sum();
+
         // Each point is rounded, which moves f by its slope.
         let jitter: f64 = (1..NODES).map(|at| (values[at] - values[at - 1]).abs() * points[at].abs()).sum();
         let noise = f64::EPSILON * (4.0 * self.mass + 0.5 * jitter) + self.inherited;
         let is_shortest = self.panel.far - self.panel.near <= 512.0 * f64::EPSILON * points[0].abs();
         // A few bad samples count for less on a shorter panel.
         let is_spread = |at: usize| samples[at].error * places[at].1 * TABLES.weights[0][at] <= LOPSIDED * noise;
+        let unseen = unseen + self.doubt;
         let is_noise = estimate + unseen <= 8.0 * noise && (0..NODES).all(is_spread);
         (self.error, self.is_final) = (estimate + unseen + noise, is_noise || is_shortest);
         self.has_spike = terms.windows(5).any(|five| five[2].abs() > SPIKE * five[0].abs().max(five[4].abs()));

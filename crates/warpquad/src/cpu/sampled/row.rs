@@ -165,11 +165,12 @@ impl Row {
             }
             may_extrapolate = far < NEARING[1] * core.reach && value.is_finite();
             (core.value, core.mass, core.error, core.is_final) = (0.0, 0.0, f64::INFINITY, false);
-            (core.size, core.inherited) = (0.0, 0.0);
+            (core.size, core.inherited, core.doubt) = (0.0, 0.0, 0.0);
             core.if_blocked = if may_extrapolate { Status::Unconverged } else { fault };
         }
-        let error =
-            error + core.shortfall(values, value) + if fault.is_none() { core.misfit(values, value) } else { 0.0 };
+        let error = error
+            + core.shortfall(values, value)
+            + if fault.is_none() { core.misfit(values, value) + core.inherited + core.doubt } else { 0.0 };
         if may_extrapolate && error < core.error {
             (core.value, core.mass, core.error) = (value, value.abs(), error);
         }
@@ -190,7 +191,7 @@ impl Row {
         let stride = if is_smooth { (2 * piece.stride).min(MOST_OCTAVES) } else { 2 };
         let (mass, is_final) = (value.abs(), far > BRINK);
         let rest = Piece { role: Role::Rest, stride, value, mass, error, is_final, has_spike: false, ..piece };
-        let rest = Piece { inherited: 0.0, size: mass, ..rest };
+        let rest = Piece { inherited: 0.0, doubt: 0.0, size: mass, ..rest };
         self.pieces.extend([rest, piece].map(|piece| Piece { if_blocked: Status::Unconverged, ..piece }));
     }
 
@@ -241,7 +242,8 @@ impl Row {
 
     /// How much of the error comes of that in the samples.
     pub fn share_of_noise(&self) -> f64 {
-        self.pieces.iter().map(|piece| piece.inherited).sum::<f64>() / self.result.unwrap_or_default().error
+        self.pieces.iter().map(|piece| piece.inherited + piece.doubt).sum::<f64>()
+            / self.result.unwrap_or_default().error
     }
 
     pub fn panels(&self) -> Vec<TracedPanel> {

@@ -1,9 +1,17 @@
 //! The search for outer breakpoints that have no closed form. What is watched is tame, where the integrand is not.
 
-use crate::error::Result;
+use super::samples::Points;
+use crate::{
+    cpu::Program,
+    error::Result,
+    math::{adaptive::Integral, rows::Column},
+    quadrature::Search,
+};
 
-/// A finite range is first looked at in so many even steps, and any at distances that grow by a factor of 2.
+/// A finite range is first looked at in so many even steps. One that reaches past the next is also looked at in every
+/// octave, for so many each way from 1, and more sparsely beyond.
 const EVEN_STEPS: u32 = 48;
+const WIDE: f64 = 1e3;
 const OCTAVES: i32 = 32;
 /// A bracket is cut in so many, which fill a vector.
 const SECTIONS: i128 = 9;
@@ -11,6 +19,60 @@ const SECTIONS: i128 = 9;
 const MOST_POINTS: usize = 1 << 20;
 /// Breakpoints that are closer than this share of their place are one.
 const SAME: f64 = 1e-12;
+/// A difference reaches this share of its place, or of the range, each way.
+const DIFFERENCE: f64 = 1e-5;
+
+#[derive(Debug)]
+pub struct Watches {
+    pub program: Program,
+    pub searches: Vec<Search>,
+}
+
+type Integrate<'a> = &'a dyn Fn(Points) -> Result<Vec<Vec<Integral>>>;
+
+impl Watches {
+    /// The breakpoints of one row.
+    pub fn search(&self, row: (&[Column], usize), range: [f64; 2], integrate: Integrate) -> Result<Vec<f64>> {
+        let is_breakpoint = Vec::from_iter(self.searches.iter().map(|own| own.is_breakpoint));
+        let read = |places: &[f64]| {
+            let [mut outputs, _] = self.read(row, places, integrate)?;
+            if self.searches.iter().any(|own| own.is_differenced) {
+                let beside = |side: f64| {
+                    let moved =
+                        |x: &f64| (x + side * DIFFERENCE * x.abs().min(range[1] - range[0])).clamp(range[0], range[1]);
+                    self.read(row, &Vec::from_iter(places.iter().map(moved)), integrate)
+                };
+                let ([before, _], [after, moved]) = (beside(-1.0)?, beside(1.0)?);
+                for watch in (0..).step_by(2).zip(&self.searches).filter(|own| own.1.is_differenced).map(|own| own.0) {
+                    for at in 0..places.len() {
+                        let (rise, value) = (after[watch][at] - before[watch][at], after[watch][at]);
+                        let noise = (moved[watch][at] - value).abs() + value.abs() * f64::EPSILON;
+                        (outputs[watch][at], outputs[watch + 1][at]) =
+                            ((rise > 0.0).into(), (rise.abs() > 4.0 * noise).into());
+                    }
+                }
+            }
+            Ok((0..places.len()).flat_map(|at| outputs.chunks(2).map(move |own| [own[0][at], own[1][at]])).collect())
+        };
+        if is_breakpoint.is_empty() { Ok(vec![]) } else { changes(range, &is_breakpoint, read) }
+    }
+
+    /// Each output at each place; and the same with the inner results moved by their errors, if it needs those.
+    fn read(
+        &self,
+        (columns, row): (&[Column], usize),
+        places: &[f64],
+        integrate: Integrate,
+    ) -> Result<[Vec<Vec<f64>>; 2]> {
+        let points = Points { columns, rows: &vec![row; places.len()], places };
+        if !self.searches.iter().any(|own| own.has_results) {
+            return Ok([points.evaluate(&self.program, |_, _| f64::NAN), vec![]]);
+        }
+        let results = integrate(points)?;
+        let moved = |own: Integral, share: f64| own.value + share * own.error;
+        Ok([0.0, 1.0].map(|share| points.evaluate(&self.program, |result, at| moved(results[result][at], share))))
+    }
+}
 
 /// The floats in their order.
 fn rank(x: f64) -> i128 {
@@ -33,7 +95,7 @@ fn grid([lower, upper]: [f64; 2]) -> Vec<f64> {
         let shares = (2..18).map(|step| libm::scalbn(width, -3 * step));
         points.extend(shares.flat_map(|distance| [lower + distance, upper - distance]));
     }
-    for anchor in [lower, 0.0, upper].into_iter().filter(|_| !(lower.abs() + width < 1e3)) {
+    for anchor in [lower, 0.0, upper].into_iter().filter(|_| lower.abs().max(upper.abs()) > WIDE) {
         points.extend(powers.iter().flat_map(|power| [anchor - power, anchor + power]));
     }
     points.retain(|&x| lower < x && x < upper);
@@ -41,7 +103,7 @@ fn grid([lower, upper]: [f64; 2]) -> Vec<f64> {
 }
 
 /// `read` gives, for each point and each watch, its number and whether that is sure.
-pub fn search(
+fn changes(
     range: [f64; 2],
     is_breakpoint: &[bool],
     mut read: impl FnMut(&[f64]) -> Result<Vec<[f64; 2]>>,
@@ -74,7 +136,7 @@ pub fn search(
 /// The two limits, and then those of the other `places` that lie between them and apart.
 pub fn distinct(places: &[f64]) -> Vec<f64> {
     let (lower, upper) = (places[0].min(places[1]), places[0].max(places[1]));
-    let are_apart = |a: f64, b: f64| a < b && !(b - a <= SAME * a.abs().min(b.abs()));
+    let are_apart = |a: f64, b: f64| b - a > SAME * a.abs().min(b.abs());
     let mut inside =
         Vec::from_iter(places[2..].iter().copied().filter(|&x| are_apart(lower, x) && are_apart(x, upper)));
     inside.sort_by(f64::total_cmp);

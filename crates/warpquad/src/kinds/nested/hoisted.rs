@@ -15,7 +15,7 @@ use crate::{
         array::Output,
         rows::Column,
     },
-    quadrature::{Options, Task},
+    quadrature::Options,
 };
 
 const SHARES: Shares = Shares { on_a_thread: 1024, row_cost: 2e3, on_a_gpu: 1 << 16 };
@@ -36,8 +36,8 @@ impl Hoisted {
         let results = nest.inners.iter().flat_map(|inner| &inner.results);
         let all = Vec::from_iter(parameters.iter().chain(results).cloned());
         Self {
-            inners: Inners::new(nest, parameters),
-            rest: Kind::new(&nest.formulas, &all, Options { task: Task::Inner, ..options }),
+            inners: Inners::new(nest, parameters, options),
+            rest: Kind::new(&nest.formulas, &all, Options { enclosing: options.enclosing + 1, ..options }),
             parts: nest.formulas[0].outputs().parts(),
             options,
         }
@@ -113,8 +113,13 @@ impl Hoisted {
     }
 
     /// The result, given the `first` trial and each other one with the inner result that it moves.
-    fn joined(&self, tolerance: Tolerance, first: Integral, trials: impl Iterator<Item = (Integral, Integral)>) -> Integral {
-        let (mut sum, mut of_trials) = (Sum::of(&first, self.rest.rounding_share()), 0f64);
+    fn joined(
+        &self,
+        tolerance: Tolerance,
+        first: Integral,
+        trials: impl Iterator<Item = (Integral, Integral)>,
+    ) -> Integral {
+        let (mut sum, mut of_trials) = (Sum::of(&first, self.inners.rounding_share()), 0f64);
         for (moved, inner) in trials {
             let error = if moved.value == first.value { 0.0 } else { (moved.value - first.value).abs() };
             let mass = if inner.status() == Status::Rounding { error / self.inners.rounding_share() } else { 0.0 };
@@ -131,6 +136,6 @@ impl Hoisted {
         sum.error += if first.status() == Status::Ok { first.error + of_trials } else { 0.0 };
         let of_logarithm = Tolerance { absolute: tolerance.relative, ..tolerance };
         let tolerance = if self.options.is_log { of_logarithm } else { above_underflow(tolerance) };
-        sum.result_with(tolerance, self.options.task.rounding_share())
+        sum.result_with(tolerance, self.options.rounding_share())
     }
 }

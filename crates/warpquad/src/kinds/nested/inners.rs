@@ -9,11 +9,11 @@ use crate::{
         solver::{Gathered, Solver},
     },
     math::{
-        adaptive::{Integral, ROUNDING_SHARE_OF_A_PIECE, Tolerance},
+        adaptive::{Integral, Tolerance},
         rows::{Column, Values},
         watch,
     },
-    quadrature::{Options, Task},
+    quadrature::Options,
 };
 
 /// Each pass gives the inner integrals this share of the relative tolerance. Where they cancel, a later one is needed.
@@ -49,18 +49,20 @@ struct Inner {
 }
 
 #[derive(Debug)]
-pub struct Inners(Vec<Inner>);
+pub struct Inners(Vec<Inner>, Options);
 
 impl Inners {
-    pub fn new(nest: &Nest, parameters: &[String]) -> Self {
+    pub fn new(nest: &Nest, parameters: &[String], outer: Options) -> Self {
+        let options = outer.of_inner();
         let known = [parameters, std::slice::from_ref(&nest.outer)].concat();
-        Self(Vec::from_iter(nest.inners.iter().map(|inner| {
+        let inners = nest.inners.iter().map(|inner| {
             let is_used =
                 |name: &str| name != VARIABLE && inner.formulas.iter().any(|own| own.names().any(|own| own == name));
             let (places, names): (_, Vec<_>) = known.iter().cloned().enumerate().filter(|own| is_used(&own.1)).unzip();
-            let kind = Kind::new(&inner.formulas, &names, Options { task: Task::Inner, ..Options::default() });
+            let kind = Kind::new(&inner.formulas, &names, options);
             Inner { kind, places, parts: inner.results.len() }
-        })))
+        });
+        Self(inners.collect(), options)
     }
 
     pub fn first(&self) -> &Solver {
@@ -69,7 +71,7 @@ impl Inners {
 
     /// The error of a result that is `Rounding` is at most this share of its integral of |f|.
     pub fn rounding_share(&self) -> f64 {
-        self.0.iter().map(|inner| inner.kind.rounding_share()).fold(ROUNDING_SHARE_OF_A_PIECE, f64::max)
+        self.1.rounding_share()
     }
 
     /// Each result, in each of the `rows` of columns on the host, and at each of the `points` if it needs them.

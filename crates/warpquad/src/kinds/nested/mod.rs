@@ -8,6 +8,7 @@ mod hoisted;
 mod inners;
 mod samples;
 
+use cuts::Watches;
 use foldhash::HashMap;
 pub use hoisted::Hoisted;
 use inners::{Inners, above_underflow, tolerances};
@@ -52,9 +53,7 @@ pub struct Nested {
     pub inners: Inners,
     integrand: Program,
     places: Program,
-    watches: Program,
-    is_breakpoint: Vec<bool>,
-    watches_results: bool,
+    watches: Watches,
     knowledge: Knowledge,
     outputs: Outputs,
     is_log: bool,
@@ -75,19 +74,16 @@ struct Lane {
 impl Nested {
     /// Every integral of the `formulas` must be among those of the `nest`.
     pub fn new(formulas: &[Formula], nest: &Nest, parameters: &[String], options: Options) -> Self {
-        let Outline { integrand, places, watches, is_breakpoint, watches_results, is_complete } =
-            Outline::of(formulas, parameters);
+        let Outline { integrand, places, watches, searches, is_complete } = Outline::of(formulas, parameters);
         let with_rules = [parameters, &["@rules".into()]].concat();
         let cubature = Solver::new(Problem::new(formulas, &with_rules, Options { task: Task::Cubature, ..options }));
-        let rounding_share = options.task.rounding_share();
+        let rounding_share = options.rounding_share();
         Self {
             cubature: (!options.is_log && cubature.job.problem.ordinary().is_some()).then_some(cubature),
-            inners: Inners::new(nest, parameters),
+            inners: Inners::new(nest, parameters, options),
             integrand: Program::new(&integrand),
             places: Program::new(&places),
-            watches: Program::new(&watches),
-            is_breakpoint,
-            watches_results,
+            watches: Watches { program: Program::new(&watches), searches },
             knowledge: Knowledge { is_formula: true, has_every_breakpoint: is_complete, rounding_share },
             outputs: formulas[0].outputs(),
             is_log: options.is_log,
@@ -157,22 +153,9 @@ impl Nested {
         let solved = Points { columns, rows, places: &[] }.evaluate(&self.places, |_, _| f64::NAN);
         let of_row = |(at, &row): (usize, &usize)| {
             let mut places = Vec::from_iter(solved.iter().map(|values| values[at]));
-            let read = |places: &[f64]| {
-                let points = Points { columns, rows: &vec![row; places.len()], places };
-                let results =
-                    if self.watches_results { points.integrate(&self.inners, backend, tolerance)? } else { vec![] };
-                let outputs = points.evaluate(&self.watches, |result, at| results[result][at].value);
-                Ok((0..places.len())
-                    .flat_map(|at| outputs.chunks(2).map(move |own| [own[0][at], own[1][at]]))
-                    .collect())
-            };
-            if !self.is_breakpoint.is_empty() {
-                places.extend(cuts::search(
-                    [places[0].min(places[1]), places[0].max(places[1])],
-                    &self.is_breakpoint,
-                    read,
-                )?);
-            }
+            let range = [places[0].min(places[1]), places[0].max(places[1])];
+            let integrate = |points: Points| points.integrate(&self.inners, backend, tolerance);
+            places.extend(self.watches.search((columns, row), range, &integrate)?);
             Ok(cuts::distinct(&places))
         };
         rows.iter().enumerate().map(of_row).collect()

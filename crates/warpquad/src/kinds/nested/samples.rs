@@ -11,6 +11,9 @@ use crate::{
     },
 };
 
+/// The work of an inner integral that fails counts so many times, which ends a hopeless row sooner.
+const WASTE: u64 = 8;
+
 /// Points in rows of some columns on the host.
 #[derive(Clone, Copy)]
 pub struct Points<'a> {
@@ -52,7 +55,7 @@ impl Nested {
             let [above, below] = [1.0, -1.0].map(|sign| with_moved(moved, sign));
             for (part, samples) in samples.iter_mut().enumerate() {
                 for (at, (own, inner)) in samples.iter_mut().zip(inner).enumerate() {
-                    own.work += u64::from(inner.evaluations);
+                    own.work += u64::from(inner.evaluations) * if inner.status().is_success() { 1 } else { WASTE };
                     let (value, is_known) = (values[part][at], (inner.value + inner.error).is_finite());
                     let change = |moved: f64| if moved == value { 0.0 } else { (moved - value).abs() };
                     let error = change(above[part][at]).max(change(below[part][at]));

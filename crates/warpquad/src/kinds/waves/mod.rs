@@ -143,13 +143,12 @@ impl Waves {
         let (parts, is_complex) = (self.parts(), self.formulas[INTEGRAND].outputs().is_complex);
         let numbers =
             Vec::from_iter(out.iter().step_by(parts).zip(start..).filter(|own| own.0.is_deferred()).map(|own| own.1));
-        let rounding_share = self.options.task.rounding_share();
         for (solvers, mut rows) in self.sorted(backend, tolerance, columns, &numbers) {
             for is_first in (0..MOST_PASSES).map(|passes| passes == 0) {
                 if rows.is_empty() {
                     break;
                 }
-                let pass = Pass { solvers, backend, tolerance, columns, rows: &rows, parts, rounding_share };
+                let pass = Pass { solvers, backend, tolerance, columns, rows: &rows, parts, options: self.options };
                 let mut plan = pass.plan()?;
                 let results = pass.integrate(&mut plan)?;
                 let outcomes = results.chunks(parts).zip(plan.sums.chunks(parts)).zip(&plan.is_split);
@@ -174,7 +173,6 @@ impl Waves {
         let backend = &Backend::Cpu(cpu);
         let sorted = self.sorted(backend, tolerance, columns, &[number]);
         let (solvers, rows) = sorted.iter().find(|own| !own.1.is_empty()).expect("the row is in one");
-        let rounding_share = self.options.task.rounding_share();
-        Pass { solvers, backend, tolerance, columns, rows, parts: self.parts(), rounding_share }.trace(cpu)
+        Pass { solvers, backend, tolerance, columns, rows, parts: self.parts(), options: self.options }.trace(cpu)
     }
 }

@@ -10,10 +10,10 @@ use crate::{
     error::Result,
     kinds::{solver::Gathered, sum::Sum},
     math::{
-        adaptive::{Integral, ROUNDING_SHARE_OF_A_PIECE, Status, Tolerance, Trace},
+        adaptive::{Integral, Status, Tolerance, Trace},
         rows::Column,
     },
-    quadrature::Stretch,
+    quadrature::{Options, Stretch, Task},
 };
 
 /// The first pass leaves this much room for pieces that cancel, and its search goes so much deeper than the tolerance.
@@ -67,7 +67,7 @@ pub struct Pass<'a> {
     pub columns: &'a [Column<'a>],
     pub rows: &'a [Row],
     pub parts: usize,
-    pub rounding_share: f64,
+    pub options: Options,
 }
 
 #[derive(Default)]
@@ -142,6 +142,7 @@ impl<'a> Pass<'a> {
     pub fn integrate(self, plan: &mut Plan) -> Result<Vec<Integral>> {
         let (parts, Solvers { plain, steady, wave, windowed, .. }) = (self.parts, self.solvers);
         let mut results = vec![Integral::default(); self.rows.len() * parts];
+        let of_a_piece = Options { task: Task::Piece, ..self.options }.rounding_share();
         let solvers = [(Kind::Whole, plain), (Kind::Plain, plain), (Kind::Wave, wave)].into_iter();
         for (kind, solver) in
             solvers.chain(steady.iter().map(|own| (Kind::Steady, own))).chain([(Kind::Window, windowed)])
@@ -153,8 +154,12 @@ impl<'a> Pass<'a> {
                 let [lower, upper] = self.rows[at].limits;
                 for (part, found) in (at * parts..).zip(found) {
                     let value = if upper < lower { -found.value } else { found.value };
-                    plan.sums[part].add(Sum { value, ..Sum::of(found, ROUNDING_SHARE_OF_A_PIECE) });
-                    results[part] = if kind == Kind::Whole { *found } else { plan.sums[part].result_with(self.tolerance, self.rounding_share) };
+                    plan.sums[part].add(Sum { value, ..Sum::of(found, of_a_piece) });
+                    results[part] = if kind == Kind::Whole {
+                        *found
+                    } else {
+                        plan.sums[part].result_with(self.tolerance, self.options.rounding_share())
+                    };
                 }
             }
         }

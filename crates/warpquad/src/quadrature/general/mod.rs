@@ -11,7 +11,7 @@ mod segments;
 mod tails;
 
 use super::{
-    Method, Observed, Problem, Task,
+    Method, Observed, Problem,
     breakpoints::Breakpoints,
     double_double::DoubleDouble,
     extended::extended,
@@ -99,7 +99,7 @@ struct General<'g> {
     breakpoints: Breakpoints<'g>,
     steps_and_factors: Vec<Value<'g>>,
     is_complex: bool,
-    is_piece: bool,
+    rounding_share: f64,
     origin: Place,
     direction: Variable,
     segment: segments::Segment,
@@ -132,7 +132,7 @@ pub fn build(problem: &Problem) -> Method {
         blocks: Blocks { segment, origin: at_origin, watch, bisect, rescue, end_pass },
         integrand,
         is_complex: problem.formulas[0].outputs().is_complex,
-        is_piece: matches!(problem.options.task, Task::Piece | Task::Inner),
+        rounding_share: problem.options.rounding_share(),
         local,
         breakpoints,
         steps_and_factors,

@@ -5,7 +5,7 @@
 
 use super::General;
 use crate::{
-    math::adaptive::{ROUNDING_SHARE, ROUNDING_SHARE_OF_A_PIECE, Status},
+    math::adaptive::{ROUNDING_SHARE, Status},
     quadrature::totals::{PROVED, code, tolerance},
     symbolic::{
         Value,
@@ -96,8 +96,7 @@ impl<'g> General<'g> {
             retries.push(retry);
             wants_nodes = wants_nodes | (retry & is_near);
 
-            let share = if self.is_piece { ROUNDING_SHARE_OF_A_PIECE } else { ROUNDING_SHARE };
-            let short = error.le(mass * share).select(code(Status::Rounding), code(Status::Unconverged));
+            let short = error.le(mass * self.rounding_share).select(code(Status::Rounding), code(Status::Unconverged));
             let status = has_failed.select(failure, is_met.select(code(Status::Ok), short));
             let or_nan = |number: Value<'g>| status.ge(code(Status::Divergent)).select(f64::NAN, number);
             // The estimate of rounding gets what margin the promise leaves room for.

@@ -12,7 +12,7 @@ use roots::{turns, zeros};
 
 use super::{
     breakpoints::{Breakpoints, Watch},
-    derivative::slopes,
+    derivative::{slopes, slopes_by},
     lower::lower,
     noise,
 };
@@ -35,11 +35,18 @@ pub struct Outline {
     pub places: Tape,
     /// For each of the others, a number that changes there, and whether rounding leaves no doubt of it.
     pub watches: Tape,
-    /// Whether each is a breakpoint. The rest are turns, which lie between two zeros however close those are.
-    pub is_breakpoint: Vec<bool>,
-    pub watches_results: bool,
+    pub searches: Vec<Search>,
     /// Every curve was known.
     pub is_complete: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Search {
+    /// If not, it is for a turn, which lies between two zeros however close those are.
+    pub is_breakpoint: bool,
+    pub has_results: bool,
+    /// The tape gives a value, whose slope must be found from differences.
+    pub is_differenced: bool,
 }
 
 type Leaf<'a, 'g> = &'a dyn Fn(&str) -> Value<'g>;
@@ -58,47 +65,64 @@ impl Outline {
         let x = graph.variable(parameters.len(), false);
         let leaf = |name: &str| parameters.iter().position(|own| own == name).map_or(x, |at| graph.setting(at));
         let mut projection = Projection { graph, slot: parameters.len() + 1, is_complete: true };
-        let Level { parts, results, mut places, watches } = projection.level(formulas, &leaf, x.number(1.0));
+        let Level { parts, results, slopes, mut places, watches } = projection.level(formulas, &leaf, x.number(1.0));
 
-        let is_of = |step: Value, leaves: &[Value]| {
+        let is_beyond = |step: Value, leaves: &[Value]| {
             below(&[step], Value::varies).iter().any(|own| own.varies() && own.op().is_none() && !leaves.contains(own))
         };
-        let (known, mut searched, mut watches_results) = ([&[x], &results[..]].concat(), vec![], false);
-        for watch in watches.into_iter().filter(|watch| watch.step().op().is_some() || watch.step() == x) {
-            let (step, has_results) = (watch.step(), is_of(watch.step(), &[x]));
+        let (known, mut searches, mut readings) = ([&[x], &results[..]].concat(), vec![], vec![]);
+        let mut pending = Vec::from_iter(watches.into_iter().map(|watch| (watch, true)));
+        while let Some((watch, is_breakpoint)) = pending.pop() {
+            let step = watch.step();
+            if is_beyond(step, &known) {
+                projection.is_complete = false;
+                continue;
+            }
+            let (has_results, is_turn) = (is_beyond(step, &[x]), watch == Watch::SignOfSlope(step));
             let solved = match watch {
-                _ if is_of(step, &known) || (has_results && matches!(watch, Watch::SignOfSlope(_))) => {
-                    projection.is_complete = false;
+                // The estimator sees a pole or a kink where an inner integral passes 0.
+                Watch::Sign(_) if results.contains(&step) => continue,
+                Watch::SignOfSlope(_) if has_results && let Some(slope) = total_slope(step, x, (&results, &slopes)) => {
+                    pending.extend(slope.varies().then_some((Watch::Sign(slope), is_breakpoint)));
                     continue;
                 }
-                Watch::Sign(_) if !has_results => {
+                _ if has_results || !is_breakpoint => None,
+                Watch::Sign(_) => {
                     zeros(step, x).map(|all| all.into_iter().map(|zero| polished(step, x, zero)).collect())
                 }
                 Watch::SignOfSlope(_) => turns(step, x),
                 _ => None,
             };
-            watches_results |= has_results;
-            match solved {
-                Some(solved) => places.extend(solved),
-                None => {
-                    searched.push((watch, true));
-                    let argument = if matches!(watch, Watch::Sign(_)) { step } else { step.arguments()[0] };
-                    let has_turns = !has_results && !matches!(watch, Watch::SignOfSlope(_));
-                    searched.extend(has_turns.then_some((Watch::SignOfSlope(argument), false)));
-                }
+            if let Some(solved) = solved {
+                places.extend::<Vec<_>>(solved);
+                continue;
             }
+            let is_differenced = has_results && is_turn;
+            searches.push(Search { is_breakpoint, has_results, is_differenced });
+            readings.extend(if is_differenced { [step; 2] } else { reading(watch) });
+            let argument = if matches!(watch, Watch::Sign(_)) { step } else { step.arguments()[0] };
+            pending.extend((is_breakpoint && !is_turn).then_some((Watch::SignOfSlope(argument), false)));
         }
-        let readings = Vec::from_iter(searched.iter().flat_map(|&(watch, _)| reading(watch)));
         let written = |values: &[Value]| tape(values, &HashMap::default());
         Self {
             integrand: written(&[&parts[..], &uses(&parts, &results)].concat()),
             places: written(&places),
             watches: written(&readings),
-            is_breakpoint: searched.iter().map(|own| own.1).collect(),
-            watches_results,
+            searches,
             is_complete: projection.is_complete,
         }
     }
+}
+
+/// The slope of a step that holds `results`, if the `slopes` of those are known.
+fn total_slope<'g>(
+    step: Value<'g>,
+    x: Value<'g>,
+    (results, slopes): (&[Value<'g>], &[Option<Value<'g>>]),
+) -> Option<Value<'g>> {
+    let by = |variable| slopes_by(&[step], |leaf| leaf == variable)[step];
+    let mut terms = results.iter().zip(slopes).filter(|own| moving_with(&[step], *own.0)[step]);
+    terms.try_fold(by(x), |sum, (&result, slope)| Some(sum + by(result) * (*slope)?))
 }
 
 /// With no polynomial known, every breakpoint is left as a watch.
@@ -150,9 +174,19 @@ fn uses<'g>(parts: &[Value<'g>], results: &[Value<'g>]) -> Vec<Value<'g>> {
 struct Level<'g> {
     parts: Vec<Value<'g>>,
     results: Vec<Value<'g>>,
+    /// That of each result by this level's variable, if it stands only in the limits.
+    slopes: Vec<Option<Value<'g>>>,
     /// The limits, and any of the user's breakpoints.
     places: Vec<Value<'g>>,
     watches: Vec<Watch<'g>>,
+}
+
+impl<'g> Level<'g> {
+    /// Of the integral of a `part` over `y`, by Leibniz's rule.
+    fn slope(&self, part: Value<'g>, y: Value<'g>, x: Value<'g>) -> Option<Value<'g>> {
+        let at = |limit: Value<'g>| substitute(&[part], y, limit)[part] * slopes_by(&[limit], |leaf| leaf == x)[limit];
+        (self.results.is_empty() && !moving_with(&[part], x)[part]).then(|| at(self.places[1]) - at(self.places[0]))
+    }
 }
 
 impl<'g> Projection<'g> {
@@ -174,10 +208,7 @@ impl<'g> Projection<'g> {
         let parts = read(&nest.formulas[0], &results);
         let places = Vec::from_iter(nest.formulas[1..].iter().flat_map(|formula| read(formula, &results)));
         let mut watches = watches_of(&[&parts[..], &places].concat());
-        // The slope of an inner integral is not known, so a sum that holds one is followed term by term.
-        let holds_results = |step| below(&[step], Value::varies).iter().any(|own| results.contains(own));
-        let sums = watches.iter().filter(|&&watch| matches!(watch, Watch::SignOfSlope(step) if holds_results(step)));
-        watches.extend(watches_of(&Vec::from_iter(sums.flat_map(|sum| peaks::terms(sum.step())).map(Value::exp))));
+        let mut slopes = vec![];
 
         let factors = read(&nest.formulas[0], &vec![graph.constant(1.0); results.len()]);
         watches.extend(factors.iter().flat_map(|&part| peaks::of(part, factor)).map(Watch::SignOfSlope));
@@ -188,6 +219,7 @@ impl<'g> Projection<'g> {
                 _ => leaf(if name == nest.outer { VARIABLE } else { name }),
             };
             let level = self.level(&inner.formulas, &inner_leaf, factors[0] * factor);
+            slopes.extend(level.parts.iter().map(|&part| level.slope(part, variable, leaf(VARIABLE))));
             watches.extend(self.eliminate(variable, &level));
         }
         let mut distinct = vec![];
@@ -196,7 +228,7 @@ impl<'g> Projection<'g> {
         }
         self.is_complete &= distinct.len() <= MOST_WATCHES;
         distinct.truncate(MOST_WATCHES);
-        Level { parts, results, places, watches: distinct }
+        Level { parts, results, slopes, places, watches: distinct }
     }
 
     /// The watches of the integral over `y`.
