@@ -14,7 +14,10 @@ use crate::{
     },
     math::rows::Column,
     quadrature::Method,
-    symbolic::machine::{Block, DONE, Quadrature, Reduction, slot},
+    symbolic::{
+        fits_single, is_truth,
+        machine::{Block, DONE, Quadrature, Reduction, slot},
+    },
 };
 
 /// `file` with the tape as its `Formula`, which reads `rows` rows of `columns`, `lanes` at a time.
@@ -154,11 +157,17 @@ fn straight(block @ Block { tape, .. }: &Block) -> (String, Vec<String>) {
     let is_sampling = is_sampling(block);
     let inlines = is_sampling && tape.ops(Stage::Row).filter(is_costly).count() <= tuning::MOST_INLINED_CALLS;
     let (is_compared, singles) = (compared(tape), tape.singles());
+    let choices = narrowed_choices(tape, &singles);
+    let in_single = |id: Id| match &tape.nodes[id] {
+        Node::Constant(bits) => format!("float({})", number(*bits)),
+        _ => format!("choice{id}"),
+    };
     let is_quick = |id: Id| is_sampling && !is_compared[id] && !singles[id];
     let statement = |id: Id| {
         let Node::Apply(op, ids) = &tape.nodes[id] else { return String::new() };
         let arguments: Vec<_> = ids.iter().map(|&id| name(tape, id)).collect();
         let value = match op {
+            Op::Narrow | Op::Shorten if choices[ids[0]] => in_single(ids[0]),
             Op::Divide
                 if is_quick(id)
                     && let Node::Apply(Op::Sqrt, squares) = &tape.nodes[ids[1]] =>
@@ -170,7 +179,19 @@ fn straight(block @ Block { tape, .. }: &Block) -> (String, Vec<String>) {
             Op::Sqrt if is_quick(id) => format!("formula::quick_sqrt({})", arguments[0]),
             _ => exact_value(*op, &arguments, singles[ids[0]] || singles[id], inlines),
         };
-        format!("  const {} t{id} = {value};\n", type_name(singles[id]))
+        let step = format!("  const {} t{id} = {value};\n", type_name(singles[id]));
+        match ids[..] {
+            _ if !choices[id] => step,
+            [_, a, b] => {
+                step + &format!(
+                    "  const float choice{id} = {} != 0 ? {} : {};\n",
+                    arguments[0],
+                    in_single(a),
+                    in_single(b)
+                )
+            }
+            _ => step + &format!("  const float choice{id} = t{id} != 0;\n"),
+        }
     };
     let (mut steps, loops) = (String::new(), tape.loops());
     for id in (0..tape.nodes.len()).filter(|&id| !tape.is_per_datum[id]) {
@@ -181,6 +202,32 @@ fn straight(block @ Block { tape, .. }: &Block) -> (String, Vec<String>) {
             &if tape.nodes[id].is_reduction() { format!("  const double t{id} = r{id};\n") } else { statement(id) };
     }
     (steps, tape.outputs.iter().map(|&id| name(tape, id)).collect())
+}
+
+/// The f64 steps that only choose among constants, as a comparison does, and are wanted in f32. They choose again there.
+///
+/// To convert the choice is slower, and NVRTC 12.8 to 13.0 can take two such conversions for the same one.
+fn narrowed_choices(tape: &Tape, singles: &[bool]) -> Vec<bool> {
+    let mut is_choice = Vec::with_capacity(tape.nodes.len());
+    for (node, &is_single) in tape.nodes.iter().zip(singles) {
+        is_choice.push(match node {
+            Node::Constant(bits) => fits_single(f64::from_bits(*bits)),
+            Node::Apply(Op::Where | Op::Either, ids) => !is_single && is_choice[ids[1]] && is_choice[ids[2]],
+            Node::Apply(op, _) => !is_single && is_truth(*op),
+            _ => false,
+        });
+    }
+    let mut is_wanted = vec![false; tape.nodes.len()];
+    for (id, node) in tape.nodes.iter().enumerate().rev() {
+        match node {
+            Node::Apply(Op::Narrow | Op::Shorten, ids) => is_wanted[ids[0]] = is_choice[ids[0]],
+            Node::Apply(Op::Where | Op::Either, ids) if is_wanted[id] => {
+                ids[1..].iter().for_each(|&branch| is_wanted[branch] = true);
+            }
+            _ => {}
+        }
+    }
+    is_wanted
 }
 
 /// Leaves each reduction in `r` and its number.

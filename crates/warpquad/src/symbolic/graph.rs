@@ -115,7 +115,7 @@ pub fn verbatim<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
     if is_single { wide.narrow() } else { wide }
 }
 
-fn fits_single(number: f64) -> bool {
+pub fn fits_single(number: f64) -> bool {
     number.is_nan() || !single::shorten(number).is_nan()
 }
 

@@ -20,7 +20,7 @@ mod walk;
 pub use disc::{Disc, Offsets};
 pub use envelope::{Band, Envelope};
 pub use formula::{formula_of, values_of};
-pub use graph::{Graph, Operand, Step, Value, apply, compares_with_zero, is_truth, verbatim};
+pub use graph::{Graph, Operand, Step, Value, apply, compares_with_zero, fits_single, is_truth, verbatim};
 pub use interval::Interval;
 pub use real::{Real, least_log_of_difference};
 pub use region::Region;

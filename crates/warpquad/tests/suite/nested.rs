@@ -23,6 +23,7 @@ crate::tests!(fn(&Device);
     the_corpus,
     families_in_either_order,
     smooth_ones_are_proved,
+    cells_cover_the_square_once,
     outputs_tables_and_logarithms,
     inner_errors_and_failures_count,
     one_that_ignores_x_is_done_once,
@@ -110,6 +111,23 @@ fn smooth_ones_are_proved(device: &Device) {
         assert!(found.is_proved() && (found.value - truth).abs() <= found.error + 1e-15, "{text}: {found:?}");
     });
     assert!(!one(device, "exp(-integral(y, y, 0, x)) | 0 | inf").is_proved());
+}
+
+fn cells_cover_the_square_once(device: &Device) {
+    let (places, widths) =
+        ([1, 2].map(|seed| uniform(seed, 200, 0.0, 1.0)), [3, 4].map(|seed| uniform(seed, 200, 0.03, 0.5)));
+    let rows = ["a", "b", "c", "d"].into_iter().zip(places.iter().chain(&widths));
+    let rows = rows.fold(Rows::new(), |rows, (name, values)| rows.with(name, values).unwrap());
+    for (row, found) in
+        all(device, "integral(exp(-((x-a)/c)**2-((y-b)/d)**2), y, 0, 1) | 0 | 1", &rows).iter().enumerate()
+    {
+        let side = |at: usize| {
+            let (place, width) = (places[at][row], widths[at][row]);
+            width * (erf(place / width) + erf((1.0 - place) / width))
+        };
+        assert!(found.is_proved(), "{found:?}");
+        assert_close(found.value, 0.25 * PI * side(0) * side(1), 1e-8);
+    }
 }
 
 fn outputs_tables_and_logarithms(device: &Device) {
