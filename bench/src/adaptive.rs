@@ -112,12 +112,14 @@ pub fn time_hard(device: &Device, rows: usize, turns: f64) -> Seconds {
 
 pub fn time_rows(device: &Device, quad: &Quad, rows: &Rows) -> Result<(f64, Vec<Integral>), Box<dyn Error>> {
     let (seconds, integrals) = if let Device::Gpu(gpu) = device {
-        let mut out = DeviceArray::zeros(gpu, rows.len())?;
+        let mut out = DeviceArray::zeros(gpu, rows.len() * quad.results_per_row())?;
         (timing::median(device, || quad.run_into(device, rows, &mut out))?, out.to_vec()?)
     } else {
-        let mut out = vec![Integral::default(); rows.len()];
+        let mut out = vec![Integral::default(); rows.len() * quad.results_per_row()];
         (timing::median(device, || quad.run_into(device, rows, &mut out))?, out)
     };
-    assert!(integrals.iter().all(|integral| integral.status() == Status::Ok), "a row failed");
+    // A derivative may cancel.
+    let is_right = |row: &[Integral]| row[0].status() == Status::Ok && row.iter().all(|own| own.success().is_some());
+    assert!(integrals.chunks(quad.results_per_row()).all(is_right), "a row failed");
     Ok((seconds, integrals))
 }

@@ -33,9 +33,15 @@ fn main() -> Result<(), Box<dyn Error>> {
             time(&device, operation == "sum", len.parse()?, &axis)?
         }
         ["adaptive", name, rows] => adaptive::time(&device, name, rows.parse()?)?,
-        ["everyday", integrand, lower, upper, rows, sum, ref ranges @ ..] => {
+        [work @ ("everyday" | "gradient"), integrand, lower, upper, rows, sum, ref ranges @ ..] => {
             let ranges = ranges.iter().map(|number| number.parse()).collect::<Result<Vec<_>, _>>()?;
-            everyday::time(&device, [integrand, lower, upper], &ranges, sum.parse()?, rows.parse()?)?
+            everyday::time(
+                &device,
+                [integrand, lower, upper],
+                (&ranges, sum.parse()?),
+                rows.parse()?,
+                work == "gradient",
+            )?
         }
         ["kind", name, rows] => kinds::time(&device, name, rows.parse()?)?,
         ["double", name, rows] => double::time(&device, name, rows.parse()?)?,

@@ -2,6 +2,10 @@
 
 use std::slice;
 
+use dlpark::{
+    ffi::{DLDataTypeCode, DLDeviceType},
+    python::ImportedDlpack,
+};
 use pyo3::{
     buffer::{self, PyUntypedBuffer},
     exceptions::PyTypeError,
@@ -9,8 +13,6 @@ use pyo3::{
     types::PyCapsule,
 };
 use warpquad::{Array, ElementType, Output, with_element_type};
-
-use crate::dlpack;
 
 /// Each kind of element, with NumPy's name for it.
 const ELEMENTS: [(ElementType, &str); 8] = [
@@ -33,6 +35,18 @@ fn element_where(fits: impl Fn(ElementType) -> bool) -> PyResult<ElementType> {
     found.ok_or_else(|| PyTypeError::new_err("this kind of array element is not supported"))
 }
 
+/// An array on a GPU, taken from a DLPack capsule. Unlike that, it can be used many times.
+#[pyclass(frozen)]
+pub struct GpuArray(ImportedDlpack);
+
+#[pymethods]
+impl GpuArray {
+    #[new]
+    fn new(capsule: &Bound<PyCapsule>) -> PyResult<Self> {
+        dlpark::python::from_dlpack(capsule.as_any().as_borrowed(), None, None).map(Self)
+    }
+}
+
 pub struct View {
     pub element: ElementType,
     pub shape: Vec<usize>,
@@ -49,8 +63,8 @@ impl<'py> FromPyObject<'_, 'py> for View {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        match object.cast::<PyCapsule>() {
-            Ok(capsule) => Self::of_capsule(&capsule),
+        match object.cast::<GpuArray>() {
+            Ok(array) => Self::on_gpu(&array),
             Err(_) => Self::of_buffer(PyUntypedBuffer::get(&object)?),
         }
     }
@@ -73,28 +87,30 @@ impl View {
         Ok(Self { element, shape, strides, address, gpu: None, _owner: Box::new(buffer) })
     }
 
-    fn of_capsule(capsule: &Bound<PyCapsule>) -> PyResult<Self> {
-        let tensor = dlpack::borrow(capsule)?;
-        if ![dlpack::CUDA, dlpack::CUDA_MANAGED].contains(&tensor.device_type) {
+    fn on_gpu(array: &Bound<GpuArray>) -> PyResult<Self> {
+        let refusal = |error: dlpark::tensor::Error| PyTypeError::new_err(error.to_string());
+        let tensor = array.get().0.validate().map_err(refusal)?;
+        let (device, dtype) = (tensor.device(), tensor.dtype());
+        if ![DLDeviceType::CUDA, DLDeviceType::CUDAMANAGED].contains(&device.device_type) {
             return Err(PyTypeError::new_err("only arrays on the host or on an NVIDIA GPU are supported"));
         }
-        // SAFETY: the shape, and any strides, have `ndim` entries.
-        let read = |list: *mut i64| (0..tensor.ndim as usize).map(move |axis| unsafe { *list.add(axis) });
-        let shape: Vec<usize> = read(tensor.shape).map(|len| len as usize).collect();
-        let element = element_where(|element| tensor.dtype == element.into())?;
+        let element = element_where(|element| {
+            let code = match element {
+                ElementType::F32 | ElementType::F64 => DLDataTypeCode::FLOAT,
+                ElementType::I32 | ElementType::I64 => DLDataTypeCode::INT,
+                _ => DLDataTypeCode::UINT,
+            };
+            (dtype.code, usize::from(dtype.bits), dtype.lanes) == (code, 8 * element.size(), 1)
+        })?;
         // Some versions of CuPy divide a negative stride in bytes as if it had no sign.
-        let signed = |stride: i64| (stride as isize).wrapping_mul(element.size() as isize) / element.size() as isize;
-        let strides = match tensor.strides.is_null() {
-            true => (1..=shape.len()).map(|axis| shape[axis..].iter().product::<usize>() as isize).collect(),
-            false => read(tensor.strides).map(signed).collect(),
-        };
+        let signed = |&stride: &i64| (stride as isize).wrapping_mul(element.size() as isize) / element.size() as isize;
         Ok(Self {
             element,
-            shape,
-            strides,
-            address: tensor.data as usize + tensor.byte_offset as usize,
-            gpu: Some(tensor.device_id as usize),
-            _owner: Box::new(capsule.clone().unbind()),
+            shape: tensor.shape().iter().map(|&len| len as usize).collect(),
+            strides: tensor.strides_or_compact().map_err(refusal)?.iter().map(signed).collect(),
+            address: tensor.data_ptr() as usize + tensor.byte_offset() as usize,
+            gpu: Some(device.device_id as usize),
+            _owner: Box::new(array.clone().unbind()),
         })
     }
 

@@ -23,11 +23,12 @@ fn strs(texts: &[String]) -> Vec<&str> {
 
 /// The fields of a `Definition`, in a tuple.
 #[derive(FromPyObject)]
-struct Texts(String, String, String, Vec<String>, Option<String>, bool, bool);
+struct Texts(String, String, String, Vec<String>, Option<String>, bool, bool, Vec<String>);
 
 impl Texts {
     fn compile<T>(&self, compile: impl FnOnce(&Definition) -> T) -> T {
-        let &Self(ref integrand, ref lower, ref upper, ref points, ref weight, is_log, is_principal) = self;
+        let &Self(ref integrand, ref lower, ref upper, ref points, ref weight, is_log, is_principal, ref gradient) =
+            self;
         compile(&Definition {
             integrand,
             lower,
@@ -36,6 +37,7 @@ impl Texts {
             weight: weight.as_deref(),
             is_log,
             is_principal,
+            gradient: &strs(gradient),
         })
     }
 }
@@ -73,6 +75,12 @@ impl Quad {
         device.run(py, |device| quad.run_and_count_failures(device, &rows.rows()?, out.output()))
     }
 
+    /// The same, where no count is wanted and so a GPU need not be waited for.
+    fn enqueue(&self, py: Python, device: &Device, rows: Broadcast, wanted: Wanted, mut out: View) -> PyResult<()> {
+        let quad = self.0.with_tolerance(tolerance(wanted)?);
+        device.run(py, |device| quad.enqueue(device, &rows.rows()?, out.output()))
+    }
+
     /// One row on the CPU, or `None` unless the limits, which
     /// are called `_lower` and `_upper`, and the `operands` are all plain numbers. It spares one integral all set-up.
     fn run_one(
@@ -97,7 +105,7 @@ impl Quad {
             })
         };
         // More work than usual might outlast a user's patience, and so needs watching.
-        let is_small = wanted.2 <= Tolerance::DEFAULT_EVALUATIONS && self.0.outputs().parts() == 1;
+        let is_small = wanted.2 <= Tolerance::DEFAULT_EVALUATIONS && self.0.results_per_row() == 1;
         let Some(rows) = rows().filter(|_| is_small) else { return Ok(None) };
         let (quad, mut out) = (self.0.with_tolerance(tolerance(wanted)?), [Integral::default()]);
         lower.py().detach(|| quad.run_into(&warpquad::Device::cpu(), &rows, out.as_mut_slice())).or_raise()?;
@@ -146,8 +154,11 @@ pub struct FixedQuad(warpquad::FixedQuad);
 #[pymethods]
 impl FixedQuad {
     #[new]
-    fn new(py: Python, device: &Device, integrand: &str, lower: &str, upper: &str, nodes: usize) -> PyResult<Self> {
-        device.prepare(py, |_| warpquad::FixedQuad::new(integrand, lower, upper, nodes)).map(Self)
+    fn new(py: Python, device: &Device, texts: [String; 3], nodes: usize, gradient: Vec<String>) -> PyResult<Self> {
+        let [integrand, lower, upper] = &texts;
+        device
+            .prepare(py, |_| warpquad::FixedQuad::with_gradient(integrand, lower, upper, nodes, &strs(&gradient)))
+            .map(Self)
     }
 
     fn run(&self, py: Python, device: &Device, rows: Broadcast, mut out: View) -> PyResult<()> {

@@ -2,7 +2,6 @@
 
 mod arrays;
 mod device;
-mod dlpack;
 mod errors;
 mod integrate;
 mod legendre;
@@ -20,11 +19,12 @@ mod _core {
 
     #[pymodule_export]
     use super::{
+        arrays::GpuArray,
         device::{Device, gpus, look_for_nvrtc_in},
         errors::FormulaError,
         integrate::{FixedQuad, Quad, RunningQuad, Sampled, gauss_legendre},
         legendre::{Moments, Reconstruction, legendre, table_size},
-        owned::{GpuArray, HostArray},
+        owned::HostArray,
         probe::Probe,
         rows::{broadcast_shape, names, outputs},
         sums::{Selection, add},

@@ -87,10 +87,10 @@ def test_sums_selection_and_moments(kind):
     assert_allclose(back(wq.reconstruct(moments, V.shape, solve=True)), V)
 
 
-def test_gradients_are_refused():
+def test_a_sum_refuses_a_tensor_that_requires_gradients():
     torch = pytest.importorskip("torch")
-    with pytest.raises(ValueError, match=r"`k` requires gradients"):
-        wq.quad("k*x", 0, 1, {"k": torch.ones(2, requires_grad=True)})
+    with pytest.raises(ValueError, match="requires gradients"):
+        wq.sum(torch.ones(2, requires_grad=True))
 
 
 @pytest.mark.gpu("torch", "cupy")

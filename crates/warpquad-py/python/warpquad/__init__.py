@@ -10,12 +10,13 @@ Every function takes ``device`` and ``threads``. Work runs where the arrays live
 
 from ._core import VERSION, FormulaError
 from ._devices import devices
-from ._fixed import fixed_quad, gauss_legendre
+from ._fixed import fixed_quad
 from ._integrand import Integrand, Opaque, compile, opaque
 from ._integrate import quad, quad_vec
 from ._legendre import legendre, moments, reconstruct
 from ._nested import dblquad, nquad, tplquad
-from ._result import IntegrationWarning, Result
+from ._result import STATUSES, IntegrationWarning, Result
+from ._run import gauss_legendre
 from ._running import cumulative_quad
 from ._select import select
 from ._sums import cumsum, sum
@@ -24,6 +25,7 @@ from ._tracing.errors import TraceError
 
 __version__ = VERSION
 __all__ = [
+    "STATUSES",
     "FormulaError",
     "Integrand",
     "IntegrationWarning",

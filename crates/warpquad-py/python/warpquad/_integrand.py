@@ -115,8 +115,8 @@ def bind(
     operands, labels = {}, {}
     given: dict[Any, Any] = {**dict(enumerate(positional[1:], 1)), **keywords}
     for at, (key, value) in enumerate(given.items()):
-        if _is_array(value):
-            name = slots[key] = f"_p{at}"
+        if is_array(value):
+            name = slots[key] = slot_name(at)
             operands[name], labels[name] = value, _label(func, key)
     if operands:
         # A call may be sent to Dask's workers, which must not get the whole arrays with it.
@@ -153,11 +153,16 @@ def inside(trace: Trace, func: Function, args: Any) -> Callable[[Any], Any]:
     return lambda x: function(x, *positional, **named)
 
 
+def slot_name(at: int) -> str:
+    """What a formula calls the function's argument with this number, counted without x."""
+    return f"_p{at}"
+
+
 def as_tuple(args: Any) -> tuple[Any, ...]:
     return args if isinstance(args, tuple) else (args,)
 
 
-def _is_array(value: Any) -> bool:
+def is_array(value: Any) -> bool:
     if isinstance(value, float | int | np.generic):
         return False
     if isinstance(value, list):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ._autodiff import compilable
 from ._integrand import Opaque, arguments_by_name, as_tuple
 from ._integrate import quad
 from ._result import Result
@@ -22,6 +23,7 @@ Range = Callable[..., Sequence[Any]] | Sequence[Any]
 Settings = Callable[..., Mapping[str, Any]] | Mapping[str, Any]
 
 
+@compilable
 def dblquad(
     func: Any,
     a: Any,
@@ -41,6 +43,7 @@ def dblquad(
     return _nested(func, [_range(gfun, hfun, 1), (a, b)], [{}, {}], args, epsabs=epsabs, epsrel=epsrel, **options)
 
 
+@compilable
 def tplquad(
     func: Any,
     a: Any,
@@ -59,6 +62,7 @@ def tplquad(
     return _nested(func, ranges, [{}, {}, {}], args, epsabs=epsabs, epsrel=epsrel, **options)
 
 
+@compilable
 def nquad(
     func: Any,
     ranges: Sequence[Range],
@@ -123,6 +127,8 @@ def _integrated(func: Callable[..., Any], level: tuple[Range, Settings]) -> Call
             return tuple(value) if type(value) is np.ndarray else value
         return quad(integrand, lower, upper, (x, *others), weight=weight, wvar=wvar).value
 
+    # It has the function's signature without the first argument, so `gradient` finds the names.
+    integral.__wrapped__ = functools.partial(function, None)  # type: ignore[attr-defined]
     return integral
 
 

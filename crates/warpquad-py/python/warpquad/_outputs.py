@@ -6,31 +6,40 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._arrays.libraries import dtype_name, library_of
+from ._arrays.libraries import dtype_name, module_of
 
 
 class Outputs(NamedTuple):
     number: int = 1
     is_complex: bool = False
+    # The parts of each follow those of the value.
+    derivatives: int = 0
 
     @property
     def parts(self) -> int:
         return self.number * (1 + self.is_complex)
 
     @property
+    def width(self) -> int:
+        return self.parts * (1 + self.derivatives)
+
+    @property
     def axes(self) -> tuple[int, ...]:
-        return (self.parts,) if self.number > 1 or self.is_complex else ()
+        return (self.width,) if self.width > 1 else ()
+
+    def place(self, number: int) -> int | slice:
+        """Where along that axis the value is, for 0, or else the derivative with this number."""
+        return number if self.parts == 1 else slice(number * self.parts, (number + 1) * self.parts)
 
     @property
     def nan(self) -> complex:
         return complex(np.nan, np.nan) if self.is_complex else np.nan
 
-    def arranged(self, parts: Any, name: str = "value") -> Any:
+    def arranged(self, parts: Any, name: str = "value", module: Any = None) -> Any:
         """Joins the halves of a complex result, and puts the outputs along a first axis."""
         if self.number == 1 and not self.is_complex:
             return parts
-        library = library_of(parts)
-        module: Any = library.module if library else np
+        module = module or module_of(parts)
         if self.is_complex:
             real, imaginary = parts[..., 0::2], parts[..., 1::2]
             join = {"error": module.hypot, "code": module.maximum, "evaluations": module.maximum}.get(name)

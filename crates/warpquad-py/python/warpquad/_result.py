@@ -4,22 +4,24 @@ import contextvars
 import functools
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from ._arrays.libraries import library_of
+from ._arrays.libraries import library_of, module_of, package_of
 from ._arrays.space import Space
 from ._outputs import Outputs
 
-STATUSES = np.array(["ok", "rounding", "unconverged", "divergent", "invalid"])
+STATUSES = ("ok", "rounding", "unconverged", "divergent", "invalid")
+_WORDS_OF_CODES = np.array(STATUSES)
 FIRST_FAILURE = 2
 # The layout of the library's `Integral`.
 RECORD = np.dtype([("estimate", "f8"), ("error", "f8"), ("evaluations", "i4"), ("code", "i2"), ("proved", "i2")])
 # A record in an array of f64; the place of its evaluations among int32; and those of its last two fields among int16.
 WORDS, EVALUATIONS, CODE, PROVED = 3, 4, 10, 11
-PARTS = ("value", "error", "status", "ok", "estimate", "evaluations", "proved")
+PARTS = ("value", "error", "status", "ok", "estimate", "evaluations", "proved", "code")
+_ADVICE = ". See .status and .estimate"
 # While it holds a list, warnings go there.
 _messages: contextvars.ContextVar[list[str] | None] = contextvars.ContextVar("messages", default=None)
 
@@ -34,10 +36,17 @@ class Result:
     Several outputs lie along a further, first axis. It unpacks as SciPy's does: ``value, error = result``.
     """
 
-    __slots__ = ("__dict__", "_part")
+    __slots__ = ("__dict__", "_part", "gradient")
 
-    def __init__(self, part: Callable[[str], Any]) -> None:
+    def __init__(self, part: Callable[[str], Any], gradient: "dict[str, Result] | None" = None) -> None:
         self._part = part
+        self.gradient: dict[str, Result] = gradient or {}
+        """The derivative by each parameter that was named in ``gradient``."""
+
+    def _mapped(self, change: Callable[[Any], Any]) -> "Result":
+        """With ``change`` made to each attribute, and to those of the derivatives."""
+        gradient = {name: own._mapped(change) for name, own in self.gradient.items()}
+        return Result(lambda name: change(getattr(self, name)), gradient)
 
     @functools.cached_property
     def value(self) -> Any:
@@ -53,6 +62,15 @@ class Result:
     def status(self) -> Any:
         """``ok`` or ``rounding`` for a success; else ``unconverged``, ``divergent`` or ``invalid``. Never on a GPU."""
         return self._part("status")
+
+    @functools.cached_property
+    def code(self) -> Any:
+        """Each status as an index into ``STATUSES``. Unlike ``status``, it stays on a GPU, and can be read under ``jit``."""
+        try:
+            return self._part("code")
+        except KeyError:
+            # Format version 1 has only the words.
+            return sum((self.status == word) * np.int16(code) for code, word in enumerate(STATUSES))
 
     @functools.cached_property
     def ok(self) -> Any:
@@ -88,7 +106,7 @@ class Result:
         return self._part("value") if index == 0 else (self.value, self.error)[index]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Result, ({name: getattr(self, name) for name in PARTS}.__getitem__,)
+        return Result, ({name: getattr(self, name) for name in PARTS}.__getitem__, self.gradient)
 
     def __repr__(self) -> str:
         return f"Result(value={self.value!r}, error={self.error!r}, status={self.status!r})"
@@ -109,7 +127,8 @@ class FullResult(Result):
     __slots__ = ("_messages",)
 
     def __init__(self, result: Result, messages: list[str]) -> None:
-        self._part, self._messages = functools.partial(getattr, result), messages
+        super().__init__(functools.partial(getattr, result), result.gradient)
+        self._messages = messages
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.value, self.error, Details(neval=self.evaluations, success=self.ok), *self._messages))
@@ -121,7 +140,7 @@ class FullResult(Result):
         return tuple(self)[index]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return FullResult, (Result(self._part), self._messages)
+        return FullResult, (Result(self._part, self.gradient), self._messages)
 
 
 def in_full(run: Callable[[], Result]) -> FullResult:
@@ -141,7 +160,9 @@ def part_of_one(integral: tuple[float, float, int, int, bool], name: str) -> Any
         case "error":
             return np.float64(error)
         case "status":
-            return STATUSES[code]
+            return _WORDS_OF_CODES[code]
+        case "code":
+            return np.int16(code)
         case "ok":
             return np.bool_(code < FIRST_FAILURE)
         case "proved":
@@ -149,43 +170,56 @@ def part_of_one(integral: tuple[float, float, int, int, bool], name: str) -> Any
     return np.float64(estimate) if name == "estimate" else np.int32(evaluations)
 
 
-def part_of_records(records: Any, outputs: Outputs, has_failures: bool, name: str) -> Any:
+def with_gradient(part: Callable[[int, str], Any], names: Sequence[str]) -> Result:
+    """``part`` takes 0 for the value, or the number of a derivative, and the name of an attribute."""
+    gradient = {name: Result(functools.partial(part, number)) for number, name in enumerate(names, 1)}
+    return Result(functools.partial(part, 0), gradient)
+
+
+def words_of(codes: Any) -> Any:
+    library = library_of(codes)
+    if library and library.is_traced(codes):
+        raise TypeError("`.status` holds words, which cannot be traced; use `.code`, an index into wq.STATUSES")
+    return _WORDS_OF_CODES[library.to_host(codes) if library else codes]
+
+
+def part_of_fields(field: Callable[[str], Any], module: Any, outputs: Outputs, has_failures: bool, name: str) -> Any:
+    """``field`` gives one of `RECORD`'s, with the parts along a last axis."""
+    own = {"value": "estimate", "ok": "code", "status": "code"}.get(name, name)
+    part = outputs.arranged(field(own), own, module)
+    if name == "value" and has_failures:
+        return module.where(part_of_fields(field, module, outputs, True, "ok"), part, outputs.nan)
+    if name == "status":
+        return part.map_blocks(words_of, dtype=_WORDS_OF_CODES.dtype) if package_of(part) == "dask" else words_of(part)
+    return part < FIRST_FAILURE if name == "ok" else part > 0 if name == "proved" else part
+
+
+def field_of(records: Any, module: Any, name: str) -> Any:
     """``records`` is any kind of f64 array, whose last axis holds the three words of each `RECORD`."""
-    library = library_of(records)
-    if name == "error" or name == "estimate" or (name == "value" and not has_failures):
+    if name in ("estimate", "error"):
         column = records[..., int(name == "error")]
-        return outputs.arranged(column if library else column.copy(), name)
-    module = library.module if library else np
+        return column.copy() if module is np else column
     if name == "evaluations":
-        return outputs.arranged(records.view(module.int32)[..., EVALUATIONS] + 0, name)
-    words = records.view(module.int16)
-    if name == "proved":
-        return outputs.arranged(words[..., PROVED], name) > 0
-    codes = outputs.arranged(words[..., CODE], "code")
+        return records.view(module.int32)[..., EVALUATIONS] + 0
+    return records.view(module.int16)[..., CODE if name == "code" else PROVED] + 0
+
+
+def part_of_records(records: Any, outputs: Outputs, has_failures: bool, number: int, name: str) -> Any:
+    module, own = module_of(records), records[..., outputs.place(number), :] if outputs.derivatives else records
+    return part_of_fields(functools.partial(field_of, own, module), module, outputs, has_failures, name)
+
+
+def part_of_lazy_records(records: Any, outputs: Outputs, number: int, name: str) -> Any:
+    own = records[..., outputs.place(number)] if outputs.derivatives else records
+    return part_of_fields(own.__getitem__, np, outputs, True, name)
+
+
+def part_for_caller(space: Space, records: Any, outputs: Outputs, has_failures: bool, number: int, name: str) -> Any:
     if name == "status":
-        return STATUSES[library.to_host(codes) if library else codes]
-    is_ok = codes < FIRST_FAILURE
-    return is_ok if name == "ok" else module.where(is_ok, outputs.arranged(records[..., 0]), outputs.nan)
-
-
-def part_of_lazy_records(records: Any, outputs: Outputs, name: str) -> Any:
-    def field(own: str) -> Any:
-        return outputs.arranged(records[own], own)
-
-    if name == "status":
-        return field("code").map_blocks(STATUSES.take, dtype=STATUSES.dtype)
-    if name in ("ok", "value"):
-        is_ok = field("code") < FIRST_FAILURE
-        return is_ok if name == "ok" else np.where(is_ok, field("estimate"), outputs.nan)
-    return field(name) > 0 if name == "proved" else field(name)
-
-
-def part_for_caller(space: Space, records: Any, outputs: Outputs, has_failures: bool, name: str) -> Any:
-    if space.on_gpu and space.on_gpu.is_immutable:
-        with space.on_gpu.in_f64():
-            return part_of_records(records, outputs, has_failures, name)
-    part = part_of_records(records, outputs, has_failures, name)
-    return part if name == "status" else space.returned(part)
+        return words_of(part_for_caller(space, records, outputs, has_failures, number, "code"))
+    if space.on_gpu:
+        return space.on_gpu.computed(part_of_records, records, outputs, has_failures, number, name)
+    return space.returned(part_of_records(records, outputs, has_failures, number, name))
 
 
 def warn(message: str) -> None:
@@ -193,19 +227,28 @@ def warn(message: str) -> None:
     if (messages := _messages.get()) is not None:
         return messages.append(message)
     frame, level = sys._getframe(), 1
-    while frame.f_back and str(frame.f_globals.get("__name__")).startswith(("warpquad.", "xarray.")):
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith(("warpquad.", "xarray.", "torch.", "jax.")):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, IntegrationWarning, stacklevel=level)
 
 
-def warn_of_records(records: Any, outputs: Outputs) -> None:
-    warn_of_failures(outputs.arranged(records.view(np.int16)[..., CODE], "code"))
+def warn_of_records(records: Any, outputs: Outputs, gradient: Sequence[str] = ()) -> None:
+    """A derivative counts only where its integral is a success."""
+    codes, *others = (part_of_records(records, outputs, True, number, "code") for number in range(1 + len(gradient)))
+    named = zip((f"derivatives by {name}" for name in gradient), others, strict=True)
+    kinds = [("integrals", codes), *((noun, np.where(codes < FIRST_FAILURE, own, 0)) for noun, own in named)]
+    warn(". ".join(filter(None, (_failures(*kind) for kind in kinds))) + _ADVICE)
 
 
 def warn_of_failures(codes: Any) -> None:
+    warn(_failures("integrals", codes) + _ADVICE)
+
+
+def _failures(noun: str, codes: Any) -> str:
     failed = np.asarray(codes) >= FIRST_FAILURE
     counts = zip(np.bincount(np.asarray(codes)[failed]), STATUSES, strict=False)
-    kinds = ", ".join(f"{count} {status}" for count, status in counts if count)
+    if not (kinds := ", ".join(f"{count} {status}" for count, status in counts if count)):
+        return ""
     first = [int(index) for index in np.unravel_index(failed.argmax(), failed.shape)]
     place = f"; the first is at {first}" if first else ""
-    warn(f"{failed.sum()} of {failed.size} integrals failed ({kinds}), and are NaN{place}. See .status and .estimate")
+    return f"{failed.sum()} of {failed.size} {noun} failed ({kinds}), and are NaN{place}"

@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _devices
+from . import _autodiff, _core, _devices
 from ._arrays.libraries import as_numpy, library_of, package_of
 from ._arrays.space import Options
 from ._checks import count
-from ._integrand import Function, bind
-from ._integrate import MOST_EVALUATIONS, break_points, integrate, pose
+from ._gradient import by_name
+from ._integrand import Function
+from ._integrate import break_points, integrate
+from ._problem import MOST_EVALUATIONS, RTOL, pose
 from ._result import Result
 
 
+@_autodiff.compilable
 def cumulative_quad(
     func: Function,
     x: Any,
@@ -23,10 +26,11 @@ def cumulative_quad(
     *,
     initial: Any = None,
     points: Iterable[Any] = (),
-    rtol: float = 1e-8,
+    rtol: float = RTOL,
     atol: float = 0.0,
     log: bool = False,
     principal: bool = False,
+    gradient: Iterable[str] = (),
     max_evaluations: int = MOST_EVALUATIONS,
     device: object = None,
     threads: int | None = None,
@@ -41,7 +45,7 @@ def cumulative_quad(
     initial
         Where the integrals start, which may be infinite. By default that is ``x[..., 0]``.
 
-    The other arguments are those of :func:`quad`.
+    The other arguments are those of :func:`quad`. With derivatives, each point costs a whole integral.
 
     Returns
     -------
@@ -58,14 +62,16 @@ def cumulative_quad(
         start = initial if isinstance(initial, int | float) else low
         ends = (float(min(low, start)), float(max(x.max(), start)))
     cuts, start = break_points(points), x[..., 0] if initial is None else initial
-    problem, operands = pose(bind(func, args, (*ends, start, *cuts)), start, x, cuts, log, principal)
+    bound, names = by_name(gradient, func, args, (*ends, start, *cuts))
+    problem, operands = pose(bound, start, x, cuts, log, principal)
     del operands["_upper"]
     if package_of(x) == "xarray":
         x, operands = _labelled_lines(x, operands)
     operands = {name: _along_line(own) for name, own in operands.items()}
     if package_of(getattr(x, "data", None) if package_of(x) == "xarray" else x) == "dask":
         x = x.chunk({x.dims[-1]: -1}) if package_of(x) == "xarray" else x.rechunk({x.ndim - 1: -1})
-    problem = problem._replace(is_running=True, labels=problem.labels | {"_lower": "initial", "_upper": "x"})
+    problem = problem.with_gradient(names)._replace(is_running=True)
+    problem = problem._replace(labels=problem.labels | {"_lower": "initial", "_upper": "x"})
     wanted = (rtol, atol, count("max_evaluations", max_evaluations))
     return integrate(problem, wanted, Options(device, threads, progress), {"_upper": x, **operands})
 

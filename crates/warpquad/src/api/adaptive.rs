@@ -10,8 +10,8 @@ use super::{
 use crate::{
     cpu::{self, Cpu, adaptive::USUAL_EVALUATIONS},
     error::{Error, Result},
-    formula::{Formula, Outputs},
-    kinds::Kind,
+    formula::{Formula, MAX_PARAMETERS, Outputs},
+    kinds::{Kind, gradient},
     math::{
         adaptive::{Integral, Tolerance, Trace},
         array::Output,
@@ -47,12 +47,24 @@ pub struct Definition<'a> {
     pub is_log: bool,
     /// Takes Cauchy's principal value at each simple pole inside the range. Otherwise a pole is divergent.
     pub is_principal: bool,
+    /// The parameters to differentiate by. In a row of results, the parts of each derivative follow those of the value.
+    ///
+    /// ```
+    /// use warpquad::{Definition, Device, Quad, Rows};
+    ///
+    /// let quad = Quad::of(&Definition { gradient: &["k", "b"], ..Definition::new("exp(-k*x)", "0", "b") })?;
+    /// let results = quad.run(&Device::auto(), &Rows::new().with("k", 2.0)?.with("b", 3.0)?)?;
+    /// let [_value, _by_k, by_b] = results[..] else { unreachable!() };
+    /// assert!((by_b.value - (-6f64).exp()).abs() <= by_b.error);
+    /// # Ok::<(), warpquad::Error>(())
+    /// ```
+    pub gradient: &'a [&'a str],
 }
 
 impl<'a> Definition<'a> {
     /// A plain integral.
     pub fn new(integrand: &'a str, lower: &'a str, upper: &'a str) -> Self {
-        Self { integrand, weight: None, lower, upper, points: &[], is_log: false, is_principal: false }
+        Self { integrand, weight: None, lower, upper, points: &[], is_log: false, is_principal: false, gradient: &[] }
     }
 
     /// The integrand with its weight, the limits and the break points.
@@ -77,6 +89,32 @@ impl<'a> Definition<'a> {
         }
         Ok(formulas)
     }
+
+    /// Each must be a parameter of the `compiled` formulas that holds numbers.
+    pub(super) fn names_of_gradient(&self, compiled: &Compiled) -> Result<Vec<String>> {
+        let is_table = |name: &str| compiled.formulas().iter().any(|formula| formula.is_table(name));
+        for (at, &name) in self.gradient.iter().enumerate() {
+            let fault = match () {
+                () if is_table(name) => "it is a table".into(),
+                () if self.gradient[..at].contains(&name) => "it is named twice".into(),
+                () if compiled.tape.parameters.iter().any(|own| own == name) => continue,
+                () => {
+                    let names = compiled.tape.parameters.iter().filter(|own| !own.starts_with('_') && !is_table(own));
+                    match Vec::from_iter(names.map(String::as_str)).join(", ") {
+                        names if names.is_empty() => "the integral has no parameters".into(),
+                        names => format!("it is not among the parameters: {names}"),
+                    }
+                }
+            };
+            return Err(Error::Input(format!("there is no derivative by `{name}`, since {fault}")));
+        }
+        if compiled.tape.parameters.len() + gradient::further_parameters(compiled.formulas()) > MAX_PARAMETERS
+            && !self.gradient.is_empty()
+        {
+            return Err(Error::Input("there are too many parameters and tables to take derivatives".into()));
+        }
+        Ok(self.gradient.iter().map(|&name| name.into()).collect())
+    }
 }
 
 /// The integral of a formula over `x`, with each row adapting on its own: compiled once, run on any rows and device.
@@ -97,6 +135,7 @@ impl<'a> Definition<'a> {
 pub struct Quad {
     compiled: Arc<Compiled>,
     kind: Kind,
+    gradient: Arc<[String]>,
     pub(super) is_log: bool,
     pub(super) is_principal: bool,
     pub(super) tolerance: Tolerance,
@@ -130,18 +169,16 @@ impl Quad {
 
     /// Any integral.
     pub fn of(definition: &Definition) -> Result<Self> {
-        Ok(Self::of_compiled(Compiled::nested(definition.formulas()?, vec![])?, definition, Task::Integral))
+        Self::of_compiled(Compiled::nested(definition.formulas()?, vec![])?, definition, Task::Integral)
     }
 
-    pub(super) fn of_compiled(
-        compiled: Compiled,
-        &Definition { is_log, is_principal, .. }: &Definition,
-        task: Task,
-    ) -> Self {
-        let (formulas, parameters) = (compiled.formulas(), &compiled.tape.parameters);
+    pub(super) fn of_compiled(compiled: Compiled, definition: &Definition, task: Task) -> Result<Self> {
+        let (&Definition { is_log, is_principal, .. }, gradient) =
+            (definition, definition.names_of_gradient(&compiled)?);
         let options = Options { task, is_log, is_principal, ..Options::default() };
-        let kind = Kind::new(formulas, parameters, options);
-        Self { compiled: compiled.into(), kind, is_log, is_principal, tolerance: Tolerance::default() }
+        let kind = Kind::with_gradient(compiled.formulas(), &compiled.tape.parameters, options, &gradient);
+        let (compiled, gradient) = (compiled.into(), gradient.into());
+        Ok(Self { compiled, kind, gradient, is_log, is_principal, tolerance: Tolerance::default() })
     }
 
     /// The same to another tolerance. Nothing is compiled again.
@@ -154,6 +191,11 @@ impl Quad {
     /// What the integrand gives. Its parts share their samples, and each is held to the tolerance by itself.
     pub fn outputs(&self) -> Outputs {
         self.formulas()[INTEGRAND].outputs()
+    }
+
+    /// The parts of the value, and those of each derivative.
+    pub fn results_per_row(&self) -> usize {
+        self.outputs().parts() * (1 + self.gradient.len())
     }
 
     /// The names that the rows must supply, in order of first appearance.
@@ -202,7 +244,7 @@ impl Quad {
     /// The first part of one row, on the CPU.
     fn one_row(&self, columns: &[Column], row: usize) -> Result<Integral> {
         let columns: Vec<_> = columns.iter().map(|column| Column { first: column.first + row, ..*column }).collect();
-        let mut out = vec![Integral::default(); self.outputs().parts()];
+        let mut out = vec![Integral::default(); self.results_per_row()];
         self.run_on(
             &Backend::Cpu(&Cpu::default().on_this_thread()),
             self.tolerance,
@@ -212,9 +254,9 @@ impl Quad {
         Ok(out[0])
     }
 
-    /// The integral of each part of the integrand, row after row.
+    /// The integral of each part of the integrand, and then any derivatives, row after row.
     pub fn run(&self, device: &Device, rows: &Rows) -> Result<Vec<Integral>> {
-        let mut integrals = zeros(rows.len() * self.outputs().parts())?;
+        let mut integrals = zeros(rows.len() * self.results_per_row())?;
         self.run_into(device, rows, &mut integrals)?;
         Ok(integrals)
     }
@@ -234,9 +276,25 @@ impl Quad {
         self.launch(device, rows, out.into(), true)
     }
 
+    /// The same without waiting for a GPU that holds the rows and the results, unless the host has a part in the work. It
+    /// has for tables, waves, inner integrals, and derivatives that move a singular point or may not exist. Both of the
+    /// GPU's kernels are compiled at the first call.
+    ///
+    /// A row whose derivative has a term that is NaN at a limit is then invalid, where [`Quad::run`] looks beside it.
+    pub fn enqueue<'a>(&self, device: &Device, rows: &Rows, out: impl Into<Output<'a, Integral>>) -> Result<()> {
+        let (columns, out) = (self.compiled.columns(rows)?, out.into());
+        check_output(out.len, rows.len() * self.results_per_row())?;
+        self.kind.enqueue(
+            &self.backend(device, (&columns, rows.len()), out.place.gpu())?,
+            self.tolerance,
+            &columns,
+            out,
+        )
+    }
+
     fn launch(&self, device: &Device, rows: &Rows, out: Output<Integral>, counts: bool) -> Result<usize> {
         let columns = self.compiled.columns(rows)?;
-        check_output(out.len, rows.len() * self.outputs().parts())?;
+        check_output(out.len, rows.len() * self.results_per_row())?;
         let backend = self.backend(device, (&columns, rows.len()), out.place.gpu())?;
         self.run_on(&backend, self.tolerance, &columns, (out, counts))
     }

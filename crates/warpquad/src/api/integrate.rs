@@ -1,6 +1,7 @@
 //! Batches of integrals by a fixed Gauss-Legendre rule.
 
 use super::{
+    adaptive::Definition,
     compiled::Compiled,
     device::{Backend, Device},
     results::{check_output, zeros},
@@ -10,6 +11,7 @@ use crate::{
     cuda::{self, Uploaded},
     error::{Error, Result},
     formula::{Formula, Outputs, VARIABLE},
+    kinds::gradient,
     math::{
         array::Output,
         integrate::{INTEGRAND, LOWER, UPPER},
@@ -28,8 +30,9 @@ const PART: &str = "@part";
 #[derive(Debug)]
 pub struct FixedQuad {
     compiled: Compiled,
-    /// For an integrand of several parts, the same with a parameter that chooses one.
+    /// For several results to a row, an integrand with a parameter that chooses one.
     choosing: Option<Compiled>,
+    derivatives: usize,
     rule: Rule,
     uploaded: Uploaded,
 }
@@ -37,14 +40,46 @@ pub struct FixedQuad {
 impl FixedQuad {
     /// The limits are formulas of the parameters. A reversed range negates the integral, and an empty one gives 0.
     pub fn new(integrand: &str, lower: &str, upper: &str, nodes: usize) -> Result<Self> {
+        Self::with_gradient(integrand, lower, upper, nodes, &[])
+    }
+
+    /// The same with derivatives, as for [`Definition::gradient`]. They are those of the rule's sum, plus the terms of any
+    /// jumps that move.
+    pub fn with_gradient(integrand: &str, lower: &str, upper: &str, nodes: usize, gradient: &[&str]) -> Result<Self> {
         let compiled = Compiled::integral(&[integrand, lower, upper])?;
         if [LOWER, UPPER].iter().any(|&end| compiled.tape.constant(end).is_some_and(f64::is_infinite)) {
             return Err(Error::InfiniteLimit { row: None });
         }
-        let [integrand, limits @ ..] = compiled.formulas() else { unreachable!("there are three") };
-        let choosing = (integrand.outputs().parts() > 1)
-            .then(|| Compiled::of([&[integrand.with_chosen_part(PART)], limits].concat(), Some(VARIABLE)));
-        Ok(Self { choosing: choosing.transpose()?, compiled, rule: Rule::new(nodes)?, uploaded: Uploaded::default() })
+        let names = Definition { gradient, ..Definition::new(integrand, lower, upper) }.names_of_gradient(&compiled)?;
+        let mut formulas = compiled.formulas().to_vec();
+        if !names.is_empty() {
+            let refusal = |name| {
+                Error::Input(format!(
+                    "a fixed rule cannot follow the jump that moves with `{name}`; integrate to a tolerance"
+                ))
+            };
+            formulas = vec![
+                gradient::on_unit_range(&formulas, &names).map_err(refusal)?,
+                Formula::number(0.0),
+                Formula::number(1.0),
+            ];
+        }
+        let choosing = (formulas[INTEGRAND].outputs().parts() > 1).then(|| {
+            formulas[INTEGRAND] = formulas[INTEGRAND].with_chosen_part(PART);
+            let slopes = gradient::slope_tables(compiled.formulas())
+                .into_iter()
+                .map(|[slope, _]| slope)
+                .filter(|_| !names.is_empty());
+            let first = compiled.tape.parameters.iter().cloned().chain(slopes).collect();
+            Compiled::with_parameters(formulas, Some(VARIABLE), first)
+        });
+        let (choosing, derivatives) = (choosing.transpose()?, names.len());
+        Ok(Self { choosing, derivatives, compiled, rule: Rule::new(nodes)?, uploaded: Uploaded::default() })
+    }
+
+    /// The parts of the value, and those of each derivative.
+    pub fn results_per_row(&self) -> usize {
+        self.outputs().parts() * (1 + self.derivatives)
     }
 
     /// The names that the rows must supply, in order of first appearance.
@@ -65,27 +100,29 @@ impl FixedQuad {
     /// Roughly how long one core takes over `rows` rows, for [`Device::for_work`].
     pub fn core_seconds(&self, rows: usize) -> f64 {
         let (program, rows) =
-            (&self.choosing.as_ref().unwrap_or(&self.compiled).program, rows * self.outputs().parts());
+            (&self.choosing.as_ref().unwrap_or(&self.compiled).program, rows * self.results_per_row());
         1e-9 * rows as f64 * (program.row_cost + program.point_cost * self.rule.pairs().len() as f64)
     }
 
     /// The integral of each part of the integrand, row after row. A row with a NaN or an infinite limit, or integrand, is not finite itself.
     pub fn run(&self, device: &Device, rows: &Rows) -> Result<Vec<f64>> {
-        let mut values = zeros(rows.len() * self.outputs().parts())?;
+        let mut values = zeros(rows.len() * self.results_per_row())?;
         self.run_into(device, rows, &mut values)?;
         Ok(values)
     }
 
     /// The same into a slice or a [`DeviceArray`](crate::DeviceArray) with a place for each of those.
     pub fn run_into<'a>(&self, device: &Device, rows: &Rows, out: impl Into<Output<'a, f64>>) -> Result<()> {
-        let (parts, out) = (self.outputs().parts(), out.into());
-        let (compiled, columns) = match &self.choosing {
-            Some(choosing) => (
-                choosing,
-                choosing.columns(&rows.clone().across(PART, Linspace::new(0.0, parts as f64 - 1.0, parts)?)?)?,
-            ),
-            None => (&self.compiled, self.compiled.columns(rows)?),
-        };
+        let (parts, out, mut columns) = (self.results_per_row(), out.into(), self.compiled.columns(rows)?);
+        let tables = if self.derivatives > 0 { gradient::slope_tables(self.formulas()) } else { vec![] };
+        let slopes = gradient::slopes_of(tables.iter().filter_map(|[_, name]| rows.column(name)))?;
+        if let Some(choosing) = &self.choosing {
+            let rows =
+                tables.iter().zip(&slopes).try_fold(rows.clone(), |rows, ([name, _], slope)| rows.with(name, slope))?;
+            let rows = rows.across(PART, Linspace::new(0.0, parts as f64 - 1.0, parts)?)?;
+            columns = choosing.tape.parameters.iter().filter_map(|name| rows.column(name)).collect();
+        }
+        let compiled = self.choosing.as_ref().unwrap_or(&self.compiled);
         check_output(out.len, rows.len() * parts)?;
         let holders = columns.iter().map(Column::gpu).chain([out.place.gpu()]);
         match (device.backend(self.core_seconds(rows.len()), holders)?, out) {

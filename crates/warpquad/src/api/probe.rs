@@ -42,7 +42,7 @@ impl NestedProbe {
                 &Definition::new("", "", ""),
                 Task::Integral,
             );
-            Ok((inner.results, quad.with_tolerance(tolerance)))
+            Ok((inner.results, quad?.with_tolerance(tolerance)))
         });
         Ok(Self { inners: inners.collect::<Result<_>>()?, flat: formulas.swap_remove(0), outer })
     }

@@ -51,6 +51,8 @@ pub struct RunningQuad {
     gaps: Quad,
     series: Arc<Solver>,
     limits: [Program; 2],
+    /// With derivatives, each point is an integral of its own.
+    whole: Option<Quad>,
 }
 
 impl RunningQuad {
@@ -65,20 +67,31 @@ impl RunningQuad {
         for (at, name) in [LOWER, UPPER].into_iter().zip(GAP) {
             formulas[at] = Formula::of_terms(vec![Term::Name(0)], &[name], [0].into_iter());
         }
-        let gaps = Quad::of_compiled(Compiled::nested(formulas, parameters.clone())?, definition, Task::Gap);
+        let gaps = Quad::of_compiled(
+            Compiled::nested(formulas, parameters.clone())?,
+            &Definition { gradient: &[], ..*definition },
+            Task::Gap,
+        )?;
+        let whole = (!definition.gradient.is_empty()).then(|| Quad::of(definition)).transpose()?;
         let options = Options { task: Task::Series, ..Options::default() };
         let series = Solver::new(Problem::new(gaps.formulas(), gaps.parameters(), options)).into();
-        Ok(Self { compiled, gaps, series, limits })
+        Ok(Self { compiled, gaps, series, limits, whole })
     }
 
     /// The same to another tolerance.
     pub fn with_tolerance(&self, tolerance: Tolerance) -> Self {
-        Self { gaps: self.gaps.with_tolerance(tolerance), ..self.clone() }
+        let whole = self.whole.as_ref().map(|whole| whole.with_tolerance(tolerance));
+        Self { gaps: self.gaps.with_tolerance(tolerance), whole, ..self.clone() }
     }
 
     /// What the integrand gives.
     pub fn outputs(&self) -> Outputs {
         self.gaps.outputs()
+    }
+
+    /// The parts of the value, and those of each derivative.
+    pub fn results_per_row(&self) -> usize {
+        self.whole.as_ref().unwrap_or(&self.gaps).results_per_row()
     }
 
     /// The integrand, the start, the points, then the break points.
@@ -93,12 +106,12 @@ impl RunningQuad {
 
     /// The least share of one core's time that a point takes, for [`Device::for_work`].
     pub fn seconds_each(&self) -> f64 {
-        self.gaps.least_seconds()
+        self.whole.as_ref().unwrap_or(&self.gaps).least_seconds()
     }
 
     /// Each part of each row, where a line has so many `points`.
     pub fn run(&self, device: &Device, rows: &Rows, points: usize) -> Result<Vec<Integral>> {
-        let mut integrals = zeros(rows.len() * self.outputs().parts())?;
+        let mut integrals = zeros(rows.len() * self.results_per_row())?;
         self.run_into(device, rows, points, &mut integrals).map(|_| integrals)
     }
 
@@ -111,12 +124,15 @@ impl RunningQuad {
         out: impl Into<Output<'a, Integral>>,
     ) -> Result<usize> {
         let (columns, out) = (self.compiled.columns(rows)?, out.into());
-        check_output(out.len, rows.len() * self.outputs().parts())?;
+        check_output(out.len, rows.len() * self.results_per_row())?;
         if points == 0 || !rows.len().is_multiple_of(points) {
             return Err(Error::Input(format!(
                 "{} rows do not make lines of {points} points; a line needs one at least",
                 rows.len()
             )));
+        }
+        if let Some(whole) = &self.whole {
+            return whole.run_and_count_failures(device, rows, out);
         }
         let holder = columns.iter().filter_map(Column::gpu).chain(out.place.gpu()).next();
         let downloads = Downloads::of(&columns)?;

@@ -59,7 +59,7 @@ fn table_of_rules() -> Vec<[f64; 2]> {
     (0..=MOST_OCTAVES).flat_map(|octaves| (0..MOST_NODES).flat_map(move |node| of_node(octaves, node))).collect()
 }
 
-/// Waits for the results, and gives how many are failures or are left deferred.
+/// Unless it is `Queued`, it waits for the results, and gives how many are failures or are left deferred.
 pub fn integrate(
     gpu: &Gpu,
     (problem, known, stages): (&Problem, &History, Stages),
@@ -76,7 +76,11 @@ pub fn integrate(
     let busy = Duration::from_micros(known.busy_microseconds.load(Ordering::Relaxed));
     let kernel = |method, kind| {
         let in_haste = tuning::MOST_STEPS_IN_HASTE[usize::from(kind == Kind::General)];
-        let most_steps = if is_small && busy < tuning::TIME_IN_HASTE { in_haste } else { tuning::MOST_COMPILED_STEPS };
+        let most_steps = if is_small && busy < tuning::TIME_IN_HASTE && stages != Stages::Queued {
+            in_haste
+        } else {
+            tuning::MOST_COMPILED_STEPS
+        };
         kernel(gpu, (method, kind, most_steps), known, columns)
     };
     let ordinary = problem
@@ -86,7 +90,9 @@ pub fn integrate(
     let general = || kernel(problem.general(), Kind::General);
     // Compiling takes seconds, in which other threads may want the workspace. So the first job that needs the general
     // kernel lets go of that, and starts again.
-    let mut general_kernel = (ordinary.is_none() || known.fingerprints[1].get().is_some()).then(general).transpose()?;
+    let mut general_kernel = (ordinary.is_none() || stages == Stages::Queued || known.fingerprints[1].get().is_some())
+        .then(general)
+        .transpose()?;
     loop {
         let launches =
             Launches { gpu, rules: rules.address, tolerance, ordinary, general: general_kernel, stages, is_small };
@@ -147,7 +153,7 @@ impl Launches<'_> {
             let arguments = rows::arguments(&chunk.columns);
             // SAFETY: the arguments follow the kernel's signature, and the chunk covers `job.rows` rows.
             unsafe { kernel.launch(blocks, &[cast_slice(&arguments), bytes_of(&job)]) }?;
-            waiter.wait_for_count()
+            if self.stages == Stages::Queued { Ok(chunk.rows) } else { waiter.wait_for_count() }
         };
         let mut failures = Some(0);
         staging.run(gpu, (columns, out), pieces, |chunk| {

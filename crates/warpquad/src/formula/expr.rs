@@ -154,6 +154,10 @@ impl Formula {
         Self { text: String::new(), terms, complex_terms: vec![], outputs, span: 0..0, names, summed_together: vec![] }
     }
 
+    pub(crate) fn number(number: f64) -> Self {
+        Self::of_terms(vec![Term::Number(number)], &[], [0].into_iter())
+    }
+
     /// Each output times a real `weight`.
     pub(crate) fn times(mut self, weight: &Self) -> Self {
         let start = self.terms.len();

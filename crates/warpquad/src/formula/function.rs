@@ -132,6 +132,9 @@ operations! {
     Sinc         "@sinc"      2.0 |a| if a == 0.0 { 1.0 } else { libm::sin(a) / a };
     // A real or an imaginary part, which only `quadrature::complex` can bound. No tape holds one.
     Part         "@part"      0.1 |_inputs, _number| f64::NAN;
+    // An inner integral, and its integrand with its variable, in a `symbolic::Sheet`. No tape holds these either.
+    Integral     "@integral"  0.1 |_over, _lower, _upper| f64::NAN;
+    Over         "@over"      0.1 |_integrand, _variable| f64::NAN;
     And          "@both"      0.1 |a, b| f64::from((a != 0.0) & (b != 0.0));
     Or           "@any"       0.1 |a, b| f64::from((a != 0.0) | (b != 0.0));
     // `where`, for two spellings of one function.

@@ -134,6 +134,24 @@ impl Formula {
         Self { summed_together: pairs.collect(), ..own }.with_bound_names()
     }
 
+    /// The number of a name, which is added if it is new.
+    pub(crate) fn number_of(&mut self, text: &str) -> usize {
+        self.names.iter().position(|name| name.text == text).unwrap_or_else(|| {
+            self.names.push(Name { text: text.into(), span: self.span.clone(), is_table: false, is_bound: false });
+            self.names.len() - 1
+        })
+    }
+
+    pub(crate) fn name(&self, number: usize) -> &str {
+        &self.names[number].text
+    }
+
+    /// With these terms as its parts.
+    pub(crate) fn with_parts(&self, parts: &[usize], is_complex: bool) -> Self {
+        let output = |own: &[usize]| Value { real: own[0], imaginary: own.get(1).copied() };
+        self.restricted(parts.chunks(1 + usize::from(is_complex)).map(output).collect(), str::to_owned)
+    }
+
     /// With NaN for each integral.
     pub(crate) fn without_integrals(&self) -> Self {
         let mut own = self.clone();

@@ -4,7 +4,11 @@
 
 use std::f64::consts::{LN_2, PI};
 
-use super::{gamma::log_gamma, *};
+use super::{
+    bessel::{OF_I, OF_K, unless_far},
+    gamma::log_gamma,
+    *,
+};
 use crate::symbolic::Band;
 
 /// The bounds off the axis hold up to this angle.
@@ -22,7 +26,9 @@ pub static LOG_KVE: Record = Record {
     landmarks: Landmarks::Singular,
     zeros: Zeros::Own(None),
     turns: Turns::OfArgument,
-    derivative: |[x, v, _], value| unless_far([x, v], 1.0 + v / x - (apply(Op::LogKve, &[x, v + 1.0]) - value).exp()),
+    derivative: |[x, v, _], value| {
+        unless_far((OF_K, v), x, |far| far, 1.0 + v / x - (apply(Op::LogKve, &[x, v + 1.0]) - value).exp())
+    },
     own_error: of_logarithm,
     leaves_domain,
     real: |[x, v, _]| fixed([v], log_k(x.range, v.range.low).into()),
@@ -46,7 +52,9 @@ pub static LOG_KVE: Record = Record {
 };
 
 pub static LOG_IVE: Record = Record {
-    derivative: |[x, v, _], value| unless_far([x, v], v / x - 1.0 + (apply(Op::LogIve, &[x, v + 1.0]) - value).exp()),
+    derivative: |[x, v, _], value| {
+        unless_far((OF_I, v), x, |far| far, v / x - 1.0 + (apply(Op::LogIve, &[x, v + 1.0]) - value).exp())
+    },
     turns: Turns::Own,
     real: |[x, v, _]| fixed([v], log_i(x.range, v.range.low).into()),
     region: |[z, v, _]| {
@@ -119,11 +127,6 @@ pub static YV: Record = Record {
 
 fn leaves_domain<'g>([x, v, _]: [Interval<'g>; 3]) -> Value<'g> {
     !x.is_nonnegative() | !v.is_nonnegative() | v.high.gt(1e5)
-}
-
-/// Far out the exact slope of either logarithm cancels, and is that of 1/√x.
-fn unless_far<'g>([x, v]: [Value<'g>; 2], exact: Value<'g>) -> Value<'g> {
-    x.gt((v.square() + 1.0) * 1e7).select(-0.5 / x, exact)
 }
 
 /// How far a logarithm may be off, by the routine's error and by the rounding of the order to f32.

@@ -9,8 +9,11 @@ use super::{
 const AMPLITUDE: f64 = 0.83;
 /// Below this J1(a) is a / 2, which may underflow.
 const TINY: f64 = 1e-30;
-/// From here on the exact derivatives cancel, and the functions fall as 1/√a.
-const FAR: f64 = 1e7;
+/// From this times the order plus 1 on, the exact derivatives cancel, and three terms of their series give 12 digits.
+const FAR: f64 = 3e4;
+/// The sign of the second of those terms.
+pub const OF_I: f64 = 1.0;
+pub const OF_K: f64 = -1.0;
 
 pub static J0: Record = Record {
     landmarks: Landmarks::None,
@@ -44,7 +47,9 @@ pub static I0E: Record = Record {
     landmarks: Landmarks::ZerosAndTurns,
     zeros: Zeros::None,
     turns: Turns::OfArgument,
-    derivative: |[a, ..], value| unless_far(a, value, a.map(Op::I1eFalling) * (a / (a + 1.0)) - value),
+    derivative: |[a, ..], value| {
+        unless_far((OF_I, a.number(0.0)), a, |far| far * value, a.map(Op::I1eFalling) * (a / (a + 1.0)) - value)
+    },
     own_error: |_, size| size * 8.0,
     leaves_domain: never,
     real: |[a, ..]| falling(Op::I0e, a.range),
@@ -57,7 +62,8 @@ pub static I0E: Record = Record {
 pub static I1E_FALLING: Record = Record {
     derivative: |[a, ..], value| {
         let exact = (a.map(Op::I0e) * (a + 1.0) - value * (1.0 + 1.0 / (a + 1.0))) / a - value;
-        unless_far(a, value, a.lt(1e-5).select(a * -0.375, exact))
+        let far = |far| (far - 1.0 / (a * (a + 1.0))) * value;
+        unless_far((OF_I, a.number(1.0)), a, far, a.lt(1e-5).select(a * -0.375, exact))
     },
     real: |[a, ..]| falling(Op::I1eFalling, a.range),
     region: |[z, ..]| falling_region(Op::I1eFalling, z, (z.modulus.high + 1.0) / (z.real.low.max(0.0) + 1.0) * 2.0),
@@ -68,7 +74,7 @@ pub static K0E: Record = Record {
     landmarks: Landmarks::Singular,
     zeros: Zeros::None,
     turns: Turns::OfArgument,
-    derivative: |[a, ..], value| unless_far(a, value, value - a.map(Op::K1e)),
+    derivative: |[a, ..], value| unless_far((OF_K, a.number(0.0)), a, |far| far * value, value - a.map(Op::K1e)),
     own_error: |_, size| size * 8.0,
     leaves_domain: below_zero,
     real: |[a, ..]| falling(Op::K0e, a.range),
@@ -81,7 +87,9 @@ pub static K0E: Record = Record {
 };
 
 pub static K1E: Record = Record {
-    derivative: |[a, ..], value| unless_far(a, value, value - a.map(Op::K0e) - value / a),
+    derivative: |[a, ..], value| {
+        unless_far((OF_K, a.number(1.0)), a, |far| far * value, value - a.map(Op::K0e) - value / a)
+    },
     real: |[a, ..]| falling(Op::K1e, a.range),
     region: |[z, ..]| falling_region(Op::K1e, z, z.lift.number(1.0)),
     envelope: |[a, ..], level| {
@@ -117,8 +125,15 @@ fn wave_envelope<'g>([a, ..]: [Envelope<'g>; 3], level: Envelope<'g>) -> Envelop
     as_inverse_root(a, level, f64::NEG_INFINITY, AMPLITUDE.ln())
 }
 
-fn unless_far<'g>(a: Value<'g>, value: Value<'g>, exact: Value<'g>) -> Value<'g> {
-    a.gt(FAR).select(value / a * -0.5, exact)
+/// A derivative that is `exact`, or far out follows from the slope of log(I e^-x) or log(K e^x), of the order v.
+pub fn unless_far<'g>(
+    (kind, v): (f64, Value<'g>),
+    x: Value<'g>,
+    of_slope: impl FnOnce(Value<'g>) -> Value<'g>,
+    exact: Value<'g>,
+) -> Value<'g> {
+    let slope = ((v.square() * 0.5 - 0.125) * (kind + 1.0 / x) / x - 0.5) / x;
+    x.gt((v + 1.0) * FAR).select(of_slope(slope), exact)
 }
 
 /// From 1 on, log(f √a) lies between `low` and `high`.

@@ -60,7 +60,11 @@ pub static ERFCX: Record = Record {
     zeros: Zeros::None,
     turns: Turns::OfArgument,
     // Far out the exact form cancels, and the function falls as a power.
-    derivative: |[a, ..], value| a.gt(1e5).select(-value / a, a * value * 2.0 - FRAC_2_SQRT_PI),
+    derivative: |[a, ..], value| {
+        // Far out the exact one cancels, and its series gives 13 digits.
+        let far = -value / a * (1.0 - (1.0 - 2.5 / a.square()) / a.square());
+        a.gt(300.0).select(far, a * value * 2.0 - FRAC_2_SQRT_PI)
+    },
     own_error: |_, size| size * 8.0,
     leaves_domain: never,
     real: |[a, ..]| falling(Op::Erfcx, a.range),

@@ -44,7 +44,8 @@ pub static EIN_SCALED: Record = Record {
 /// Dawson's integral of √x, over √x.
 pub static DAWSON_SCALED: Record = Record {
     derivative: |[a, ..], value| {
-        a.lt(NEAR).select(-2.0 / 3.0, a.gt(1.0 / NEAR).select(-value / a, (1.0 - value) / (a * 2.0) - value))
+        let far = -value / a * (1.0 + (0.5 + 1.25 / a) / a);
+        a.lt(NEAR).select(-2.0 / 3.0, a.gt(0.02 / NEAR).select(far, (1.0 - value) / (a * 2.0) - value))
     },
     real: |[a, ..]| falling(Op::DawsonScaled, a.range),
     region: |[z, ..]| falling_region(Op::DawsonScaled, z, z.lift.number(1.0)),

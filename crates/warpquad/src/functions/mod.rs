@@ -233,6 +233,7 @@ fn plain_partials<'g>(op: Op, a: Value<'g>, b: Value<'g>, value: Value<'g>) -> [
     let (zero, one) = (a.number(0.0), a.number(1.0));
     let by_first = match op {
         Op::Add => return [one, one],
+        Op::Subtract => return [one, -one],
         Op::Multiply => return [b, a],
         Op::Divide => return [1.0 / b, -(value / b)],
         Op::Power => return [b * value / a, value.times(a.abs().log())],

@@ -53,10 +53,12 @@ impl<'g> Knots<'g> {
         let (inner, overhang) = self.within_one_piece(argument);
         let [near, far] = [inner.low, inner.high].map(|end| self.read(Op::Table, end));
         let [near_curve, far_curve] = [inner.low, inner.high].map(|end| self.read(Op::TableCurve, end).abs());
+        // A table of slopes jumps at the knot itself.
+        let before = self.read(Op::Table, inner.high.down().max(inner.low));
         let stray = inner.width().square() * near_curve.max(far_curve) * 0.125 + overhang * self.steepest();
         Interval {
-            low: (near.min(far) - stray).greatest(self.header(header::LOWEST)),
-            high: (near.max(far) + stray).least(self.header(header::HIGHEST)),
+            low: (near.min(far).min(before) - stray).greatest(self.header(header::LOWEST)),
+            high: (near.max(far).max(before) + stray).least(self.header(header::HIGHEST)),
         }
     }
 

@@ -1,8 +1,9 @@
 //! Kinds of integral that are made of plainer ones. Each turns its rows into rows for a `solver`, and joins their results.
 //!
 //! `waves` leaves out the stretches on which an integrand cancels itself, `nested` samples an integrand that holds
-//! integrals, and `running` adds up the gaps between points.
+//! integrals, `running` adds up the gaps between points, and `gradient` adds derivatives.
 
+pub mod gradient;
 mod nested;
 pub mod running;
 pub mod solver;
@@ -11,6 +12,7 @@ mod waves;
 
 use std::sync::Arc;
 
+use gradient::{Gradient, LogGradient};
 use nested::{Hoisted, Nested};
 use solver::Solver;
 use waves::Waves;
@@ -35,6 +37,8 @@ pub enum Kind {
     Waves(Arc<Waves>),
     Hoisted(Arc<Hoisted>),
     Nested(Arc<Nested>),
+    Gradient(Arc<Gradient>),
+    LogGradient(Arc<LogGradient>),
 }
 
 impl Kind {
@@ -53,6 +57,15 @@ impl Kind {
         }
     }
 
+    /// The same with the derivatives by the parameters that have these `names`, if there are any.
+    pub fn with_gradient(formulas: &[Formula], parameters: &[String], options: Options, names: &[String]) -> Self {
+        match names {
+            [] => Self::new(formulas, parameters, options),
+            _ if options.is_log => Self::LogGradient(LogGradient::new(formulas, parameters, options, names).into()),
+            _ => Self::Gradient(Gradient::new(formulas, parameters, options, names).into()),
+        }
+    }
+
     /// Gives how many results are failures. A plain integral on a CPU counts only if it is asked to.
     pub fn run(
         &self,
@@ -67,7 +80,28 @@ impl Kind {
             Self::Waves(waves) => waves.integrate(backend, tolerance, columns, out),
             Self::Hoisted(hoisted) => hoisted.integrate(backend, tolerance, columns, out),
             Self::Nested(nested) => nested.integrate(backend, tolerance, columns, out),
+            Self::Gradient(gradient) => gradient.integrate(backend, tolerance, columns, out),
+            Self::LogGradient(gradient) => gradient.integrate(backend, tolerance, columns, out),
         }
+    }
+
+    /// The same, but where kernels alone can finish every row, it does not wait for a GPU.
+    pub fn enqueue(
+        &self,
+        backend: &Backend,
+        tolerance: Tolerance,
+        columns: &[Column],
+        out: Output<Integral>,
+    ) -> Result<()> {
+        let queued = (backend, Stages::Queued);
+        match (self, matches!(backend, Backend::Gpu(_)) && out.len > 0) {
+            (Self::Plain(solver), true) => solver.run(queued, tolerance, columns, (out, false)),
+            (Self::Gradient(gradient), true) if let Some(solver) = gradient.unaided() => {
+                gradient.with_columns(columns, |columns| solver.run(queued, tolerance, columns, (out, false)))
+            }
+            _ => self.run(backend, tolerance, columns, (out, false)),
+        }
+        .map(drop)
     }
 
     /// The solver that most of the work meets first on a CPU.
@@ -77,6 +111,8 @@ impl Kind {
             Self::Waves(waves) => waves.first(false),
             Self::Hoisted(hoisted) => hoisted.rest.first(),
             Self::Nested(nested) => nested.cubature.as_ref().unwrap_or_else(|| nested.inners.first()),
+            Self::Gradient(gradient) => gradient.joint(false).unwrap_or_else(|| gradient.value.first()),
+            Self::LogGradient(gradient) => gradient.value.first(),
         }
     }
 
@@ -90,6 +126,10 @@ impl Kind {
                 hoisted.rest.trace(cpu, tolerance, &own.columns(), 0)
             }
             Self::Nested(nested) => nested.trace(&Backend::Cpu(cpu), tolerance, columns, row),
+            Self::Gradient(gradient) => {
+                gradient.with_columns(columns, |all| gradient.value.trace(cpu, tolerance, all, row))
+            }
+            Self::LogGradient(gradient) => gradient.value.trace(cpu, tolerance, columns, row),
         }
     }
 }

@@ -169,9 +169,15 @@ impl<'a> Gathered<'a> {
         self
     }
 
+    /// With other values in one column.
+    pub fn instead(mut self, at: usize, values: impl Iterator<Item = f64>) -> Self {
+        self.values[at] = values.collect();
+        self
+    }
+
     pub fn columns(&self) -> Vec<Column<'_>> {
         let column = |(at, values): (usize, _)| match self.from.get(at) {
-            Some(own) if own.values.count().is_none() => *own,
+            Some(own) if own.values.count().is_none() && self.values[at].is_empty() => *own,
             _ => Column { values: Values::from(values), first: 0, repeat: 1 },
         };
         self.values.iter().enumerate().map(column).collect()

@@ -73,6 +73,8 @@ pub const ROUNDING_SHARE: f64 = 1e-12;
 pub enum Stages {
     Ordinary,
     All,
+    /// All, and a GPU is given both kernels without a wait to see whether a row needs the second.
+    Queued,
 }
 
 /// What an [`Integral`] promises.

@@ -98,6 +98,12 @@ impl Table {
         Ok(Self { words })
     }
 
+    /// The derivative of the table with these `words`. It may jump at a knot.
+    pub(crate) fn of_slopes(words: Words) -> Result<Self> {
+        let (knots, piece) = (words.knots(), |c: &[f64]| [c[1], 2.0 * c[2], 3.0 * c[3], 0.0]);
+        Self::of_pieces(knots, &Vec::from_iter(words.0[header::LEN + knots.len()..].chunks_exact(4).map(piece)))
+    }
+
     /// A bound on the size of its values.
     pub(crate) fn size(&self) -> f64 {
         self.words[header::LOWEST].abs().max(self.words[header::HIGHEST].abs())

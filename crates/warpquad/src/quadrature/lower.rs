@@ -41,6 +41,14 @@ pub fn lower_with<'g>(
     formula.parts().map(|part| values[part]).collect()
 }
 
+/// A value that stands as it was written.
+pub fn lowered(value: Value) -> Value {
+    Facts::of(&below(&[value], Value::varies), |own, done| match own.op().filter(|_| own.varies()) {
+        Some(op) => step(op, &own.arguments().map(|argument| done[argument])[..op.arity()]),
+        None => own,
+    })[value]
+}
+
 fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
     let (a, b) = (arguments[0], arguments[1.min(arguments.len() - 1)]);
     let zero = a.number(0.0);

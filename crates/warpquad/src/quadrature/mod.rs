@@ -10,6 +10,7 @@
 //! a short range, and `cubature` does smooth double and triple integrals. For the rest of those, `projection` gives the
 //! outer breakpoints.
 
+mod addends;
 mod breakpoints;
 mod collect;
 mod complex;
@@ -43,7 +44,8 @@ mod trace;
 use std::sync::OnceLock;
 
 pub use cubature::RULES;
-pub use projection::{Outline, Search};
+pub use lower::lowered;
+pub use projection::{Outline, Search, roots::zeros};
 pub use quiet::Stretch;
 pub use series::TERMS as SERIES_TERMS;
 pub use trace::{Observed, Tracer};
@@ -108,6 +110,8 @@ pub struct Options {
     pub most_phase: Option<f64>,
     /// How many integrals this one is a part of.
     pub enclosing: i32,
+    /// The ordinary machine defers a row that has a breakpoint.
+    pub is_smooth: bool,
 }
 
 impl Options {
@@ -130,6 +134,8 @@ pub struct Problem {
     formulas: Vec<Formula>,
     parameters: Vec<String>,
     options: Options,
+    /// What is added to each part's integral. It ignores x.
+    addends: Option<Formula>,
     /// Each is made at first use. Most jobs never need the general one.
     ordinary: OnceLock<Option<Method>>,
     general: OnceLock<Method>,
@@ -139,7 +145,11 @@ impl Problem {
     /// Every name in the `formulas` but x must be among the `parameters`.
     pub fn new(formulas: &[Formula], parameters: &[String], options: Options) -> Self {
         let (formulas, parameters) = (formulas.to_vec(), parameters.to_vec());
-        Self { formulas, parameters, options, ordinary: OnceLock::new(), general: OnceLock::new() }
+        Self { formulas, parameters, options, addends: None, ordinary: OnceLock::new(), general: OnceLock::new() }
+    }
+
+    pub fn with_addends(self, addends: Formula) -> Self {
+        Self { addends: Some(addends), ..self }
     }
 
     /// How many results a row has.

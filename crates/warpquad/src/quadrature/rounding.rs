@@ -32,17 +32,17 @@ pub fn of_constants<'g>(roots: &[Value<'g>]) -> Facts<Value<'g>> {
     })
 }
 
-/// Whether no step of the `roots`, which ignore x, overflows or underflows.
+/// Whether a step that ignores x overflows or underflows. `None` if it cannot.
+pub fn leaves_range(step: Value) -> Option<Value> {
+    let (op, [a, b, _]) =
+        (step.op().filter(|&op| !step.varies() && (can_underflow(op) || is_steep(op)))?, step.arguments());
+    let are_nonzero = a.is_not(0.0) & (b.is_not(0.0) | f64::from(op != Op::Multiply));
+    Some(!step.is_finite() | (step.abs().lt(f64::MIN_POSITIVE) & are_nonzero & f64::from(can_underflow(op))))
+}
+
+/// Whether no step of the `roots` does.
 pub fn stay_in_range<'g>(roots: &[Value<'g>]) -> Value<'g> {
-    let leaves = |step: Value<'g>| {
-        let [a, b, _] = step.arguments();
-        let are_nonzero = a.is_not(0.0) & (b.is_not(0.0) | f64::from(step.op() != Some(Op::Multiply)));
-        !step.is_finite()
-            | (step.abs().lt(f64::MIN_POSITIVE) & are_nonzero & f64::from(step.op().is_some_and(can_underflow)))
-    };
-    let mut steps = below(roots, |_| true);
-    steps.retain(|step| !step.varies() && step.op().is_some_and(|op| can_underflow(op) || is_steep(op)));
-    !roots[0].graph.any(steps.into_iter().map(leaves))
+    !roots[0].graph.any(below(roots, |_| true).into_iter().filter_map(leaves_range))
 }
 
 /// The relative error of each constant that the integrand uses, in roundings.

@@ -49,6 +49,8 @@ pub struct Part {
     pub shift: Option<Variable>,
     /// With several parts, whether this pass is for this one.
     pub is_active: Option<Variable>,
+    /// What each pass starts from, and its error.
+    pub addend: Option<[Variable; 2]>,
     passes: Variable,
 }
 
@@ -131,7 +133,19 @@ impl Totals {
             let [mass, truncation, rounding, aim, panel_error] = [(); 5].map(|()| builder.size());
             let (sum, shift, is_active) =
                 (builder.double(), is_log.then(|| builder.double()), may_part.then(|| builder.single()));
-            Part { sum, mass, truncation, rounding, aim, panel_error, others: vec![], shift, is_active, passes }
+            Part {
+                sum,
+                mass,
+                truncation,
+                rounding,
+                aim,
+                panel_error,
+                others: vec![],
+                shift,
+                is_active,
+                addend: None,
+                passes,
+            }
         };
         let least_error = match precision {
             _ if is_log => 0.0,
@@ -195,6 +209,11 @@ impl Totals {
         for part in &self.parts {
             s.clear(&[part.sum, part.mass, part.truncation, part.rounding]);
             s.clear(&part.others);
+            if let Some([value, error]) = part.addend {
+                s.set(part.sum, s[value]);
+                s.set(part.mass, s[value].abs());
+                s.set(part.rounding, s[error]);
+            }
         }
     }
 

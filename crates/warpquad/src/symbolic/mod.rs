@@ -3,6 +3,7 @@
 //! `graph` holds the steps, and `machine` puts them in blocks with jumps between. The other files are arithmetics of
 //! bounds: on a real `interval`, with logarithms in `real`; on a `region` of the complex plane; along a tail in
 //! `envelope`; of complex steps in a `disc`; and of `rounding` errors. `data` has the sum of each over data.
+//! `formula` and `sheet` turn formulas into steps and back.
 
 mod data;
 mod disc;
@@ -14,6 +15,7 @@ pub mod machine;
 mod real;
 mod region;
 mod rounding;
+mod sheet;
 mod tape;
 mod walk;
 
@@ -25,6 +27,7 @@ pub use interval::Interval;
 pub use real::{Real, least_log_of_difference};
 pub use region::Region;
 pub use rounding::Rounding;
+pub use sheet::{Inner, Sheet};
 pub use tape::tape;
 pub use walk::{
     Facts, below, is_choice, is_steep, is_step_function, may_underflow, moving_with, substitute, with_values,

@@ -7,6 +7,7 @@ mod data;
 mod formulas;
 mod functions;
 mod gpu;
+mod gradients;
 mod integrate;
 mod known;
 mod language;
@@ -67,6 +68,7 @@ fn main() {
         adaptive::TESTS,
         corpus::TESTS,
         data::TESTS,
+        gradients::TESTS,
         known::TESTS,
         metamorphic::TESTS,
         nested::TESTS,

@@ -22,7 +22,7 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
     let quad = arguments.compile(Quad::of)?.with_tolerance(tolerance);
     progress.lap("prepare");
     let mut input = Input::open(&arguments.rows, common, quad.formulas(), Purpose::Integrals)?;
-    let (parts, axes) = (quad.outputs().parts(), parts::axes(quad.outputs()));
+    let (parts, axes) = (quad.results_per_row(), parts::axes(quad.outputs(), &arguments.gradient));
     let mut output = results::open(arguments, common, &input, &[], quad.outputs())?;
 
     let mut plot = Plot::open(arguments, quad.formulas(), quad.parameters(), &input)?;
@@ -49,7 +49,9 @@ pub fn run(arguments: &Arguments, common: &Common) -> Result<Outcome> {
             integrals.resize(batch.rows.len() * parts, Integral::default());
             quad.run_into(device, &batch.rows, &mut integrals)?;
             failures.count(&integrals, |at| batch.describe(at / parts));
-            plot.iter_mut().for_each(|plot| plot.take_values(values(&integrals)));
+            plot.iter_mut().for_each(|plot| {
+                plot.take_values(parts::without_derivatives(values(&integrals), quad.outputs(), parts))
+            });
             progress.lap("compute");
             results::write(&mut output, (&integrals, parts), arguments.details, |row, line| batch.print(row, line))?;
             progress.lap("write");

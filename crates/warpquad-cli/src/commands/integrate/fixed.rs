@@ -15,11 +15,12 @@ use crate::{
 
 pub fn run(arguments: &Arguments, nodes: usize, common: &Common) -> Result<Outcome> {
     let mut progress = Progress::new(common);
-    let quad = FixedQuad::new(&arguments.formula, &arguments.from, arguments.upper(), nodes)?;
+    let quad =
+        FixedQuad::with_gradient(&arguments.formula, &arguments.from, arguments.upper(), nodes, &arguments.gradient())?;
     progress.lap("prepare");
     let mut input = Input::open(&arguments.rows, common, quad.formulas(), Purpose::Integrals)?;
-    let (parts, axes) = (quad.outputs().parts(), parts::axes(quad.outputs()));
-    let headings = parts::headings(quad.outputs(), &["value"]);
+    let (parts, axes) = (quad.results_per_row(), parts::axes(quad.outputs(), &arguments.gradient));
+    let headings = parts::headings(quad.outputs(), &arguments.gradient, &["value"]);
     let header = input.header_with(&headings.iter().map(String::as_str).collect::<Vec<_>>());
     let mut output = Output::open(common, header, input.shape().len() + axes.len())?;
     let mut plot = Plot::open(arguments, quad.formulas(), quad.parameters(), &input)?;
@@ -38,7 +39,8 @@ pub fn run(arguments: &Arguments, nodes: usize, common: &Common) -> Result<Outco
             failures.count(batch, &values);
         }
         let finite = values.iter().map(|&value| if value.is_finite() { value } else { f64::NAN });
-        plot.iter_mut().for_each(|plot| plot.take_values(finite.clone()));
+        plot.iter_mut()
+            .for_each(|plot| plot.take_values(parts::without_derivatives(finite.clone(), quad.outputs(), parts)));
         progress.lap("compute");
         match &mut output {
             Output::Text(text) => text.write_rows(batch.rows.len(), |row, line| {

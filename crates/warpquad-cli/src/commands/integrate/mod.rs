@@ -23,6 +23,7 @@ use crate::{
 #[command(after_help = "Examples:
   warpquad integrate \"x**(s-1)*exp(-x)\" --from 0 --to inf --set s=0.5:5:10
   warpquad integrate \"1/sqrt(0.3*(1+x)**3+0.7)\" --from 0 --at 0:10:1001
+  warpquad integrate \"exp(-k*x)\" --from 0 --to b --set k=1,2 --set b=3 --gradient k,b
   warpquad integrate \"exp(a*x)\" --from -3 --to 3 --nodes 64 --set a=0.5:1.5:1000 -o out.npy")]
 pub struct Arguments {
     /// The integrand, written as in Python; every name but x is a parameter, and commas separate outputs
@@ -41,6 +42,9 @@ pub struct Arguments {
     /// Take Cauchy's principal value at each simple pole inside the range
     #[arg(long)]
     principal: bool,
+    /// Add the derivatives by these parameters, each with its own error and status
+    #[arg(long, value_name = "P,Q", value_delimiter = ',', value_parser = name)]
+    gradient: Vec<String>,
     /// The relative tolerance [default: 1e-8]
     #[arg(long, value_name = "R", allow_hyphen_values = true)]
     rtol: Option<f64>,
@@ -85,6 +89,10 @@ impl Arguments {
         self.to.as_deref().unwrap_or(running::POINT)
     }
 
+    fn gradient(&self) -> Vec<&str> {
+        self.gradient.iter().map(String::as_str).collect()
+    }
+
     fn tolerance(&self) -> warpquad::Result<Tolerance> {
         Tolerance::new(self.rtol.unwrap_or(Tolerance::DEFAULT_RELATIVE), self.atol)?
             .with_evaluations(self.max_evaluations)
@@ -92,8 +100,9 @@ impl Arguments {
 
     fn compile<T>(&self, compile: impl FnOnce(&Definition) -> T) -> T {
         let points: Vec<_> = self.points.iter().flat_map(|list| between_commas(list)).collect();
+        let gradient = &self.gradient();
         let plain = Definition::new(&self.formula, &self.from, self.upper());
-        compile(&Definition { points: &points, is_log: self.log, is_principal: self.principal, ..plain })
+        compile(&Definition { points: &points, is_log: self.log, is_principal: self.principal, gradient, ..plain })
     }
 }
 
@@ -104,4 +113,8 @@ fn between_commas(list: &str) -> impl Iterator<Item = &str> {
         depth += i32::from(c == '(') - i32::from(c == ')');
         c == ',' && depth == 0
     })
+}
+
+fn name(text: &str) -> Result<String> {
+    Ok(text.trim().into())
 }

@@ -24,9 +24,13 @@ pub fn open(
     outputs: Outputs,
 ) -> Result<Output> {
     let details: &[_] = if arguments.details { &["proved", "evaluations"] } else { &[] };
-    let headings = parts::headings(outputs, &[&["value", "error", "status"], details].concat());
+    let headings = parts::headings(outputs, &arguments.gradient, &[&["value", "error", "status"], details].concat());
     let header = input.header_with(&[leading, &headings.iter().map(String::as_str).collect::<Vec<_>>()].concat());
-    let output = Output::open(common, header, input.shape().len() + leading.len() + parts::axes(outputs).len())?;
+    let output = Output::open(
+        common,
+        header,
+        input.shape().len() + leading.len() + parts::axes(outputs, &arguments.gradient).len(),
+    )?;
     ensure!(
         !arguments.details || matches!(output, Output::Text(_)),
         "--details adds columns, and a .npy file holds only the values"

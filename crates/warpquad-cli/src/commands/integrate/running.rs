@@ -37,7 +37,7 @@ fn read_points(text: &str, common: &Common) -> Result<Vec<f64>> {
 pub fn run(arguments: &Arguments, points: &str, common: &Common) -> Result<Outcome> {
     let mut progress = Progress::new(common);
     let quad = arguments.compile(RunningQuad::of)?.with_tolerance(arguments.tolerance()?);
-    let (points, parts) = (read_points(points, common).context("--at")?, quad.outputs().parts());
+    let (points, parts) = (read_points(points, common).context("--at")?, quad.results_per_row());
     progress.lap("prepare");
     let formulas: Vec<_> = quad.formulas().iter().filter(|own| own.lone_name() != Some(POINT)).cloned().collect();
     let mut input = Input::open(&arguments.rows, common, &formulas, Purpose::Integrals)?;
@@ -62,7 +62,9 @@ pub fn run(arguments: &Arguments, points: &str, common: &Common) -> Result<Outco
             failures.count(&integrals, |at| {
                 format!("{} at x = {}", batch.describe(split(at / parts).0), split(at / parts).1)
             });
-            plot.iter_mut().for_each(|plot| plot.take_values(values(&integrals)));
+            plot.iter_mut().for_each(|plot| {
+                plot.take_values(parts::without_derivatives(values(&integrals), quad.outputs(), parts))
+            });
             progress.lap("compute");
             results::write(&mut output, (&integrals, parts), arguments.details, |at, line| {
                 batch.print(split(at).0, line);
@@ -77,7 +79,10 @@ pub fn run(arguments: &Arguments, points: &str, common: &Common) -> Result<Outco
         common.device()?;
     }
     let drawing = plot.map(|plot| plot.draw(&input, None)).transpose()?;
-    output.finish(ElementType::F64, &[input.shape(), vec![points.len()], parts::axes(quad.outputs())].concat())?;
+    output.finish(
+        ElementType::F64,
+        &[input.shape(), vec![points.len()], parts::axes(quad.outputs(), &arguments.gradient)].concat(),
+    )?;
     drawing.map_or(Ok(()), Destination::finish)?;
     drop(progress);
     Ok(failures.report(input.shape().iter().product::<usize>() * points.len() * parts))

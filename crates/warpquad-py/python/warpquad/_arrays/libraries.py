@@ -4,7 +4,7 @@ import contextlib
 import functools
 import importlib
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from .. import _core
 NATIVE = frozenset({"float64", "float32", "uint8", "uint16", "int32", "uint32", "int64", "uint64"})
 # Each of these is held exactly by a native type.
 WIDER = {"bool": "int32", "int8": "int32", "int16": "int32", "float16": "float32", "bfloat16": "float32"}
+ONLY_INTEGRALS = "which only integrals of formulas and of traced functions support"
 PACKAGES = {"torch": "torch", "cupy": "cupy", "jax": "jax", "jaxlib": "jax", "dask": "dask", "xarray": "xarray"}
 
 
@@ -81,7 +82,7 @@ def as_numpy(label: str, value: Any) -> NDArray[Any]:
 class Library:
     """Arrays that can live on a GPU. ``module`` has NumPy's names."""
 
-    # Whether we allocate the results, and must wait for them.
+    # Whether its arrays never change once it has them, so that we must wait for the results.
     is_immutable = False
 
     def __init__(self, module: Any) -> None:
@@ -89,6 +90,10 @@ class Library:
 
     def gpu(self, label: str, array: Any) -> int | None:
         raise NotImplementedError
+
+    def is_traced(self, array: Any) -> bool:
+        """Whether it stands under a transformation, such as a derivative, that must see what is done with it."""
+        return False
 
     def to_host(self, array: Any) -> NDArray[Any]:
         return np.asarray(array)
@@ -102,8 +107,8 @@ class Library:
     def empty(self, shape: Sequence[int], dtype: str, gpu: int) -> Any:
         raise NotImplementedError
 
-    def lend(self, array: Any) -> object:
-        """A DLPack capsule. We order the streams ourselves."""
+    def lend(self, array: Any) -> _core.GpuArray:
+        """We order the streams ourselves."""
         raise NotImplementedError
 
     def converted(self, array: Any, dtype: str) -> Any:
@@ -116,18 +121,26 @@ class Library:
         """One of this library's arrays, sharing the memory of another's."""
         return self.module.from_dlpack(array)
 
-    def in_f64(self) -> contextlib.AbstractContextManager[object]:
-        """A scope in which 64-bit values are left as they are."""
-        return contextlib.nullcontext()
+    def computed(self, function: Callable[..., Any], array: Any, *settings: Hashable) -> Any:
+        """``function(array, *settings)``, with 64-bit values left as they are."""
+        return function(array, *settings)
 
 
 class Torch(Library):
     def gpu(self, label: str, array: Any) -> int | None:
-        if array.requires_grad:
-            raise ValueError(f"`{label}` requires gradients, which warpquad does not give; pass its .detach()")
+        if self.is_traced(array):
+            raise ValueError(f"`{label}` requires gradients or is under vmap, {ONLY_INTEGRALS}; pass its .detach()")
         if array.layout is not self.module.strided or not (array.is_cuda or array.is_cpu):
             raise TypeError(f"`{label}` must be a dense tensor on the CPU or on an NVIDIA GPU")
         return array.get_device() if array.is_cuda else None
+
+    def is_traced(self, array: Any) -> bool:
+        torch, forward = self.module, self.module.autograd.forward_ad
+        return bool(
+            (array.requires_grad and torch.is_grad_enabled())
+            or torch._C._functorch.is_functorch_wrapped_tensor(array)
+            or (forward._current_level >= 0 and forward.unpack_dual(array).tangent is not None)
+        )
 
     def to_host(self, array: Any) -> NDArray[Any]:
         return np.asarray(array.numpy(force=True))
@@ -143,8 +156,8 @@ class Torch(Library):
     def empty(self, shape: Sequence[int], dtype: str, gpu: int) -> Any:
         return _torch_model(self.module, dtype, gpu).new_empty(shape)
 
-    def lend(self, array: Any) -> object:
-        return self.module.to_dlpack(array.resolve_neg() if array.is_neg() else array)
+    def lend(self, array: Any) -> _core.GpuArray:
+        return _core.GpuArray(self.module.to_dlpack(array.resolve_neg() if array.is_neg() else array))
 
     def converted(self, array: Any, dtype: str) -> Any:
         return array.to(getattr(self.module, dtype))
@@ -179,8 +192,8 @@ class CuPy(Library):
         with self.module.cuda.Device(gpu):
             return self.module.empty(shape, dtype)
 
-    def lend(self, array: Any) -> object:
-        return array.__dlpack__(stream=-1)
+    def lend(self, array: Any) -> _core.GpuArray:
+        return _core.GpuArray(array.__dlpack__(stream=-1))
 
     def contiguous(self, array: Any) -> Any:
         return array if array.flags.c_contiguous else array.copy(order="C")
@@ -190,10 +203,13 @@ class Jax(Library):
     is_immutable = True
 
     def gpu(self, label: str, array: Any) -> int | None:
-        if isinstance(array, sys.modules["jax"].core.Tracer):
-            raise TypeError(f"`{label}` is being traced by JAX; call warpquad outside jit, vmap and grad")
+        if self.is_traced(array):
+            raise TypeError(f"`{label}` is under jit, vmap or grad, {ONLY_INTEGRALS}")
         place, ordinal = array.__dlpack_device__()
         return None if place == 1 else int(ordinal)
+
+    def is_traced(self, array: Any) -> bool:
+        return isinstance(array, sys.modules["jax"].core.Tracer)
 
     def from_host(self, array: NDArray[Any], gpu: int | None) -> Any:
         jax = sys.modules["jax"]
@@ -201,11 +217,17 @@ class Jax(Library):
             return jax.device_put(array, jax.local_devices(backend="cpu" if gpu is None else "gpu")[gpu or 0])
 
     def empty(self, shape: Sequence[int], dtype: str, gpu: int) -> Any:
-        return _core.GpuArray(shape, dtype, gpu)
+        """Nothing else sees it until we have filled it."""
+        with self.in_f64():
+            return _jax_maker(tuple(shape), dtype, gpu)()
 
-    def lend(self, array: Any) -> object:
+    def computed(self, function: Callable[..., Any], array: Any, *settings: Hashable) -> Any:
+        with self.in_f64():
+            return _jitted(function, settings)(array)
+
+    def lend(self, array: Any) -> _core.GpuArray:
         # JAX keeps its streams to itself, and makes the legacy default one wait.
-        return array.__dlpack__(stream=1)
+        return _core.GpuArray(array.__dlpack__(stream=1))
 
     def adopted(self, array: Any) -> Any:
         with self.in_f64():
@@ -220,9 +242,26 @@ class Jax(Library):
         return home.enable_x64(True)  # type: ignore[no-any-return]
 
 
+@functools.lru_cache(maxsize=256)
+def _jax_maker(shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
+    jax = sys.modules["jax"]
+    sharding = jax.sharding.SingleDeviceSharding(jax.local_devices(backend="gpu")[gpu])
+    return jax.jit(lambda: jax.numpy.zeros(shape, dtype), out_shardings=sharding).lower().compile()
+
+
+@functools.lru_cache(maxsize=256)
+def _jitted(function: Callable[..., Any], settings: tuple[Hashable, ...]) -> Any:
+    """One compiled step takes a tenth of the time of JAX's own indexing."""
+    return sys.modules["jax"].jit(lambda array: function(array, *settings))
+
+
 def library_of(value: object) -> Library | None:
     """``None`` for what NumPy reads."""
     return _library(type(value))  # type: ignore[arg-type]
+
+
+def module_of(array: object) -> Any:
+    return library.module if (library := library_of(array)) else np
 
 
 @functools.cache

@@ -99,10 +99,9 @@ class Space:
         return job(_devices.native(self._gpu, threads, self._stream))
 
     def filled(self, out: Any) -> Any:
-        """What ``empty`` gave, as an array where the work ran."""
+        """What ``empty`` gave, once its library may have it."""
         if self.on_gpu and self.on_gpu.is_immutable:
             self.run(_core.Device.synchronize)
-            return self.on_gpu.adopted(out)
         return out
 
     def returned(self, array: Any) -> Any:

@@ -72,6 +72,7 @@ def _data(call: Call, arrays: dict[str, Any], limits: tuple[Any, Any]) -> tuple[
     """The most arrays with which, whole, the function gives one number."""
     on_host = {name: own for name, own in arrays.items() if package_of(own) in ("numpy", "pandas")}
     wholes = (check.whole_arrays(arrays) if len(on_host) < len(arrays) else {}) | on_host
+    wholes = {name: own for name, own in wholes.items() if getattr(arrays[name], "ndim", 1)}
     for size in range(len(wholes), 0, -1) if len(wholes) <= MOST_COMBINED else (len(wholes), 1):
         choices = ({name: wholes[name] for name in names} for names in itertools.combinations(wholes, size))
         match [tuple(choice) for choice in choices if _gives_one_number(call, arrays, choice, limits)]:

@@ -19,7 +19,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import array_swaps, handlers, scipy_objects
+from . import array_swaps, foreign, handlers, scipy_objects
 from .arrays import Array
 from .spellings import CMATH, MATH
 from .tracer import OF_NUMPY, Tracer
@@ -95,7 +95,9 @@ if hasattr(os, "register_at_fork"):
 def stand_in(value: Any) -> Any:
     if _Swapped.has_arrays and id(value) in array_swaps.STAND_INS:
         return array_swaps.STAND_INS[id(value)]
-    return _STAND_INS.get(value, value) if type(value) is BuiltinFunctionType else value
+    if type(value) is BuiltinFunctionType:
+        return _STAND_INS.get(value, value)
+    return foreign.of_jax(value) if _Swapped.thread and foreign.is_of_jax(value) else value
 
 
 class Swaps:
@@ -109,6 +111,8 @@ class Swaps:
         self._lock.acquire()
         self._undoings.append(functools.partial(_set_modules, type(math), _Swapped.thread))
         _set_modules(_Swapped, threading.get_ident())
+        for module in foreign.jax_modules():
+            self._set(module, "__class__", _Swapped)
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _core
 from .._arrays.libraries import dtype_name
-from . import arrays, check, handlers
+from . import arrays, check, foreign, handlers
 from .arrays import Array
 from .call import Call
 from .errors import ConsumesArrays, Enclosed, TooManyWays, TraceError, consumed_whole, place_of
@@ -60,6 +60,8 @@ class Trace:
         self._users: dict[CodeType, dict[str, Any]] = {}
         self._tables: dict[object, Any] = {}
         self._has_complaints = False
+        # PyTorch or JAX, if the function has used one of their functions.
+        self.package = ""
         self._advice, self._is_for_any_type = advice, is_for_any_type
         self.captured: dict[str, Any] = {}
         self._words: dict[object, str] = {}
@@ -287,13 +289,21 @@ class Trace:
                     f"cannot trace what reshapes or combines the elements of a captured array; {self._advice}"
                 )
         may_take_whole = self.has_arrays and not is_vectorized
-        claim = check.Claim(call, text, self.captured, self._rounding, arrays, limits, x_type, may_take_whole)
+        real = call._replace(function=foreign.on_tensors(call.function)) if self.package == "torch" else call
+        if self.package == "jax" and not sys.modules["jax"].config.jax_enable_x64:
+            self._rounding = float(np.finfo(np.float32).eps)
+        claim = check.Claim(real, text, self.captured, self._rounding, arrays, limits, x_type, may_take_whole)
         if not check.is_checkable(self.captured):
-            if self.has_any_or_all or (self.has_arrays and check.gives_one_number(claim)):
+            has_axes = any(getattr(own, "ndim", 0) for own in self.captured.values())
+            if has_axes and (
+                self.has_any_or_all or (self.has_arrays and not self.package and check.gives_one_number(claim))
+            ):
                 reason = "a function that captures an array which is not NumPy's, and combines its elements"
                 raise TraceError(f"cannot trace {reason}; pass that array in `args`")
-        elif found := (check.mismatch_with_integrals if self._has_integrals else check.mismatch)(claim):
-            raise self._contradiction(call, traits, found)
+        else:
+            with foreign.at_once(self.package):
+                if found := (check.mismatch_with_integrals if self._has_integrals else check.mismatch)(claim):
+                    raise self._contradiction(call, traits, found)
         return text
 
     def _contradiction(self, call: Call, traits: Mapping[str, int], found: check.Mismatch) -> TraceError:
@@ -323,7 +333,8 @@ class Trace:
         if self.has_data or not self._is_whole(outcome := self._attempt(call, traits)):
             with Swaps() as swaps:
                 swaps.in_function(getattr(function, "__func__", function), set())
-                if not (self.float_users and self._is_whole(outcome := self._attempts(call, traits, swaps))):
+                may_do = self.float_users or (foreign.jax_modules() and not self.has_data)
+                if not (may_do and self._is_whole(outcome := self._attempts(call, traits, swaps))):
                     swaps.for_arrays(self)
                     self.float_users.clear()
                     self.takes_arrays, self.has_arrays = True, False

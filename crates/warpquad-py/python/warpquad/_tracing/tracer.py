@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from .._knots import Knots
-from . import handlers
+from . import foreign, handlers
 from .piecewise import horner, interpolated, with_ends, within_knots
 from .spellings import BITWISE, EXACT_DIVISION, NUMPY, SPECIAL, TRUTHS, WHERE
 from .spent import Spent, StandIn
@@ -121,6 +121,9 @@ class Tracer(StandIn):
     def __class__(self) -> type:
         """A function that asks ``isinstance`` must take the branch that it would take for SciPy."""
         asker = sys._getframe(1)
+        # JAX leaves an operator to us unless we are a float.
+        if str(asker.f_globals.get("__name__")).startswith("jax."):
+            return Tracer
         if not str(asker.f_globals.get("__name__")).startswith("warpquad."):
             self.trace.has_arrays = True
         if asker.f_code.co_name == "__instancecheck__":
@@ -192,6 +195,10 @@ class Tracer(StandIn):
                 return self.trace.step(SPECIAL[name].replace("{0}", _degree(self.trace, inputs[0])), (0, *inputs[1:]))
             return self.trace.step(SPECIAL[name], inputs)
         self.trace.refuse(name)
+
+    @classmethod
+    def __torch_function__(cls, function: Any, _: object, args: Sequence[Any] = (), options: Any = None) -> Any:
+        return foreign.call("torch", function.__name__, args, options or {})
 
     def __array_function__(self, function: Any, _: object, args: Sequence[Any], options: dict[str, Any]) -> Any:
         if self.trace.takes_arrays:

@@ -34,7 +34,7 @@ use crate::{
 };
 
 /// Up to so many radians, sampling every oscillation is quicker: on a CPU, and on a GPU, which must wait for the host here.
-const MOST_PHASES: [f64; 2] = [1000.0, 20_000.0];
+pub const MOST_PHASES: [f64; 2] = [1000.0, 20_000.0];
 /// If a row has more radians than this before all its Bessel functions are waves, each is taken piecewise. A radian of
 /// a high order counts for more.
 const LONGEST_HEAD: f64 = 30_000.0;

@@ -12,6 +12,7 @@ mod tails;
 
 use super::{
     Method, Observed, Problem,
+    addends::Addends,
     breakpoints::Breakpoints,
     double_double::DoubleDouble,
     extended::extended,
@@ -24,6 +25,7 @@ use super::{
 };
 use crate::{
     formula::Op,
+    math::adaptive::Status,
     symbolic::{
         Facts, Graph, Real, Value, below, is_steep,
         machine::{Label, State, Variable},
@@ -121,6 +123,7 @@ pub fn build(problem: &Problem) -> Method {
     let Rewritten { integrand, local, breakpoints, steps_and_factors, given } = Rewritten::new(problem, anchor);
 
     let mut totals = Totals::new(&mut builder, problem.parts(), problem.options.is_log, Precision::Double);
+    let addends = Addends::of(problem, &mut builder, &mut totals);
     let row = General {
         segment: segments::Segment::new(&mut builder),
         search: search::Search::new(&mut builder),
@@ -141,7 +144,11 @@ pub fn build(problem: &Problem) -> Method {
     };
 
     let has_nan = graph.any(problem.inputs(graph).chain(given.iter().map(|place| place.high)).map(Value::is_nan));
-    builder.block(start, |s| row.start(s));
+    builder.block(start, |s| {
+        let are_sound = addends.start_extended(s, given[1].lt(given[0]).select(-1.0, 1.0));
+        row.start(s);
+        s.when(!are_sound, |s| row.fail(s, Status::Invalid, s.number(f64::NAN)));
+    });
     builder.block(segment, |s| row.next_segment(s, &given, has_nan));
     builder.block(at_origin, |s| row.begin_leg(s));
     builder.block(plan, |s| row.plan(s));

@@ -13,6 +13,7 @@ use segments::Segments;
 
 use super::{
     Method, Observed, Problem, Task,
+    addends::Addends,
     breakpoints::{Singularity, singular_argument},
     collect::collected,
     complex,
@@ -92,7 +93,7 @@ pub fn build(problem: &Problem) -> Option<Method> {
         None => (parts, places),
     };
     let &[lower, upper] = &places[..] else { return None };
-    let segments = (!has_discs).then(|| Segments::of(&mut builder, x, &parts)).flatten();
+    let segments = (!has_discs && !problem.options.is_smooth).then(|| Segments::of(&mut builder, x, &parts)).flatten();
     let range = [lower.min(upper), lower.max(upper)];
     let has_fast_waves =
         problem.options.most_phase.map_or(x.number(0.0), |most| has_fast_waves((x, &parts), range, most));
@@ -103,7 +104,8 @@ pub fn build(problem: &Problem) -> Option<Method> {
     let (parts, start) = (if has_pole { parts } else { collected(&parts) }, builder.label());
     let segments = segments.map(|own| (own, [(); 2].map(|()| builder.label()), builder.size()));
     let [plan, sample, accept, tail, end, repeat] = [(); 6].map(|()| builder.label());
-    let totals = Totals::new(&mut builder, parts.len(), problem.options.is_log, Precision::Single);
+    let mut totals = Totals::new(&mut builder, parts.len(), problem.options.is_log, Precision::Single);
+    let addends = Addends::of(problem, &mut builder, &mut totals);
     let leg = Leg::new(&mut builder, Labels { plan, sample, accept, tail, end }, totals);
     let (direction, traced_origin, traced_sign) = (builder.unit(), builder.double(), builder.double());
     let idle_panels = builder.single();
@@ -164,8 +166,9 @@ pub fn build(problem: &Problem) -> Option<Method> {
     builder.block(start, |s| {
         s.set(traced_origin, row.pole.as_ref().map_or(first_origin, |pole| pole.place));
         s.set(traced_sign, row.sign);
+        let are_sound = addends.start(s, row.sign);
         row.start(s, &first);
-        s.when(is_deferred, |s| s.go(DEFERRED));
+        s.when(is_deferred | !are_sound, |s| s.go(DEFERRED));
     });
     if let Some((segments, [next, begin], earlier_work)) = &row.segments {
         builder.block(*next, |s| {

@@ -5,7 +5,7 @@
 //! place is again a zero or a turn of a formula, so a triple integral takes the same step twice.
 
 mod peaks;
-mod roots;
+pub mod roots;
 
 use foldhash::HashMap;
 use roots::{turns, zeros};
