@@ -8,7 +8,7 @@ import warpquad as wq
 ROOT = pathlib.Path(__file__).parents[3]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/transforms.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/transforms.md", "docs/derivatives.md"])
 def test_the_examples_of_a_page(page):
     text = (ROOT / page).read_text(encoding="utf-8").replace("```", "")
     test = doctest.DocTestParser().get_doctest(text, {}, page, page, 0)

@@ -119,3 +119,9 @@ def test_mistakes_show_before_anything_runs(inputs):
     ):
         with pytest.raises(error, match=message):
             jax.jit(function).lower(*inputs)
+
+
+def test_the_gallery_recovers_a_moving_limit(inputs):
+    import tube_voltage_jax as example
+
+    assert_allclose(example.fitted(example.log_signal(jnp.log(jnp.array([2.0, 80.0])))), [2, 80], rtol=2e-3)

@@ -160,3 +160,10 @@ def test_compiled_code_does_not_wait_for_its_stream():
         found = gradients(function, inputs)
         assert not stream.query()
         close(found, gradients(exact, inputs))
+
+
+def test_the_gallery_recovers_a_moving_limit():
+    import tube_voltage_torch as example
+
+    truth = torch.tensor([2.0, 80.0], dtype=torch.float64)
+    close(example.fitted(example.log_signal(*truth.log())), truth, rtol=2e-3, atol=0)

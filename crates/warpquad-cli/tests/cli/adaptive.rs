@@ -1,6 +1,6 @@
 use crate::scratch::Scratch;
 
-crate::tests!(ON_EACH_DEVICE: running_integrals_and_principal_values, outputs_tables_and_logarithms, each_row_has_a_value_an_error_and_a_status, an_array_has_nan_where_a_row_failed);
+crate::tests!(ON_EACH_DEVICE: derivatives_follow_the_value, running_integrals_and_principal_values, outputs_tables_and_logarithms, each_row_has_a_value_an_error_and_a_status, an_array_has_nan_where_a_row_failed);
 crate::tests!(ONCE:
     a_tolerance_that_cannot_be_met_is_refused,
     break_points_are_formulas,
@@ -43,6 +43,21 @@ fn running_integrals_and_principal_values(scratch: &Scratch) {
     scratch.ok("warpquad integrate '1/(k-x)' --from 0 --at at.csv --set k=2:4:2 --principal -o out.npy");
     let (shape, values) = scratch.load::<f64>("out.npy");
     assert!(shape == [2, 2] && (values[1] - 2f64.ln()).abs() < 1e-8);
+}
+
+fn derivatives_follow_the_value(scratch: &Scratch) {
+    let start = "warpquad integrate 'k*x, x*x' --from 0 --set k=1,2 --set b=3";
+    let out = scratch.ok(&format!("{start} --to b --gradient 'k, b'"));
+    assert!(out.contains(",status_2,value_1_d_k,error_1_d_k,status_1_d_k,value_2_d_k,"), "{out}");
+    for options in ["--to b", "--to b --nodes 4", "--at 3"] {
+        scratch.ok(&format!("{start} {options} --gradient k -o out.npy --plot out.svg"));
+        let (shape, values) = scratch.load::<f64>("out.npy");
+        assert!(
+            shape.ends_with(&[2, 2]) && (values[4] - 9.0).abs() + (values[6] - 4.5).abs() + values[7].abs() < 1e-12
+        );
+    }
+    scratch.refuses(&format!("{start} --to b --gradient K"), "not among the parameters: k, b");
+    assert_eq!(scratch.shell("warpquad integrate 'abs(k)' --from 0 --to 1 --set k=0 --gradient k").code, 3);
 }
 
 fn bad_points_are_refused(scratch: &Scratch) {

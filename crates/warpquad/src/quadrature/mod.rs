@@ -136,6 +136,8 @@ pub struct Problem {
     options: Options,
     /// What is added to each part's integral. It ignores x.
     addends: Option<Formula>,
+    /// The parts are those of a value, and then those of so many derivatives.
+    derivatives: usize,
     /// Each is made at first use. Most jobs never need the general one.
     ordinary: OnceLock<Option<Method>>,
     general: OnceLock<Method>,
@@ -145,11 +147,19 @@ impl Problem {
     /// Every name in the `formulas` but x must be among the `parameters`.
     pub fn new(formulas: &[Formula], parameters: &[String], options: Options) -> Self {
         let (formulas, parameters) = (formulas.to_vec(), parameters.to_vec());
-        Self { formulas, parameters, options, addends: None, ordinary: OnceLock::new(), general: OnceLock::new() }
+        Self {
+            formulas,
+            parameters,
+            options,
+            addends: None,
+            derivatives: 0,
+            ordinary: OnceLock::new(),
+            general: OnceLock::new(),
+        }
     }
 
-    pub fn with_addends(self, addends: Formula) -> Self {
-        Self { addends: Some(addends), ..self }
+    pub fn with_derivatives(self, derivatives: usize, addends: Formula) -> Self {
+        Self { derivatives, addends: Some(addends), ..self }
     }
 
     /// How many results a row has.

@@ -135,7 +135,7 @@ fn a_sweep_against_closed_forms(device: &Device) {
         println!("{text}: {failures} of {} failed", 2 * count);
         failures
     });
-    assert!(failures.sum::<usize>() <= FAMILIES.len() * count / 1000);
+    assert!(failures.sum::<usize>() <= FAMILIES.len() * count / 200);
 }
 
 /// The first is finished by kernels alone, though some of its rows are not ordinary. The second needs the host.

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
 
-from .. import _core, _devices, _result
+from .. import _core, _devices
 from .._arrays.libraries import NATIVE, native_dtype
 from .._result import Result
 from .job import NO_SECOND, Job, result_of
@@ -70,11 +70,7 @@ def _with_tangents(job: Job, arrays: Sequence[Any], tangents: Sequence[Any]) -> 
     estimates, own_fields = _with_value(job, fields)
     slopes, total = fields["estimate"], jnp.zeros_like(estimates)
     for at, place in job.places(by).items():
-        slope = slopes[..., place]
-        if "code" in fields:
-            worst = jnp.maximum(fields["code"][..., place], fields["code"][..., : slope.shape[-1]])
-            slope = jnp.where(worst < _result.FIRST_FAILURE, slope, jnp.nan)
-        total += slope * tangents[at][..., None]
+        total += slopes[..., place] * tangents[at][..., None]
     return (estimates, own_fields), (total, jax.tree.map(_no_tangent, own_fields))
 
 

@@ -7,7 +7,6 @@ from typing import Any, NoReturn
 import numpy as np
 import torch
 
-from .. import _result
 from .._result import Result
 from .job import NO_SECOND, Job, result_of
 
@@ -63,25 +62,20 @@ class _Final(torch.autograd.Function):
 def keep(context: Any, job: Job, by: Sequence[int], tensors: Sequence[torch.Tensor], output: Tensors) -> None:
     context.job, context.by = job, tuple(by)
     context.mark_non_differentiable(*output[1:])
-    context.save_for_backward(*output[1:], *tensors)
+    context.save_for_backward(output[1], *tensors)
 
 
 def _slopes(context: Any, needed: Sequence[int]) -> dict[int, torch.Tensor]:
     """By the operands with these numbers. The first pass could not tell of those under vmap, or with a tangent."""
-    job, by, (records, counts, *tensors) = context.job, context.by, context.saved_tensors
+    job, by, (records, *tensors) = context.job, context.by, context.saved_tensors
     if not {*(needed := job.used(needed))} <= {*by}:
-        by, (_, records, counts) = needed, context.again(needed, tensors)
+        by, records = needed, context.again(needed, tensors)[1]
     places = job.places(by)
-    slopes = {at: records[..., places[at], 0] for at in needed}
-    if job.words > 1:
-        is_ok = field_of(records, counts, "code") < _result.FIRST_FAILURE
-        has_value = is_ok[..., : job.problem.outputs.parts]
-        slopes = {at: torch.where(is_ok[..., places[at]] & has_value, own, torch.nan) for at, own in slopes.items()}
-    return slopes
+    return {at: records[..., places[at], 0] for at in needed}
 
 
 def backward(context: Any, gradient: torch.Tensor, are_needed: Sequence[bool]) -> list[torch.Tensor | None]:
-    tensors, slopes = context.saved_tensors[2:], _slopes(context, [at for at, own in enumerate(are_needed) if own])
+    tensors, slopes = context.saved_tensors[1:], _slopes(context, [at for at, own in enumerate(are_needed) if own])
 
     def by(at: int) -> torch.Tensor:
         slope = _Final.apply(slopes[at], *tensors) if torch.is_grad_enabled() else slopes[at]
@@ -116,7 +110,7 @@ class _Integrals(torch.autograd.Function):
     @staticmethod
     def setup_context(context: Any, inputs: tuple[Any, ...], output: Tensors) -> None:
         keep(context, inputs[0], inputs[1], inputs[2:], output)
-        context.save_for_forward(*output[1:], *inputs[2:])
+        context.save_for_forward(output[1], *inputs[2:])
         context.again = functools.partial(_again, inputs[0])
         context.set_materialize_grads(False)
 
@@ -127,7 +121,7 @@ class _Integrals(torch.autograd.Function):
 
     @staticmethod
     def jvp(context: Any, *tangents: Any) -> tuple[torch.Tensor, None, None]:
-        (records, _, *tensors), tangents = context.saved_tensors, tangents[2:]
+        (records, *tensors), tangents = context.saved_tensors, tangents[2:]
         slopes = _slopes(context, [at for at, own in enumerate(tangents) if own is not None])
         terms = (_Final.apply(slope, *tensors) * tangents[at][..., None] for at, slope in slopes.items())
         return sum(terms, torch.zeros_like(records[..., : context.job.problem.outputs.parts, 0])), None, None

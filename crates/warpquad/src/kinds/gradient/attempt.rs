@@ -19,6 +19,8 @@ use crate::{
 /// The integral gets this share of the tolerance. If the addend cancels it, it gets the next, about all that f64 has.
 const FIRST_SHARE: f64 = 0.25;
 const CLOSEST: f64 = 4e-14;
+/// Even alone it leaves room for the rounding of a sum.
+const SHARE_ALONE: f64 = 0.99;
 /// Only whether the sentinel converges matters.
 const OF_A_SENTINEL: f64 = 1e-2;
 /// Twice the step gives 256 times the error to a difference of the eighth order. This share of the change is counted.
@@ -110,12 +112,13 @@ impl Attempt {
         if let Some(addends) = &self.addends {
             let results =
                 batch.on_host(|batch| batch.within((relative * 1e-2).max(CLOSEST), 0.0).integrate(addends, parts))?;
-            sums = results.iter().map(|own| Sum::of(own, ROUNDING_SHARE)).collect();
+            sums = results.iter().map(|own| Sum::of(own, ROUNDING_SHARE * SHARE_ALONE)).collect();
         }
         let addends = sums.clone();
         let is_open = |sum: &Sum| (sum.value + sum.error).is_finite();
         let mut rows = Vec::from_iter((0..batch.rows).filter(|row| sums[row * parts..][..parts].iter().any(is_open)));
-        let share = if self.addends.is_some() || self.stretch.is_some() { FIRST_SHARE } else { 1.0 };
+        let is_alone = self.addends.is_none() && self.stretch.is_none();
+        let share = if is_alone { SHARE_ALONE } else { FIRST_SHARE };
         for (pass, relative) in [relative * share, CLOSEST].into_iter().enumerate() {
             let pieces = batch.within(relative, absolute * share).of_rows(&rows, None, |batch| self.pieces(batch))?;
             let places = rows.iter().flat_map(|row| row * parts..(row + 1) * parts);
@@ -127,7 +130,7 @@ impl Attempt {
                     sums[at] = sum;
                 }
             }
-            let can_gain = |sum: &Sum| share < 1.0 && is_open(sum) && sum.error > sum.allowed(batch.tolerance);
+            let can_gain = |sum: &Sum| !is_alone && is_open(sum) && sum.error > sum.allowed(batch.tolerance);
             rows.retain(|row| sums[row * parts..][..parts].iter().any(can_gain));
         }
         Ok(sums)
@@ -135,7 +138,11 @@ impl Attempt {
 
     fn pieces(&self, batch: Batch) -> Result<Vec<Sum>> {
         let pieces = |batch: Batch| -> Result<Vec<_>> {
-            Ok(batch.integrate(&self.integral, self.parts)?.iter().map(|own| Sum::of(own, ROUNDING_SHARE)).collect())
+            Ok(batch
+                .integrate(&self.integral, self.parts)?
+                .iter()
+                .map(|own| Sum::of(own, ROUNDING_SHARE * SHARE_ALONE))
+                .collect())
         };
         let mut sums = pieces(batch)?;
         if let Some(at) = self.stretch {

@@ -17,7 +17,8 @@ use crate::{
     math::adaptive::{Integral, ROUNDING_SHARE, Status},
 };
 
-const MANNERS: [Manner; 4] = [Manner::Direct, Manner::Flow, Manner::Wave(0), Manner::Wave(1)];
+const MANNERS: [Manner; 5] =
+    [Manner::Direct, Manner::Flow { is_lean: true }, Manner::Flow { is_lean: false }, Manner::Wave(0), Manner::Wave(1)];
 /// A parameter that is smaller than this is taken to move on this scale, and one that is 0 on the scale 1.
 const LEAST_SCALE: f64 = 1e-3;
 /// The sides are at these multiples of a step, which is the next share of the parameter, or the last number at 0.

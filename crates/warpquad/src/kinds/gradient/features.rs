@@ -121,14 +121,20 @@ pub fn pieces(g: Value, choices: usize) -> Vec<Value> {
     }
 }
 
+fn is_nonnegative(g: Value) -> bool {
+    let is_even = g.arguments()[1].known().is_some_and(|known| known % 2.0 == 0.0);
+    g.is_nonnegative() || (g.op() == Some(Op::Power) && is_even) || is_sum_of_squares(g)
+}
+
+/// Whether it is 0 only where two terms are at once, as the divisor of a Lorentzian is.
+pub fn is_sum_of_squares(g: Value) -> bool {
+    g.op() == Some(Op::Hypot)
+        || (g.op() == Some(Op::Add) && g.arguments()[..2].iter().all(|&term| is_nonnegative(term)))
+}
+
 fn is_positive(g: Value) -> bool {
-    let [a, b, _] = g.arguments();
-    let is_nonnegative = |own: Value| {
-        let is_even = own.arguments()[1].known().is_some_and(|known| known % 2.0 == 0.0);
-        own.is_nonnegative() || (own.op() == Some(Op::Power) && is_even)
-    };
     match g.op() {
-        Some(Op::Add) => (is_nonnegative(b) && is_positive(a)) || (is_nonnegative(a) && is_positive(b)),
+        Some(Op::Add) => is_sum_of_squares(g) && g.arguments()[..2].iter().any(|&term| is_positive(term)),
         op => matches!(op, Some(Op::Exp | Op::Cosh | Op::Erfc)) || g.known().is_some_and(|known| known > 0.0),
     }
 }
@@ -161,7 +167,10 @@ pub fn size(g: Value) -> Value {
             }
             let terms =
                 partials(op, [a, b, c]).into_iter().zip([a, b, c]).take(if op == Op::Table { 1 } else { op.arity() });
-            terms.fold(step.abs(), |sum, (partial, own)| sum + (partial.abs() * sizes[own]).finite())
+            terms.fold(step.abs(), |sum, (partial, own)| {
+                let term = partial.abs() * sizes[own];
+                sum + term.is_finite().select(term, 0.0)
+            })
         },
     )[g]
 }

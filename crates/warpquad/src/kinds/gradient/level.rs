@@ -1,7 +1,7 @@
 //! The derivative of one integral, as a further integral plus the terms of its limits and jumps.
 
 use super::{
-    features::{self, Feature, NEAR_ZERO, Sort, is_near_zero, is_smooth, size},
+    features::{self, Feature, NEAR_ZERO, Sort, is_near_zero, is_smooth, is_sum_of_squares, size},
     tangent::{Calculus, Seeds, is_still, times},
     velocity::Velocity,
 };
@@ -25,10 +25,20 @@ const MOST_BLUR: f64 = 1e-9;
 pub enum Manner {
     /// x stands still, and each jump adds a term.
     Direct,
-    /// x moves with the jumps and the singular points.
-    Flow,
+    /// x moves with the jumps and the singular points. It `is_lean` if it ignores sums of squares, which are seldom 0.
+    Flow { is_lean: bool },
     /// x moves with the phase of the wave that has this number among those that move. A tail may then converge.
     Wave(usize),
+}
+
+impl Manner {
+    pub fn is_flow(self) -> bool {
+        matches!(self, Self::Flow { .. })
+    }
+
+    fn follows(self, feature: &Feature) -> bool {
+        matches!(self, Self::Flow { is_lean } if !(is_lean && is_sum_of_squares(feature.g)))
+    }
 }
 
 /// For each part.
@@ -84,7 +94,7 @@ impl<'c, 's, 'g> Level<'c, 's, 'g> {
         let (mut sites, mut unsolved): (Vec<Site>, Vec<&Feature>) = (vec![], vec![]);
         for feature in moving {
             // A flow fails to keep up only with jumps that coincide and part, or with a plateau.
-            let roots = self.roots(feature).filter(|_| manner != Manner::Flow);
+            let roots = self.roots(feature).filter(|_| !manner.is_flow());
             match roots.filter(|roots| sites.len() + roots.len() <= MOST_SITES) {
                 _ if feature.sort == Sort::Jump && sites.iter().any(|site| site.g == feature.g) => {}
                 Some(roots) => sites.extend(roots.into_iter().map(|place| Site { g: feature.g, place })),
@@ -105,8 +115,8 @@ impl<'c, 's, 'g> Level<'c, 's, 'g> {
     pub fn of_inner(&self, seeds: &Seeds<'g>) -> Value<'g> {
         let moving = Vec::from_iter(self.places().filter(|own| self.moves(own.g, seeds)));
         self.calculus.has_inner_features.update(|has| has || !moving.is_empty());
-        let flows = moving.iter().any(|own| own.sort == Sort::Jump || self.calculus.manner == Manner::Flow);
-        let manner = if flows { Manner::Flow } else { Manner::Direct };
+        let flows = moving.iter().any(|own| own.sort == Sort::Jump || self.calculus.manner.is_flow());
+        let manner = if flows { Manner::Flow { is_lean: true } } else { Manner::Direct };
         let Some(velocity) = self.velocity(manner, seeds) else { return self.x.number(f64::NAN) };
         let integrand = self.integrand(self.parts[0], &velocity, seeds);
         Inner { integrand, variable: self.x, limits: self.limits }.value()
@@ -116,12 +126,12 @@ impl<'c, 's, 'g> Level<'c, 's, 'g> {
     fn velocity(&self, manner: Manner, seeds: &Seeds<'g>) -> Option<Velocity<'g>> {
         let (calculus, [lower, upper]) = (self.calculus, self.limits);
         match manner {
-            Manner::Flow if self.can_flow(seeds) => {
-                let functions = distinct(self.places().map(|own| own.g));
+            Manner::Flow { .. } if self.can_flow(manner, seeds) => {
+                let functions = distinct(self.places().filter(|own| manner.follows(own)).map(|own| own.g));
                 (functions.len() <= MOST_FOLLOWED && functions.iter().all(|&g| is_smooth(g)))
                     .then(|| Velocity::with_zeros(calculus, &functions, (self.x, upper - lower), seeds))
             }
-            Manner::Direct | Manner::Flow => Some(Velocity::at_rest(self.x)),
+            Manner::Direct | Manner::Flow { .. } => Some(Velocity::at_rest(self.x)),
             Manner::Wave(number) => {
                 let phase = self.phases().into_iter().filter(|&phase| self.moves(phase, seeds)).nth(number)?;
                 is_smooth(phase).then(|| Velocity::with_level(calculus, phase, self.x, seeds))
@@ -129,9 +139,10 @@ impl<'c, 's, 'g> Level<'c, 's, 'g> {
         }
     }
 
-    /// Whether the manner `Flow` can differ from `Direct` at this level.
-    pub fn can_flow(&self, seeds: &Seeds<'g>) -> bool {
-        self.places().any(|own| self.moves(own.g, seeds))
+    /// Whether a flow follows something at this level that the manners before it do not.
+    pub fn can_flow(&self, manner: Manner, seeds: &Seeds<'g>) -> bool {
+        let is_new = manner == Manner::Flow { is_lean: true } || self.places().any(|own| is_sum_of_squares(own.g));
+        is_new && self.places().any(|own| manner.follows(own) && self.moves(own.g, seeds))
     }
 
     fn along(&self, velocity: &Velocity<'g>, seeds: &Seeds<'g>) -> Vec<(Value<'g>, Value<'g>)> {
@@ -171,18 +182,18 @@ impl<'c, 's, 'g> Level<'c, 's, 'g> {
             let own_speed = self.calculus.tangent(limit, seeds);
             let speed = own_speed - self.at(velocity.speed, limit);
             let term = speed.is(0.0).select(0.0, self.at(part, limit) * speed);
-            let watched = self.places().filter(|own| manner == Manner::Flow || own.may_jump());
+            let watched = self.places().filter(|own| manner.follows(own) || own.may_jump());
             let watched = watched.filter(|own| !own.g.is_per_datum() && !self.at(own.g, limit).varies());
             let (mut is_at_any, mut clashes) = (graph.constant(0.0), graph.constant(0.0));
             for feature in watched {
                 let is_at = is_near_zero(self.at(feature.g, limit)) & self.at(feature.condition, limit).is_not(0.0);
-                let moves = match manner {
-                    Manner::Flow => self.parts_from(feature.g, (limit, own_speed), seeds),
-                    _ => speed.is_not(0.0) | self.at(self.calculus.tangent(feature.g, along), limit).is_not(0.0),
+                let moves = match manner.follows(feature) {
+                    true => self.parts_from(feature.g, (limit, own_speed), seeds),
+                    false => speed.is_not(0.0) | self.at(self.calculus.tangent(feature.g, along), limit).is_not(0.0),
                 };
                 (is_at_any, clashes) = (is_at_any | is_at, clashes | (is_at & moves));
             }
-            let term = if manner == Manner::Flow { is_at_any.select(0.0, term) } else { term };
+            let term = if manner.is_flow() { is_at_any.select(0.0, term) } else { term };
             let term = clashes.select(f64::NAN, term);
             if limit.varies() { term } else { limit.is_finite().select(term, 0.0) }
         });

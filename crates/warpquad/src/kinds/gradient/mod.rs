@@ -41,6 +41,7 @@ use crate::{
 };
 
 const SHARES: Shares = Shares { on_a_thread: 1024, row_cost: 1e4, on_a_gpu: 1 << 16 };
+const MOST_STRETCH: usize = 64;
 
 #[derive(Debug)]
 pub struct Gradient {
@@ -86,7 +87,7 @@ impl Gradient {
             MOST_PHASES.map(|most| {
                 let most_phase = matches!(value, Kind::Waves(_)).then_some(most);
                 let options = Options { is_smooth: own.must_be_smooth, most_phase, ..options };
-                Solver::new(Problem::new(&formulas, &all, options).with_addends(own.addends.clone()))
+                Solver::new(Problem::new(&formulas, &all, options).with_derivatives(names.len(), own.addends.clone()))
             })
         });
         let derivatives = names.iter().map(|name| Derivative::new(number(name))).collect();
@@ -130,13 +131,21 @@ impl Gradient {
     ) -> Result<usize> {
         self.with_columns(columns, |columns| {
             let joint = self.joint(matches!(backend, Backend::Gpu(_)));
-            if let Some(joint) = joint
-                && joint.run((backend, Stages::Ordinary), tolerance, columns, (out.reborrow(), true))? == 0
-            {
+            let each = self.parts * (1 + self.derivatives.len());
+            let first =
+                |joint: &Solver| joint.run((backend, Stages::Ordinary), tolerance, columns, (out.reborrow(), true));
+            let deferred = joint.map(first).transpose()?;
+            if deferred == Some(0) {
                 return Ok(0);
             }
-            let each = self.parts * (1 + self.derivatives.len());
-            finish_deferred(backend, (columns, out, each), (SHARES, joint.is_none()), |backend, columns, start, out| {
+            // Where few rows are left, a thread takes a longer stretch, so that they fill its lanes.
+            let stretch = deferred.map_or(1, |deferred| (out.len / each / deferred).clamp(1, MOST_STRETCH));
+            let shares = Shares {
+                on_a_thread: SHARES.on_a_thread * stretch,
+                row_cost: SHARES.row_cost / stretch as f64,
+                ..SHARES
+            };
+            finish_deferred(backend, (columns, out, each), (shares, joint.is_none()), |backend, columns, start, out| {
                 let mut rows = Vec::from_iter(out.chunks_mut(each).zip(start..).filter(|own| own.0[0].is_deferred()));
                 let gathered = Gathered::new(columns, Vec::from_iter(rows.iter().map(|own| own.1)).into_iter());
                 self.finish(Batch { backend, tolerance, columns: &gathered.columns(), rows: rows.len() }, &mut rows)

@@ -53,7 +53,10 @@ pub fn derivative(formulas: &[Formula], name: &str, manner: Manner) -> Option<Fo
     on_level(formulas, manner, |level| {
         let Calculus { sheet, has_orders, has_inner_features, .. } = level.calculus;
         let form = level.form(manner, &by(sheet, name))?;
-        (manner != Manner::Flow || level.can_flow(&by(sheet, name)) || has_inner_features.get()).then(|| Formulas {
+        (!manner.is_flow()
+            || level.can_flow(manner, &by(sheet, name))
+            || (has_inner_features.get() && manner == Manner::Flow { is_lean: true }))
+        .then(|| Formulas {
             integrand: sheet.integrand(&form.integrands),
             addends: (!form.addends.iter().all(|&own| is_still(own))).then(|| sheet.integrand(&form.addends)),
             sentinel: (!is_still(form.sentinel)).then(|| sheet.single(form.sentinel)),

@@ -12,6 +12,8 @@ use crate::{
 /// How fast some steps move. Any other input stands still.
 pub type Seeds<'g> = [(Value<'g>, Value<'g>)];
 
+/// How deeply a divisor is taken apart.
+const MOST_FACTORS: usize = 6;
 /// The step of a difference by a function's order, over the distance in which the function changes by its own size.
 const ORDER_STEP: f64 = 1.0 / 512.0;
 /// An order that must stay above 0 moves by at most this share of itself in a step.
@@ -59,7 +61,7 @@ impl<'s, 'g> Calculus<'s, 'g> {
                     let (da, db) = (known(a), known(b));
                     (if step == u { da * u + db * v } else { db * u - da * v }) / (apply(Op::Hypot, &[a, b]) * 2.0)
                 }
-                (_, Some(op), _) => self.of_step(step, op, step.arguments().map(known)),
+                (_, Some(op), _) => self.of_step(step, op, &known),
             }
         })[value]
     }
@@ -68,8 +70,8 @@ impl<'s, 'g> Calculus<'s, 'g> {
         self.tangent(value, &[(variable, variable.number(1.0))])
     }
 
-    fn of_step(&self, step: Value<'g>, op: Op, tangents @ [da, db, dc]: [Value<'g>; 3]) -> Value<'g> {
-        let [a, b, _] = step.arguments();
+    fn of_step(&self, step: Value<'g>, op: Op, known: &dyn Fn(Value<'g>) -> Value<'g>) -> Value<'g> {
+        let ([a, b, _], tangents @ [da, db, dc]) = (step.arguments(), step.arguments().map(known));
         match op {
             _ if is_step_function(op) || tangents.iter().all(|&own| is_still(own)) => step.number(0.0),
             Op::Where => a.select(db, dc),
@@ -79,7 +81,7 @@ impl<'s, 'g> Calculus<'s, 'g> {
             Op::Negate => -da,
             Op::Total => da.total(b),
             Op::Multiply if a == b => times(a, da * 2.0),
-            Op::Divide => (da - times(step, db)) / b,
+            Op::Divide => da / b - times(step, over_itself(b, known, MOST_FACTORS)),
             Op::Fmod => da - db * (a / b).map(Op::Sign) * (a / b).abs().floor(),
             _ => {
                 let moving = (0..op.arity()).filter(|&at| !is_still(tangents[at]));
@@ -129,6 +131,19 @@ impl<'s, 'g> Calculus<'s, 'g> {
             is_forward.select(FORWARD[point], CENTRAL[point]) * apply(op, &shifted[..op.arity()])
         };
         (0..CENTRAL.len()).map(term).fold(order.number(0.0), |sum, term| sum + term) / (step * DIVISOR_OF_WEIGHTS)
+    }
+}
+
+/// The tangent of a divisor over the divisor, factor by factor, so that one which stands still brings in no pole.
+fn over_itself<'g>(divisor: Value<'g>, known: &dyn Fn(Value<'g>) -> Value<'g>, levels: usize) -> Value<'g> {
+    let ([a, b, _], inner) = (divisor.arguments(), |own| over_itself(own, known, levels - 1));
+    match divisor.op().filter(|_| levels > 0 && !is_still(known(divisor))) {
+        Some(Op::Multiply) if a == b => inner(a) * 2.0,
+        Some(Op::Multiply) => inner(a) + inner(b),
+        Some(Op::Sqrt) => inner(a) * 0.5,
+        Some(Op::Power) if is_still(known(b)) => inner(a) * b,
+        Some(Op::Exp) => known(a),
+        _ => known(divisor) / divisor,
     }
 }
 

@@ -32,8 +32,10 @@ impl<'g> Level<'_, '_, 'g> {
     pub fn ties(&self, seeds: &Seeds<'g>) -> Ties<'g> {
         let (graph, sheet, [lower, upper]) = (self.x.graph, self.calculus.sheet, self.limits);
         let is_endless = !(upper - lower).is_finite();
-        let from_end =
-            lower.is_finite().select(lower + upper.map(Op::Sign) * PROBE, upper.finite() + lower.map(Op::Sign) * PROBE);
+        let from_end = lower.is_finite().select(
+            lower + upper.map(Op::Sign) * PROBE,
+            upper.is_finite().select(upper, 0.0) + lower.map(Op::Sign) * PROBE,
+        );
         let probe = is_endless.select(from_end, lower + (upper - lower) * PROBE);
         let leaves = |g: Value<'g>| self.at(self.calculus.tangent(g, seeds), probe).is_not(0.0);
         let is_zero = |g: Value<'g>| match g.variables()[..] {

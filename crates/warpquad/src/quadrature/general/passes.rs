@@ -119,6 +119,7 @@ impl<'g> General<'g> {
         }
         s.go(DONE);
         s.when(!has_next & f64::from(self.is_complex), |s| self.excuse_lesser_parts(s));
+        s.when(!has_next, |s| self.spoil_derivatives(s));
         s.when(has_next & !is_retried & f64::from(totals.parts.len() > 1), |s| self.start_afresh(s));
         s.when(is_retried, |s| {
             let rho = s[totals.rho];
@@ -126,6 +127,19 @@ impl<'g> General<'g> {
             s.when(wants_nodes, |s| s.set(totals.rho, s[totals.rho].max(rho * FATTER)));
             self.start_pass(s);
         });
+    }
+
+    /// A derivative fails with its value, and then has no best effort.
+    fn spoil_derivatives(&self, s: &mut State<'g>) {
+        let (values, derivatives) = self.outcome.results.split_at(self.parts_of_value);
+        for (&[value, error, word], &[.., of_value]) in derivatives.iter().zip(values.iter().cycle()) {
+            let failure = |word: Value<'g>| (word.ge(code(Status::Unconverged)) & word.lt(PROVED)).select(word, 0.0);
+            let worst = failure(s[word]).max(failure(s[of_value]));
+            s.when(worst.gt(0.0), |s| {
+                [value, error].into_iter().for_each(|own| s.set(own, f64::NAN));
+                s.set(word, worst);
+            });
+        }
     }
 
     /// A part that is all but lost in rounding does no harm to a complex value that the other part carries.
