@@ -74,7 +74,6 @@ def series() -> list[tuple[str, str, list[float]]]:
             "x (K1(x) - log(x) I1(x)), likewise.",
             within_one(lambda x: x * (besselk(1, x) - log(x) * besseli(1, x))),
         ),
-        *((f"TEMME_{k}", f"Temme's c{k} in eta / 0.3.", temme(k)) for k in range(3)),
     ]
 
 
@@ -91,7 +90,11 @@ def hankel(order: int, is_second: bool) -> list[float]:
 
 def vector_series() -> list[tuple[str, str, list[float]]]:
     """Those for which a GPU has CUDA's functions."""
-    return [("ERF", "erf(x) / x - 1 in 2x^2 - 1.", within_one(lambda x: erf(x) / x - 1))]
+    return [
+        ("ERF", "erf(x) / x - 1 in 2x^2 - 1.", within_one(lambda x: erf(x) / x - 1)),
+        ("GAMMA", "(gamma(2 + t) - 1) / t in 2t.", chebyshev(lambda y: (mp.gamma(2 + y / 2) - 1) / (y / 2))),
+        ("LOG_GAMMA", "lgamma(2 + t) / t in the same.", chebyshev(lambda y: mp.loggamma(2 + y / 2) / (y / 2))),
+    ]
 
 
 def with_logarithm(function: Real) -> list[list[float]]:
@@ -151,6 +154,7 @@ def routine_series() -> list[tuple[str, str, list[float]]]:
             for name, meaning, function in elliptic
             for (ending, word), values in zip((("", "A"), ("_LOG", "B")), with_logarithm(function), strict=True)
         ),
+        *((f"TEMME_{k}", f"Temme's c{k} in eta / 0.3.", temme(k)) for k in range(3)),
     ]
 
 

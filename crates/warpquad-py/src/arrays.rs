@@ -147,6 +147,7 @@ impl View {
     /// An array that Python has just made for the results, as places for `T`.
     pub fn output<T: bytemuck::Pod>(&mut self) -> Output<'_, T> {
         let len = self.array().len() * self.element.size() / size_of::<T>();
+        assert!(self.address.is_multiple_of(align_of::<T>()) || len == 0, "an output must be aligned");
         // SAFETY: the owner keeps this memory alive, it is aligned for its results, and nothing else has it yet.
         unsafe {
             match self.gpu {

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use pyo3::prelude::*;
-use warpquad::{Element, ElementType, Prefix, Terms, Total, with_element_type};
+use warpquad::{Axis, Element, ElementType, Prefix, Strided, Terms, Total, with_element_type};
 
 use crate::{
     arrays::{View, element_named},
@@ -29,7 +29,13 @@ pub fn add(
         exclusive: Option<bool>,
         out: &mut View,
     ) -> warpquad::Result<()> {
-        let terms = Terms::<T>::stored(view.array())?;
+        let axes = Vec::from_iter(view.shape.iter().zip(&view.strides).map(|(&len, &stride)| Axis { len, stride }));
+        let (array, origin) = view.span();
+        let terms = if view.len() == 0 {
+            Terms::<T>::stored(array)?
+        } else {
+            Terms::strided(Strided::new(array, origin, &axes)?)?
+        };
         let terms = if let Some(axis) = axis { terms.along(&view.shape, axis)? } else { terms };
         match exclusive {
             None => warpquad::sum_into(device, terms, out.output()),

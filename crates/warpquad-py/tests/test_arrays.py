@@ -87,3 +87,40 @@ def test_jax_before_0_8_has_its_switch_elsewhere(monkeypatch):
     monkeypatch.setitem(sys.modules, "jax.experimental", types.SimpleNamespace(enable_x64=contextlib.nullcontext))
     with Jax(None).in_f64() as is_enabled:
         assert is_enabled
+
+
+@pytest.mark.parametrize("axis", [None, 1, (), (0,), (0, 2), (-1, 0), (1, 2), (0, 1, 2)])
+@pytest.mark.parametrize("keepdims", [False, True])
+def test_a_sum_takes_several_axes_and_may_keep_them(device, axis, keepdims):
+    v = np.arange(24).reshape(2, 3, 4)
+    assert_array_equal(wq.sum(v, axis, keepdims=keepdims, device=device), v.sum(axis, keepdims=keepdims), strict=True)
+
+
+@pytest.mark.parametrize("given", ["?", "i1", "i4", "u8", "f4", "f8"])
+@pytest.mark.parametrize("dtype", ["i4", "i8", "u4", "f4", "f8"])
+def test_a_sum_has_the_type_that_is_asked_for(device, given, dtype):
+    v = (np.arange(24).reshape(4, 6) * 1.25).astype(given)
+    assert_array_equal(wq.sum(v, 0, dtype, device=device), v.sum(0, dtype), strict=True)
+    assert_array_equal(wq.cumsum(v, 1, dtype, device=device), v.cumsum(1, dtype), strict=True)
+
+
+def test_what_a_sum_refuses():
+    with pytest.raises(OverflowError, match="int32"):
+        wq.sum([2**30, 2**30], dtype="i4")
+    with pytest.raises(ValueError, match="twice"):
+        wq.sum(np.ones((2, 2)), (0, -2))
+    with pytest.raises(TypeError, match="complex128"):
+        wq.sum([1], dtype=complex)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i4", "i8", "f4", "f8"])
+@pytest.mark.parametrize("shape", [(3, 20_011), (20_011, 3), (301, 190), (9, 17, 130)])
+def test_the_bits_of_a_sum_do_not_depend_on_the_layout(device, dtype, shape):
+    random = np.random.default_rng(1)
+    whole = (random.normal(size=shape) * 10.0 ** random.integers(0, 7, shape)).astype(dtype)
+    for v in (whole, whole.T, whole[::2], whole[..., ::-1], whole[..., ::3], np.broadcast_to(whole[:1], shape)):
+        assert_array_equal(wq.sum(v, device=device), wq.cumsum(v.ravel(), device="cpu")[-1], strict=True)
+        for axis in range(v.ndim):
+            lines = wq.cumsum(np.ascontiguousarray(np.moveaxis(v, axis, -1)), -1, device="cpu")
+            assert_array_equal(wq.cumsum(v, axis, device=device), np.moveaxis(lines, -1, axis), strict=True)
+            assert_array_equal(wq.sum(v, axis, device=device), lines[..., -1], strict=True)

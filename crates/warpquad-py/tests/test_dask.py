@@ -143,3 +143,12 @@ def test_proved_is_lazy_and_labelled(device):
     proved = wq.quad(lambda x, a: x**a, 0, 1, (powers,), device=device).proved
     with pytest.warns(wq.IntegrationWarning):
         assert proved.dims == ("power",) and computed(proved.data).tolist() == [False, True]
+
+
+def test_a_sum_over_several_axes_in_another_type():
+    v = np.arange(60).reshape(3, 4, 5)
+    lazy = wq.sum(da.from_array(v, chunks=2), (0, 2), "f4", keepdims=True)
+    assert_array_equal(computed(lazy), v.sum((0, 2), "f4", keepdims=True), strict=True)
+    labelled = wq.sum(xr.DataArray(v, dims=("a", "b", "c")), ("a", "c"), keepdims=True)
+    assert labelled.dims == ("a", "b", "c")
+    assert_array_equal(labelled, v.sum((0, 2), keepdims=True))

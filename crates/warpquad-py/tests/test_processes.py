@@ -73,6 +73,20 @@ def test_a_forked_worker_works_or_says_why_not(device):
         assert "spawn" in found
 
 
+def many(device=None):
+    return wq.quad("exp(-k*x)/(1 + x)", 0, np.inf, {"k": np.linspace(1, 2, 200_000)}, device=device, threads=1).value
+
+
+@pytest.mark.gpu
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_the_default_device_is_a_gpu_where_that_pays_and_the_cpu_after_a_fork():
+    on_cpu, on_gpu = many("cpu"), many("cuda")
+    assert (on_cpu != on_gpu).any()
+    assert_array_equal(many(), on_gpu)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_array_equal(pool.apply_async(many).get(timeout=60), on_cpu)
+
+
 def test_a_long_call_shows_a_bar(capsys):
     with pytest.warns(wq.IntegrationWarning):
         wq.quad("cos(k*sin(x))", 0, 1, {"k": np.full(200, 1e9)}, progress=True, threads=1)

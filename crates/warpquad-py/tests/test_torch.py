@@ -1,5 +1,7 @@
 """Integrals as operations of PyTorch."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -102,7 +104,7 @@ def test_a_failure_warns_and_is_nan(device):
     k = torch.tensor([-1.0, 0.0, 1.0], device=device, requires_grad=True)
     with pytest.warns(wq.IntegrationWarning, match="1 of 3 derivatives by k"):
         result = wq.quad("abs(k)*x**-k", 0, 1, {"k": k})
-    result.value.nansum().backward()
+    result.value.sum().backward()
     close(k.grad.cpu(), torch.tensor([-0.25, np.nan, np.nan]), equal_nan=True)
     assert result.code.tolist() == [0, 0, 3] and result.status.tolist() == ["ok", "ok", "divergent"]
 
@@ -167,3 +169,28 @@ def test_the_gallery_recovers_a_moving_limit():
 
     truth = torch.tensor([2.0, 80.0], dtype=torch.float64)
     close(example.fitted(example.log_signal(*truth.log())), truth, rtol=2e-3, atol=0)
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, wq.opaque])
+@pytest.mark.parametrize("number", [float, math.exp, torch.Tensor.item])
+def test_a_gradient_is_not_lost_in_a_plain_number(wrap, number):
+    k = torch.tensor(0.5, requires_grad=True)
+    with pytest.raises(wq.TraceError, match="gradient would be lost"):
+        wq.quad(wrap(lambda x: number(k) * x), 0, 2)
+    assert wq.quad(wrap(lambda x: number(k.detach()) * x), 0, 2).value == pytest.approx(2 * number(k.detach()))
+
+
+def test_a_table_or_a_list_refuses_what_needs_a_gradient():
+    values = torch.ones(3, requires_grad=True)
+    with pytest.raises(ValueError, match="a table is a constant"):
+        wq.Table([0, 1, 2], values)
+    with pytest.raises(TypeError, match="stack them"):
+        wq.quad("k*x", 0, 1, {"k": [values[0], values[1]]})
+
+
+@pytest.mark.filterwarnings("ignore::warpquad.IntegrationWarning")
+def test_a_failed_row_spoils_a_gradient_only_if_it_counts(device):
+    k = torch.tensor(2.0, dtype=torch.float64, device=device, requires_grad=True)
+    result = wq.quad("k*x**s", 0, 1, {"k": k, "s": torch.tensor([1.0, -1.0], device=device)})
+    assert torch.autograd.grad(result.value[result.ok].sum(), k, retain_graph=True)[0].item() == pytest.approx(0.5)
+    assert torch.autograd.grad(result.value.sum(), k)[0].isnan()

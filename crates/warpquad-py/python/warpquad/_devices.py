@@ -25,7 +25,7 @@ def devices() -> list[str]:
 def gpu_named(device: object, default: int | None) -> int | None:
     """The card that a ``device`` option means, where the arrays are on the card ``default``, or on none."""
     if device is None:
-        return default
+        return AUTO if default is None else default
     name = str(device).strip().lower()
     if name == "cpu":
         return None

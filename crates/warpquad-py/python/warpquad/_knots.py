@@ -41,6 +41,8 @@ class Pieces(_core.Table):
 
 def _column(label: str, values: Any) -> Any:
     library = library_of(values)
+    if library and library.is_traced(values):
+        raise ValueError(f"`{label}` requires gradients or is under jit or vmap, but a table is a constant")
     column = as_numpy(label, library.to_host(values) if library else values).astype(np.float64)
     if column.ndim != 1:
         raise ValueError(f"`{label}` must have one axis, not the shape {column.shape}")

@@ -10,7 +10,7 @@ import numpy as np
 from . import _core, _devices
 from ._arrays import labelled, lazy
 from ._arrays.libraries import package_of
-from ._arrays.space import Options, Space, single
+from ._arrays.space import Options, Space, options_of, single
 from ._checks import count
 
 
@@ -21,7 +21,7 @@ def legendre(
 
     With ``pixels`` in place of ``x``, their exact means over so many equal pixels that cover [-1, 1].
     """
-    order, options = count("order", order), Options(device, threads)
+    order, options = count("order", order), options_of(device, threads)
     if (x is None) == (pixels is None):
         raise TypeError("give one of `x` and `pixels`")
     if package_of(x) == "xarray":
@@ -50,7 +50,9 @@ def moments(
     Each of those axes becomes the orders from 0 to ``order``, and any earlier axes are a batch. Use ``axes=3`` for
     volumes. With ``normalize``, the moments do not depend on where a shape is, or how large.
     """
-    return _moments(images, count("order", order), count("axes", axes), normalize, Options(device, threads, progress))
+    return _moments(
+        images, count("order", order), count("axes", axes), normalize, options_of(device, threads, progress)
+    )
 
 
 def reconstruct(
@@ -60,11 +62,11 @@ def reconstruct(
 
     ``solve`` recovers the pixels of an image that had this shape. An axis of W pixels then needs the order ⌈πW/2⌉.
     """
-    shape = tuple(count("shape", length) for length in np.ravel(shape).tolist())
+    shape = tuple([count("shape", length) for length in (shape if type(shape) is tuple else np.ravel(shape).tolist())])
     if package_of(m) == "xarray":
         data = reconstruct(m.data, shape, solve=solve, device=device, threads=threads)
         return labelled.with_new_axes(m, data, m.dims[-len(shape) :], ("z", "y", "x")[-len(shape) :])
-    options = Options(device, threads)
+    options = options_of(device, threads)
     space, array = single("m", m, options)
     batch, lengths = _split("m", array.shape, len(shape))
     if 0 in lengths:

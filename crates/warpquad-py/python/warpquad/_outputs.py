@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._arrays.libraries import dtype_name, module_of
+from ._arrays.libraries import dtype_name, library_of, module_of
 
 
 class Outputs(NamedTuple):
@@ -56,9 +56,8 @@ def outputs_of(formula: str) -> Outputs:
 def with_real_operands(formula: str, operands: dict[str, Any]) -> str:
     """Replaces each complex operand by its two parts, which steps at the head of the formula join again."""
     for name, value in [*operands.items()]:
-        if isinstance(value, (list, tuple)) and any(
-            isinstance(item, complex) for item in np.ravel(np.array(value, object))
-        ):
+        is_plain_list = isinstance(value, (list, tuple)) and value and not library_of(value[0])
+        if is_plain_list and any(isinstance(item, complex) for item in np.ravel(np.array(value, object))):
             value = np.asarray(value)
         if isinstance(value, complex) or "complex" in dtype_name(getattr(value, "dtype", "")):
             value = value.to_numpy() if hasattr(value, "iloc") else value

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._tracing import check
+from ._tracing import check, foreign
 from ._tracing.call import Call
 from ._tracing.errors import consumed_whole
 
@@ -32,7 +32,7 @@ class Sampler(NamedTuple):
             x,
             *(block if kind.kind == "f" else block.astype(kind) for block, kind in zip(blocks, kinds, strict=True)),
         ]
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), foreign.keeping_gradients():
             values = self._on_blocks(columns)
             if values is None:
                 values = np.array(

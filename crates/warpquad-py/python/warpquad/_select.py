@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core
+from . import _core, _devices
 from ._arrays import labelled, lazy
 from ._arrays.libraries import dtype_name, native_dtype, packages_of
 from ._arrays.resident import resident
-from ._arrays.space import Options, Space
+from ._arrays.space import Options, Space, is_ready
 from ._checks import refuse_constants
 from ._integrand import required_arguments
 from ._tracing.call import Call
@@ -20,6 +20,8 @@ from ._tracing.trace import Trace
 Formula = str | Callable[..., Any]
 # Up to this many rows, a GPU makes room for all and so needs one pass. Past it, the kept rows are counted first.
 FEW_ROWS = 1 << 20
+# Up to this many, the host does the same.
+SMALL = 1 << 12
 
 _compiled = functools.lru_cache(maxsize=256)(_core.Selection)
 
@@ -56,6 +58,12 @@ def select(
     if (of is not None) + bool(index) + bool(count) > 1:
         raise ValueError("give only one of `of`, `index` and `count`")
     is_plain = of is None and not index and not count and device is None and threads is None
+    if is_plain and type(where) is str and is_ready(data) and data.ndim:
+        selection, device = _compiled(where, "x", dtype_name(data.dtype)), _devices.native(_devices.AUTO, None)
+        if data.size > SMALL:
+            return np.asarray(selection.run(device, ({"x": data}, data.shape))).view(data.dtype)
+        out = np.empty(data.size, data.dtype)
+        return out[: selection.run_into(device, ({"x": data}, data.shape), out)]
     if is_plain and type(where) is str and (ready := resident({"x": data})):
         library, gpu, card, rows = ready
         if rows[1] and (room := math.prod(rows[1])) <= FEW_ROWS:

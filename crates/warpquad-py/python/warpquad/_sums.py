@@ -2,73 +2,186 @@
 
 import functools
 import math
+import types
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._arrays import labelled, lazy
-from ._arrays.libraries import native_dtype, package_of
-from ._arrays.space import Options, single
+from ._arrays.libraries import as_numpy, dtype_name, library_of, native_dtype, package_of
+from ._arrays.space import Options, options_of, single
 from ._checks import axis_among
+from ._integrand import as_tuple
+
+_BOOL = np.dtype(bool)
+Axes = int | str | tuple[int | str, ...] | None
 
 
-def sum(v: Any, axis: int | str | None = None, *, device: object = None, threads: int | None = None) -> Any:
-    """The sum of all elements, or along an axis, which for xarray may be a name.
+def sum(
+    v: Any,
+    axis: Axes = None,
+    dtype: Any = None,
+    *,
+    keepdims: bool = False,
+    device: object = None,
+    threads: int | None = None,
+) -> Any:
+    """The sum of all elements, or along an axis or a tuple of them. For xarray an axis may be a name.
 
     Floats keep their type, and non-negative ones give a sum within 1 ulp, with the same bits on every device.
     Integers give the exact sum in 64 bits, or ``OverflowError``.
+
+    With a ``dtype``, the terms are first converted to that, as in NumPy, and the result has that type. With ``keepdims``,
+    the axes that are added stay, with the length 1.
     """
-    return _add(v, axis, None, Options(device, threads))
+    if dtype is None and not keepdims and type(axis) is not tuple:
+        return _add(v, axis, None, options_of(device, threads))
+    if package_of(v) == "xarray":
+        return _sum_labelled(v, axis, functools.partial(sum, dtype=dtype, device=device, threads=threads), keepdims)
+    v = _with_shape(v)
+    axes = sorted(axis_among(own, v.ndim) for own in (range(v.ndim) if axis is None else as_tuple(axis)))
+    if len({*axes}) < len(axes):
+        raise ValueError(f"`axis` names an axis twice: {axis}")
+    shape = [1 if at in axes else length for at, length in enumerate(v.shape)]
+    total = _converted(*_as_one_axis(v, axes), None, options_of(device, threads), dtype)
+    return total.reshape(shape) if keepdims else total
 
 
 def cumsum(
-    v: Any, axis: int | str | None = None, *, exclusive: bool = False, device: object = None, threads: int | None = None
+    v: Any,
+    axis: int | str | None = None,
+    dtype: Any = None,
+    *,
+    exclusive: bool = False,
+    device: object = None,
+    threads: int | None = None,
 ) -> Any:
     """The prefix sums along an axis, or of the flattened array, each as accurate as :func:`sum`.
 
-    With ``exclusive``, each leaves out its own element, so that 1, 2, 3 gives 0, 1, 3.
+    With ``exclusive``, each leaves out its own element, so that 1, 2, 3 gives 0, 1, 3. ``dtype`` is as for :func:`sum`.
     """
-    return _add(v, axis, bool(exclusive), Options(device, threads))
+    if dtype is None:
+        return _add(v, axis, bool(exclusive), options_of(device, threads))
+    return _converted(_with_shape(v), axis, bool(exclusive), options_of(device, threads), dtype)
 
 
-def _total_type(terms: Any) -> str:
-    dtype = native_dtype("v", terms)
-    return dtype if dtype[0] == "f" else "uint64" if dtype[0] == "u" else "int64"
+def _with_shape(v: Any) -> Any:
+    if package_of(v) == "dask":
+        return lazy.aligned({"v": v}, {})[0]["v"]
+    return v if package_of(v) != "numpy" or type(v) is np.ndarray else as_numpy("v", v)
 
 
-def _add(v: Any, axis: Any, exclusive: bool | None, options: Options) -> Any:
+def _as_one_axis(v: Any, axes: list[int]) -> tuple[Any, int | None]:
+    """The terms in C order along one axis, which stands where the first did."""
+    if len(axes) == v.ndim:
+        return v, None
+    first, others = axes[0] if axes else 0, [at for at in range(v.ndim) if at not in axes]
+    lengths = [v.shape[at] for at in others]
+    lengths.insert(first, math.prod(v.shape[at] for at in axes))
+    return _permuted(v, [*others[:first], *axes, *others[first:]]).reshape(lengths), first
+
+
+def _permuted(v: Any, order: Sequence[int]) -> Any:
+    return v.permute(order) if package_of(v) == "torch" else v.transpose(order)
+
+
+def _cast(v: Any, dtype: str) -> Any:
+    library = library_of(v)
+    return (
+        v
+        if dtype_name(v.dtype) == dtype
+        else library.computed(library.converted, v, dtype)
+        if library
+        else v.astype(dtype)
+    )
+
+
+def _converted(v: Any, axis: Any, exclusive: bool | None, options: Options, dtype: Any) -> Any:
+    if dtype is None:
+        return _add(v, axis, exclusive, options)
+    if package_of(v) == "xarray":
+        return _add_labelled(v, axis, exclusive, lambda data, axis: _converted(data, axis, exclusive, options, dtype))
+    name = dtype_name(dtype if package_of(dtype) == "torch" else np.dtype(dtype))
+    if name not in ("float32", "float64", "int32", "int64", "uint32", "uint64"):
+        raise TypeError(f"`dtype` must be a float or an integer of 32 or 64 bits, not {name}")
+    native_dtype("v", v)
+    if name == "float64" and package_of(v) != "dask":
+        return _add(v, axis, exclusive, options, name)
+    total = _add(_cast(v, name), axis, exclusive, options)
+    return total.map_blocks(_narrowed, name, dtype=name) if package_of(total) == "dask" else _narrowed(total, name)
+
+
+def _narrowed(total: Any, dtype: str) -> Any:
+    narrow = _cast(total, dtype)
+    if dtype in ("int32", "uint32") and (_cast(narrow, dtype_name(total.dtype)) != total).any():
+        raise OverflowError(f"a sum does not fit in {dtype}")
+    return narrow
+
+
+@functools.cache
+def _total_of(dtype: Any) -> str:
+    name = native_dtype("v", types.SimpleNamespace(dtype=dtype))
+    return name if name[0] == "f" else "uint64" if name[0] == "u" else "int64"
+
+
+def _add(v: Any, axis: Any, exclusive: bool | None, options: Options, total: str | None = None) -> Any:
     """Sums if ``exclusive`` is ``None``, and otherwise prefixes."""
-    match package_of(v):
-        case "xarray":
-            return _add_labelled(v, axis, exclusive, options)
-        case "dask":
-            return _add_lazily(lazy.aligned({"v": v}, {})[0]["v"], axis, exclusive, options)
+    if type(v) is np.ndarray:
+        # Bytes are read in place, where booleans would be converted.
+        if v.dtype is _BOOL and total is None:
+            return _add(v.view(np.uint8), axis, exclusive, options).view(np.int64)
+    elif package_of(v) == "xarray":
+        return _add_labelled(v, axis, exclusive, lambda data, axis: _add(data, axis, exclusive, options))
+    elif package_of(v) == "dask":
+        return _add_lazily(lazy.aligned({"v": v}, {})[0]["v"], axis, exclusive, options)
     space, terms = single("v", v, options)
-    shape = tuple(terms.shape)
+    shape, total = terms.shape, total or _total_of(terms.dtype)
     if axis is None:
         shape = () if exclusive is None else (math.prod(shape),)
     else:
         axis = axis_among(axis, len(shape))
-        shape = shape[:axis] + shape[axis + 1 :] if exclusive is None else shape
-    lent = space.lend_in_order(terms)
-    return space.fill(shape, _total_type(terms), lambda device, out: _core.add(device, lent, axis, exclusive, out))
+        if len(shape) > 1 and (order := _order_in_memory(terms)) != sorted(order):
+            kept = [at for at in order if at != axis or exclusive is not None]
+            result = _add(
+                _permuted(v if package_of(v) != "numpy" else terms, order), order.index(axis), exclusive, options, total
+            )
+            return _permuted(result, [kept.index(at) for at in sorted(kept)])
+        shape = (*shape[:axis], *shape[axis + 1 :]) if exclusive is None else shape
+    lent = space.lend_in_order(terms) if space.on_gpu else space.lend(terms)
+    return space.fill(shape, total, lambda device, out: _core.add(device, lent, axis, exclusive, out))
 
 
-def _add_labelled(v: Any, axis: Any, exclusive: bool | None, options: Options) -> Any:
+def _order_in_memory(terms: Any) -> list[int]:
+    """The axes from the slowest to the fastest. Each line keeps its terms, so their order does not change a result."""
+    strides = terms.stride() if package_of(terms) == "torch" else getattr(terms, "strides", (0,) * terms.ndim)
+    return sorted(range(terms.ndim), key=lambda at: -abs(strides[at]))
+
+
+def _add_labelled(v: Any, axis: Any, exclusive: bool | None, add: Callable[[Any, int | None], Any]) -> Any:
     axis = v.get_axis_num(axis) if isinstance(axis, str) else 0 if axis is None and v.ndim == 1 else axis
     if axis is None and exclusive is not None:
         raise ValueError(f"`axis` must say along which of {v.dims} to add")
-    data = _add(v.data, axis, exclusive, options)
+    data = add(v.data, axis)
     dropped = () if exclusive is not None else v.dims if axis is None else (v.dims[axis],)
     return labelled.with_new_axes(v, data, dropped, ()).rename(v.name)
+
+
+def _sum_labelled(v: Any, axis: Axes, add: Callable[..., Any], keepdims: bool) -> Any:
+    axes = tuple(
+        v.get_axis_num(own) if isinstance(own, str) else own for own in (v.dims if axis is None else as_tuple(axis))
+    )
+    data, dropped = add(v.data, axes), tuple(v.dims[at] for at in axes)
+    total = labelled.with_new_axes(v, data, dropped, ()).rename(v.name)
+    return total.expand_dims(dropped).transpose(*v.dims) if keepdims else total
 
 
 def _add_lazily(v: Any, axis: int | None, exclusive: bool | None, options: Options) -> Any:
     """Each chunk passes on its sum in two words, so that chunks which cancel lose nothing."""
     import dask.array as da
 
-    dtype = _total_type(v)
+    dtype = _total_of(v.dtype)
     wide = "float64" if dtype == "float32" else dtype
     if axis is None and exclusive is not None:
         v, axis = v.ravel(), 0

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     compiled::Compiled,
-    device::{Backend, Device},
+    device::{Backend, Device, Record, Work},
     results::{check_output, zeros},
 };
 use crate::{
@@ -135,6 +135,7 @@ impl<'a> Definition<'a> {
 pub struct Quad {
     compiled: Arc<Compiled>,
     kind: Kind,
+    record: Arc<Record>,
     gradient: Arc<[String]>,
     pub(super) is_log: bool,
     pub(super) is_principal: bool,
@@ -178,7 +179,15 @@ impl Quad {
         let options = Options { task, is_log, is_principal, ..Options::default() };
         let kind = Kind::with_gradient(compiled.formulas(), &compiled.tape.parameters, options, &gradient);
         let (compiled, gradient) = (compiled.into(), gradient.into());
-        Ok(Self { compiled, kind, gradient, is_log, is_principal, tolerance: Tolerance::default() })
+        Ok(Self {
+            compiled,
+            kind,
+            record: Arc::default(),
+            gradient,
+            is_log,
+            is_principal,
+            tolerance: Tolerance::default(),
+        })
     }
 
     /// The same to another tolerance. Nothing is compiled again.
@@ -306,10 +315,16 @@ impl Quad {
         (columns, rows): (&[Column], usize),
         holder: Option<usize>,
     ) -> Result<Backend<'d>> {
-        let is_open = matches!(device, Device::Auto(_));
+        let holders = columns.iter().map(Column::gpu).chain([holder]);
+        let is_open = matches!(device, Device::Auto(_)) && holders.clone().all(|own| own.is_none());
         let seconds =
             if is_open { self.share_of_work() * self.seconds_each(columns, rows)? * rows as f64 } else { 0.0 };
-        device.backend(seconds, columns.iter().map(Column::gpu).chain([holder]))
+        // The host has a large part in the other kinds, and their kernels are many.
+        if !matches!(self.kind, Kind::Plain(_) | Kind::Gradient(_)) {
+            return device.backend(seconds, holders);
+        }
+        let work = Work::new(seconds, columns, rows * self.results_per_row() * size_of::<Integral>());
+        device.backend_by_record(work, &self.record, holders)
     }
 
     pub(super) fn run_on(

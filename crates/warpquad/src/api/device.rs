@@ -1,21 +1,57 @@
 //! Where work runs.
 
-use std::fmt;
+use std::{
+    fmt,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use crate::{
     cpu::Cpu,
     cuda::Gpu,
     error::{Error, Result},
-    math::array::{Element, Output, Place},
+    math::{
+        array::{Element, Output, Place},
+        rows::Column,
+    },
 };
 
 /// Seconds to start a card: between the 0.4 that it takes with the kernel cached, and the 1.4 without.
 const GPU_START: f64 = 0.7;
 
+/// Once it has started, a job on host arrays takes so many seconds, and moves so many bytes in each further one. The card
+/// itself is at least as quick as so many cores.
+const GPU_CALL: f64 = 3e-4;
+const GPU_BYTES: f64 = 4e9;
+const GPU_CORES: f64 = 100.0;
+
+/// What a job on host arrays asks of either device.
+#[derive(Clone, Copy)]
+pub(crate) struct Work {
+    core_seconds: f64,
+    bytes: usize,
+}
+
+impl Work {
+    pub fn new(core_seconds: f64, columns: &[Column], out_bytes: usize) -> Self {
+        let arrays = columns.iter().filter_map(|column| column.values.array());
+        Self { core_seconds, bytes: out_bytes + arrays.map(|own| own.len * own.element.size()).sum::<usize>() }
+    }
+}
+
+/// The microseconds that a GPU would have saved on one formula's jobs so far. Once they would have paid for its start,
+/// or it has started, it gets every job on which it is quicker. That costs at most twice what foresight would.
+#[derive(Debug, Default)]
+pub(crate) struct Record(AtomicU64);
+
+impl Record {
+    const PAID: u64 = (1e6 * GPU_START) as u64;
+}
+
 /// Where work runs.
 #[derive(Debug, Clone)]
 pub enum Device {
-    /// Where the arrays are; for host arrays, the first GPU if the job repays its start-up, and otherwise this CPU.
+    /// Where the arrays are; for host arrays, the first GPU if the job repays its start-up, or the same
+    /// integral's jobs have together, and otherwise this CPU.
     Auto(Cpu),
     /// The processor.
     Cpu(Cpu),
@@ -76,6 +112,28 @@ impl Device {
             Self::Auto(cpu) | Self::Cpu(cpu) => Backend::Cpu(cpu),
             Self::Gpu(gpu) => Backend::Gpu(*gpu),
         }
+    }
+
+    /// The same as [`Self::backend`], for a formula that keeps a record of its jobs.
+    pub(crate) fn backend_by_record(
+        &self,
+        work: Work,
+        record: &Record,
+        holders: impl IntoIterator<Item = Option<usize>>,
+    ) -> Result<Backend<'_>> {
+        let backend = self.backend(work.core_seconds, holders)?;
+        match (self, &backend) {
+            (_, Backend::Gpu(_)) => _ = record.0.fetch_max(Record::PAID, Relaxed),
+            (Self::Auto(cpu), _) if work.core_seconds > GPU_CALL => {
+                let on_gpu = GPU_CALL + work.bytes as f64 / GPU_BYTES + work.core_seconds / GPU_CORES;
+                let saving = (1e6 * (work.core_seconds / cpu.threads() as f64 - on_gpu)) as u64;
+                if saving > 0 && record.0.fetch_add(saving, Relaxed) + saving >= Record::PAID {
+                    return Ok(Gpu::new(0).map_or(backend, Backend::Gpu));
+                }
+            }
+            _ => {}
+        }
+        Ok(backend)
     }
 
     /// The back end for a job, given the GPU that holds each of its arrays, if any does.

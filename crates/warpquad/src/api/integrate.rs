@@ -3,7 +3,7 @@
 use super::{
     adaptive::Definition,
     compiled::Compiled,
-    device::{Backend, Device},
+    device::{Backend, Device, Record, Work},
     results::{check_output, zeros},
 };
 use crate::{
@@ -30,11 +30,12 @@ const PART: &str = "@part";
 #[derive(Debug)]
 pub struct FixedQuad {
     compiled: Compiled,
-    /// For several results to a row, an integrand with a parameter that chooses one.
-    choosing: Option<Compiled>,
+    /// For several results to a row: all of them, for a CPU; and for a GPU, one that a further parameter chooses.
+    several: Option<[Compiled; 2]>,
     derivatives: usize,
     rule: Rule,
     uploaded: Uploaded,
+    record: Record,
 }
 
 impl FixedQuad {
@@ -64,17 +65,19 @@ impl FixedQuad {
                 Formula::number(1.0),
             ];
         }
-        let choosing = (formulas[INTEGRAND].outputs().parts() > 1).then(|| {
+        let several = (formulas[INTEGRAND].outputs().parts() > 1).then(|| -> Result<_> {
+            let slopes = gradient::slope_tables(compiled.formulas()).into_iter().filter(|_| !names.is_empty());
+            let first = Vec::from_iter(compiled.tape.parameters.iter().cloned().chain(slopes.map(|[slope, _]| slope)));
+            let all = Compiled::with_parameters(formulas.clone(), Some(VARIABLE), first.clone())?;
             formulas[INTEGRAND] = formulas[INTEGRAND].with_chosen_part(PART);
-            let slopes = gradient::slope_tables(compiled.formulas())
-                .into_iter()
-                .map(|[slope, _]| slope)
-                .filter(|_| !names.is_empty());
-            let first = compiled.tape.parameters.iter().cloned().chain(slopes).collect();
-            Compiled::with_parameters(formulas, Some(VARIABLE), first)
+            Ok([all, Compiled::with_parameters(formulas, Some(VARIABLE), first)?])
         });
-        let (choosing, derivatives) = (choosing.transpose()?, names.len());
-        Ok(Self { choosing, derivatives, compiled, rule: Rule::new(nodes)?, uploaded: Uploaded::default() })
+        let (several, derivatives, rule) = (several.transpose()?, names.len(), Rule::new(nodes)?);
+        Ok(Self { several, derivatives, compiled, rule, uploaded: Uploaded::default(), record: Record::default() })
+    }
+
+    fn on_cpu(&self) -> &Compiled {
+        self.several.as_ref().map_or(&self.compiled, |[all, _]| all)
     }
 
     /// The parts of the value, and those of each derivative.
@@ -92,15 +95,14 @@ impl FixedQuad {
         self.compiled.formulas()
     }
 
-    /// What the integrand gives. It is evaluated once for each part.
+    /// What the integrand gives. A GPU evaluates it once for each part.
     pub fn outputs(&self) -> Outputs {
         self.formulas()[INTEGRAND].outputs()
     }
 
     /// Roughly how long one core takes over `rows` rows, for [`Device::for_work`].
     pub fn core_seconds(&self, rows: usize) -> f64 {
-        let (program, rows) =
-            (&self.choosing.as_ref().unwrap_or(&self.compiled).program, rows * self.results_per_row());
+        let program = &self.on_cpu().program;
         1e-9 * rows as f64 * (program.row_cost + program.point_cost * self.rule.pairs().len() as f64)
     }
 
@@ -116,23 +118,26 @@ impl FixedQuad {
         let (parts, out, mut columns) = (self.results_per_row(), out.into(), self.compiled.columns(rows)?);
         let tables = if self.derivatives > 0 { gradient::slope_tables(self.formulas()) } else { vec![] };
         let slopes = gradient::slopes_of(tables.iter().filter_map(|[_, name]| rows.column(name)))?;
-        if let Some(choosing) = &self.choosing {
-            let rows =
-                tables.iter().zip(&slopes).try_fold(rows.clone(), |rows, ([name, _], slope)| rows.with(name, slope))?;
-            let rows = rows.across(PART, Linspace::new(0.0, parts as f64 - 1.0, parts)?)?;
-            columns = choosing.tape.parameters.iter().filter_map(|name| rows.column(name)).collect();
-        }
-        let compiled = self.choosing.as_ref().unwrap_or(&self.compiled);
         check_output(out.len, rows.len() * parts)?;
         let holders = columns.iter().map(Column::gpu).chain([out.place.gpu()]);
-        match (device.backend(self.core_seconds(rows.len()), holders)?, out) {
+        let work = Work::new(self.core_seconds(rows.len()), &columns, out.len * size_of::<f64>());
+        match (device.backend_by_record(work, &self.record, holders)?, &self.several) {
             _ if rows.is_empty() => Ok(()),
-            (Backend::Cpu(cpu), out) => {
-                cpu::integrate::fixed(cpu, &compiled.program, &self.rule, &columns, out.on_host());
+            (Backend::Cpu(cpu), _) => {
+                columns.extend(slopes.iter().map(|slope| Column::constant(slope.into())));
+                let Compiled { tape, program, .. } = self.on_cpu();
+                cpu::integrate::fixed(cpu, (tape, program), &self.rule, &columns, out.on_host());
                 Ok(())
             }
-            (Backend::Gpu(gpu), out) => {
-                cuda::integrate::fixed(&gpu, &compiled.tape, (&self.rule, &self.uploaded), &columns, out)
+            (Backend::Gpu(gpu), None) => {
+                cuda::integrate::fixed(&gpu, &self.compiled.tape, (&self.rule, &self.uploaded), &columns, out)
+            }
+            (Backend::Gpu(gpu), Some([_, Compiled { tape, .. }])) => {
+                let rows =
+                    tables.iter().zip(&slopes).try_fold(rows.clone(), |rows, ([name, _], own)| rows.with(name, own))?;
+                let rows = rows.across(PART, Linspace::new(0.0, parts as f64 - 1.0, parts)?)?;
+                let columns = Vec::from_iter(tape.parameters.iter().filter_map(|name| rows.column(name)));
+                cuda::integrate::fixed(&gpu, tape, (&self.rule, &self.uploaded), &columns, out)
             }
         }
     }

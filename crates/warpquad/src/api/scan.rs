@@ -157,19 +157,23 @@ fn whole<T: Total>(device: &Device, terms: &Terms<T>, mode: Mode, out: Output<T>
 fn run<T: Total>(device: &Device, terms: &Terms<T>, task: Task<T>, out: Output<T>) -> Result<Ended<T::Wide>> {
     let lines = task.lines;
     check_output(out.len, lines.count() * lines.results_each(task.mode))?;
-    let holders: Vec<_> = terms.columns.iter().map(Column::gpu).chain([out.place.gpu()]).collect();
+    let holders = terms.columns.iter().map(Column::gpu).chain([out.place.gpu()]);
     let core_seconds = terms.formula.map_or(0.0, |formula| formula.row_seconds(lines.terms()));
-    let backend = device.backend(core_seconds, holders.iter().copied())?;
+    let backend = device.backend(core_seconds, holders.clone())?;
     let source = match (terms.formula, terms.columns.first().map(|column| column.values)) {
         (Some(formula), _) => Source::Formula(&formula.program, &terms.columns),
         (None, Some(Values::Stored(array))) => Source::Stored(array),
+        (None, Some(Values::Strided(strided))) => Source::Strided(strided),
         (None, _) => unreachable!("terms without a formula are stored"),
     };
-    let is_stored_on_host = terms.formula.is_none() && holders.iter().all(Option::is_none);
+    let is_stored_on_host = terms.formula.is_none() && holders.flatten().next().is_none();
     match (backend, out) {
         (backend, out) if lines.terms() == 0 => backend.fill_with_zeros(out).map(|()| Ended::default()),
-        (Backend::Cpu(cpu), out) if lines.inner == 1 => Ok(cpu::scan::run(cpu, source, task, out.on_host())),
-        (Backend::Cpu(cpu), out) => gathered(&Device::Cpu(cpu.clone()), cpu, source, task, out.on_host()),
+        (Backend::Cpu(cpu), out) => on_cpu(cpu, source, task, out.on_host()),
+        (Backend::Gpu(_), out) if matches!(source, Source::Strided(_)) => {
+            let copy = cpu::strided::in_order::<T>(source, lines.terms());
+            run(device, &Terms { lines, ..Terms::stored((&copy).into())? }, task, out)
+        }
         (Backend::Gpu(gpu), Output { place: Place::Host(out), .. })
             if lines.inner > 1 && is_stored_on_host && cuda::scan::slab_exceeds_chunk(&gpu, lines, size_of::<T>()) =>
         {
@@ -179,6 +183,22 @@ fn run<T: Total>(device: &Device, terms: &Terms<T>, task: Task<T>, out: Output<T
             cuda::scan::run(&gpu, terms.formula.map(|formula| &formula.tape), &terms.columns, task, out)
         }
     }
+}
+
+fn on_cpu<T: Total>(cpu: &Cpu, source: Source, task: Task<T>, out: &mut [T]) -> Result<Ended<T::Wide>> {
+    let Task { lines, mode, carry, wants_carry } = task;
+    let ended = |overflowed| Ok(Ended { overflowed, ..Ended::default() });
+    if let (Source::Strided(terms), Mode::Sum, 1, None, false) = (source, mode, lines.count(), carry, wants_carry)
+        && let Some((sum, fits)) = cpu::scan::sum_in_order_of_memory(cpu, terms)
+    {
+        out[0] = sum;
+        return ended(!fits);
+    }
+    if lines.inner == 1 {
+        return Ok(cpu::scan::run(cpu, source, task, out));
+    }
+    cpu::columns::run(cpu, source, (lines, mode), out)
+        .map_or_else(|| gathered(&Device::Cpu(cpu.clone()), cpu, source, task, out), ended)
 }
 
 /// Strided lines, which `cpu` makes contiguous for `device`.

@@ -7,9 +7,10 @@ use crate::{
     error::{Error, Result},
     formula::Formula,
     math::{
-        array::Array,
+        array::{Array, ElementType},
         rows::{Column, MAX_ROWS, Rows, Values},
         scan::{Lines, Summable, Total},
+        strided::Strided,
     },
 };
 
@@ -44,11 +45,11 @@ impl Expression {
 /// The terms of a sum whose result is a `T`. A slice, a `Vec` and a [`DeviceArray`] convert to this without a copy.
 #[derive(Debug, Clone)]
 pub struct Terms<'a, T> {
-    /// Without a formula there is one column, and it is stored.
+    /// Without a formula there is one column, and it is stored or strided.
     pub(super) formula: Option<&'a Compiled>,
     pub(super) columns: Vec<Column<'a>>,
     pub(super) lines: Lines,
-    total: PhantomData<T>,
+    pub(super) total: PhantomData<T>,
 }
 
 impl<'a, T: Total> Terms<'a, T> {
@@ -56,12 +57,25 @@ impl<'a, T: Total> Terms<'a, T> {
         Self { formula, columns, lines: Lines { outer: 1, length, inner: 1 }, total: PhantomData }
     }
 
-    /// An array whose element type is known only at run time. `T` must be its [total type](crate::ElementType::total).
+    /// An array whose element type is known only at run time. `T` must be its [total type](crate::ElementType::total), or f64.
     pub fn stored(array: Array<'a>) -> Result<Self> {
-        if array.element.total() != T::TYPE {
+        Self::of_values(array, Values::Stored(array))
+    }
+
+    /// The same for a view, which the CPU reads in place. It must be on the host.
+    pub fn strided(view: Strided<'a>) -> Result<Self> {
+        match (view.as_repeated(), view.array.place.gpu()) {
+            (Some((array, _)), _) if array.len == view.count => Self::stored(array),
+            (_, None) => Self::of_values(view.array, Values::Strided(view)),
+            _ => Err(Error::Input("the terms of a sum on a GPU must be in C order".into())),
+        }
+    }
+
+    fn of_values(array: Array, values: Values<'a>) -> Result<Self> {
+        if ![array.element.total(), ElementType::F64].contains(&T::TYPE) {
             return Err(Error::Input(format!("a sum of {:?} values is not a {:?}", array.element, T::TYPE)));
         }
-        Ok(Self::new(None, vec![Column { values: Values::Stored(array), first: 0, repeat: 1 }], array.len))
+        Ok(Self::new(None, vec![Column { values, first: 0, repeat: 1 }], values.count().unwrap_or(1)))
     }
 
     /// Takes the terms to have `shape`, with the last axis fastest, and adds each line along `axis` by itself.

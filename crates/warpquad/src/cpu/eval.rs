@@ -31,7 +31,8 @@ pub struct Program {
     short_constants: Vec<(usize, f64)>,
     /// Slots with the index of their column.
     parameters: Vec<(usize, usize)>,
-    variable: Option<usize>,
+    /// A tape has at most one, unless `shared` has cut it.
+    variables: Vec<usize>,
     row_steps: Vec<Instruction>,
     point_steps: Vec<Instruction>,
     /// A step that is a reduction stands for the loop with the number of its first argument.
@@ -88,7 +89,7 @@ impl Program {
                 Node::Constant(bits) => program.constants.push((slot, f64::from_bits(*bits))),
                 _ if let Some(pair) = short(node) => program.short_constants.push((slot, pair)),
                 Node::Parameter(index) => program.parameters.push((slot, *index)),
-                Node::Variable => program.variable = Some(slot),
+                Node::Variable => program.variables.push(slot),
                 Node::Apply(op, ids) => {
                     let mut arguments = [0, 1, 2].map(|at| slot_of[*ids.get(at).unwrap_or(&ids[0])]);
                     if op.is_reduction() {
@@ -191,10 +192,17 @@ impl<'a> Evaluator<'a> {
     /// Lets `place` write the variable in `lanes` lanes, and runs all that depends on it.
     #[inline(always)]
     pub fn load_points(&mut self, lanes: usize, place: impl FnOnce(&mut [f64])) {
-        if let Some(slot) = self.program.variable {
+        if let Some(&slot) = self.program.variables.first() {
             place(&mut self.slot_mut(slot)[..lanes]);
             self.run(&self.program.point_steps, lanes);
         }
+    }
+
+    /// The same with one value for all lanes of each variable, which come first among the `values`.
+    #[inline(always)]
+    pub fn load_shared(&mut self, lanes: usize, values: &[f64]) {
+        self.program.variables.iter().zip(values).for_each(|(&slot, &value)| self.slot_mut(slot)[..lanes].fill(value));
+        self.run(&self.program.point_steps, lanes);
     }
 
     /// All the lanes of one of the tape's outputs.

@@ -1,14 +1,18 @@
 //! Fixed rules on the CPU. Lanes hold rows when there are many, and otherwise the nodes of one row.
 
+use bytemuck::{Zeroable, cast_slice_mut};
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::{
     Cpu,
     eval::{BLOCK, Evaluator, Program},
+    shared::Shared,
+    simd::{Line, WIDTH},
 };
+use crate::formula::Tape;
 use crate::math::{
-    integrate::{GROUP, INTEGRAND, LOWER, RUN, UPPER, integral, mean_weight, mid_and_half},
+    integrate::{GROUP, LOWER, RUN, UPPER, integral, mean_weight, mid_and_half, output_of},
     rows::Column,
     rule::Rule,
     watch,
@@ -18,19 +22,24 @@ use crate::math::{
 /// Fewer rows than this for each thread leave lanes and cores idle.
 const FEW_ROWS: usize = 64;
 
-pub fn fixed(cpu: &Cpu, program: &Program, rule: &Rule, columns: &[Column], out: &mut [f64]) {
-    let nodes = rule.pairs();
-    if nodes.len() >= 4 * FEW_ROWS && out.len() < FEW_ROWS * cpu.threads() {
+/// `out` has a place for each part of each row.
+pub fn fixed(cpu: &Cpu, (tape, program): (&Tape, &Program), rule: &Rule, columns: &[Column], out: &mut [f64]) {
+    let (nodes, parts) = (rule.pairs(), program.outputs() - UPPER);
+    let rows = out.len() / parts;
+    if nodes.len() >= 4 * FEW_ROWS && rows < FEW_ROWS * cpu.threads() {
         return few_rows(cpu, program, nodes, columns, out);
     }
-    let lanes = out.len().div_ceil(cpu.threads()).clamp(FEW_ROWS, BLOCK);
+    let shared = Shared::of(cpu, tape, nodes, (columns, rows));
+    let (program, values) = shared.as_ref().map_or((program, None), |own| (&own.rest, Some(&own.values[..])));
+    // The sums of many parts would crowd the steps out of the first-level cache.
+    let lanes = rows.div_ceil(cpu.threads()).clamp(FEW_ROWS, if parts > 2 { BLOCK / 2 } else { BLOCK }).min(rows);
     cpu.for_each_piece(
         out,
-        (lanes, lanes as f64 * (program.row_cost + nodes.len() as f64 * program.point_cost)),
-        || Evaluator::new(program, cpu.level, columns),
-        |evaluator, start, out| {
-            evaluator.load_rows(start, out.len());
-            dispatch!(cpu.level, simd => rows_in_lanes(simd, evaluator, nodes, out));
+        (lanes * parts, lanes as f64 * (program.row_cost + nodes.len() as f64 * program.point_cost)),
+        || (Evaluator::with_lanes(program, cpu.level, columns, lanes), Sums::new(lanes, parts)),
+        |(evaluator, sums), start, out| {
+            evaluator.load_rows(start / parts, out.len() / parts);
+            dispatch!(cpu.level, simd => rows_in_lanes(simd, evaluator, (nodes, values), sums, out));
         },
     );
 }
@@ -100,91 +109,128 @@ fn range(evaluator: &Evaluator, lane: usize) -> (f64, f64) {
     mid_and_half(evaluator.output(LOWER)[lane], evaluator.output(UPPER)[lane])
 }
 
-#[repr(align(64))]
-struct Lanes([f64; BLOCK]);
+/// A thread's working memory for so many lanes of so many parts.
+struct Sums {
+    parts: usize,
+    /// Each row's midpoint and half-width, then the sums of each part's run, then those of its group.
+    lines: Vec<Line>,
+    means: Vec<Pair>,
+}
 
+impl Sums {
+    fn new(lanes: usize, parts: usize) -> Self {
+        let width = lanes.div_ceil(WIDTH);
+        Self {
+            parts,
+            lines: vec![Line::zeroed(); (2 + 2 * parts) * width],
+            means: vec![Pair::default(); parts * width * WIDTH],
+        }
+    }
+}
+
+/// The evaluator's variables are x, or else the `shared` steps.
 #[simd]
-fn rows_in_lanes<S: Simd>(_: S, evaluator: &mut Evaluator, nodes: &[(f64, f64)], out: &mut [f64]) {
-    let lanes = out.len().min(BLOCK);
-    let (Lanes(mids), Lanes(halves)) = &mut (Lanes([0.0; BLOCK]), Lanes([0.0; BLOCK]));
+fn rows_in_lanes<S: Simd>(
+    _: S,
+    evaluator: &mut Evaluator,
+    (nodes, shared): (&[(f64, f64)], Option<&[f64]>),
+    Sums { parts, lines, means }: &mut Sums,
+    out: &mut [f64],
+) {
+    let (parts, lanes, width) = (*parts, out.len() / *parts, means.len() / *parts);
+    let (ranges, sums) = cast_slice_mut::<_, f64>(lines).split_at_mut(2 * width);
+    let ((mids, halves), (run_sums, group_sums)) = (ranges.split_at_mut(width), sums.split_at_mut(parts * width));
     let (lower, upper) = (&evaluator.output(LOWER)[..lanes], &evaluator.output(UPPER)[..lanes]);
-    for lane in 0..lanes {
-        (mids[lane], halves[lane]) = mid_and_half(lower[lane], upper[lane]);
+    for ((mid, half), (&lower, &upper)) in mids.iter_mut().zip(&mut *halves).zip(lower.iter().zip(upper)) {
+        (*mid, *half) = mid_and_half(lower, upper);
     }
     let same_range = (0..lanes).fold(true, |same, lane| {
         same & (lower[lane].to_bits() == lower[0].to_bits()) & (upper[lane].to_bits() == upper[0].to_bits())
     });
-    let mut means = [Pair::default(); BLOCK];
+    let mut shared = shared.map(|values| values.chunks((values.len() / nodes.len()).max(1)));
+    means.fill(Pair::default());
     for (index, group) in nodes.chunks(GROUP).enumerate() {
         if index > 0 && !watch::goes_on() {
             return;
         }
-        let Lanes(group_sums) = &mut Lanes([0.0; BLOCK]);
+        group_sums.fill(0.0);
         for run in group.chunks(RUN) {
-            let Lanes(run_sums) = &mut Lanes([0.0; BLOCK]);
+            run_sums.fill(0.0);
             for &(node, weight) in run {
-                evaluator.load_points(lanes, |points| {
-                    if same_range {
-                        return points.fill(halves[0].mul_add(node, mids[0]));
+                match &mut shared {
+                    Some(values) => evaluator.load_shared(lanes, values.next().unwrap_or_default()),
+                    None => evaluator.load_points(lanes, |points| {
+                        if same_range {
+                            return points.fill(halves[0].mul_add(node, mids[0]));
+                        }
+                        for ((point, half), mid) in points.iter_mut().zip(&*halves).zip(&*mids) {
+                            *point = half.mul_add(node, *mid);
+                        }
+                    }),
+                }
+                for (part, sums) in run_sums.chunks_exact_mut(width).enumerate() {
+                    for (sum, value) in sums.iter_mut().zip(evaluator.output(output_of(part))) {
+                        *sum = value.mul_add(mean_weight(weight), *sum);
                     }
-                    for ((point, half), mid) in points.iter_mut().zip(&*halves).zip(&*mids) {
-                        *point = half.mul_add(node, *mid);
-                    }
-                });
-                for (sum, value) in run_sums[..lanes].iter_mut().zip(evaluator.output(INTEGRAND)) {
-                    *sum = value.mul_add(mean_weight(weight), *sum);
                 }
             }
-            group_sums[..lanes].iter_mut().zip(run_sums).for_each(|(sum, run)| *sum += *run);
+            group_sums.iter_mut().zip(&*run_sums).for_each(|(sum, run)| *sum += *run);
         }
-        means[..lanes].iter_mut().zip(group_sums).for_each(|(mean, group)| *mean = mean.with_term(*group));
+        means.iter_mut().zip(&*group_sums).for_each(|(mean, group)| *mean = mean.with_term(*group));
     }
-    for ((out, mean), half) in out.iter_mut().zip(means).zip(halves) {
-        *out = integral(mean, *half);
+    if parts == 1 {
+        return out.iter_mut().zip(&*means).zip(&*halves).for_each(|((out, mean), half)| *out = integral(*mean, *half));
+    }
+    for (lane, row) in out.chunks_exact_mut(parts).enumerate() {
+        row.iter_mut().enumerate().for_each(|(part, out)| *out = integral(means[part * width + lane], halves[lane]));
     }
 }
 
 /// Shares out the groups of each row, then adds them in order.
 fn few_rows(cpu: &Cpu, program: &Program, nodes: &[(f64, f64)], columns: &[Column], out: &mut [f64]) {
     const SUMS_AT_ONCE: usize = 1 << 20;
-    let groups = nodes.len().div_ceil(GROUP);
-    let rows_at_once = SUMS_AT_ONCE.div_ceil(groups);
+    let (groups, parts) = (nodes.len().div_ceil(GROUP), program.outputs() - UPPER);
+    let rows_at_once = SUMS_AT_ONCE.div_ceil(groups * parts);
     for (out, first_row) in
-        out.chunks_mut(rows_at_once).zip((0..).step_by(rows_at_once)).take_while(|_| watch::goes_on())
+        out.chunks_mut(rows_at_once * parts).zip((0..).step_by(rows_at_once)).take_while(|_| watch::goes_on())
     {
-        // Each group's sum, with the half-width of its row.
+        // Each part's sum over each group, with the half-width of its row.
         let mut sums = vec![(0.0, 0.0); out.len() * groups];
         cpu.for_each_piece(
             &mut sums,
-            (1, GROUP.min(nodes.len()) as f64 * program.point_cost),
+            (parts, GROUP.min(nodes.len()) as f64 * program.point_cost),
             || (Evaluator::new(program, cpu.level, columns), None),
-            |(evaluator, loaded), index, sum| {
-                let (row, start) = (first_row + index / groups, index % groups * GROUP);
+            |(evaluator, loaded), index, sums| {
+                let (row, start) = (first_row + index / parts / groups, index / parts % groups * GROUP);
                 if loaded.replace(row) != Some(row) {
                     evaluator.load_one_row(row);
                 }
                 let group = &nodes[start..nodes.len().min(start + GROUP)];
-                sum[0] = (dispatch!(cpu.level, simd => nodes_in_lanes(simd, evaluator, group)), range(evaluator, 0).1);
+                dispatch!(cpu.level, simd => nodes_in_lanes(simd, evaluator, group, sums));
             },
         );
-        for (out, sums) in out.iter_mut().zip(sums.chunks(groups)) {
-            *out = integral(sums.iter().fold(Pair::default(), |mean, &(sum, _)| mean.with_term(sum)), sums[0].1);
+        for (at, out) in out.iter_mut().enumerate() {
+            let sums = &sums[at / parts * groups * parts + at % parts..];
+            let mean =
+                sums.iter().step_by(parts).take(groups).fold(Pair::default(), |mean, &(sum, _)| mean.with_term(sum));
+            *out = integral(mean, sums[0].1);
         }
     }
 }
 
 #[simd]
-fn nodes_in_lanes<S: Simd>(_: S, evaluator: &mut Evaluator, group: &[(f64, f64)]) -> f64 {
+fn nodes_in_lanes<S: Simd>(_: S, evaluator: &mut Evaluator, group: &[(f64, f64)], sums: &mut [(f64, f64)]) {
     let (mid, half) = range(evaluator, 0);
-    let mut group_sum = 0.0;
+    sums.fill((0.0, half));
     for block in group.chunks(BLOCK) {
         evaluator.load_points(block.len(), |points| {
             points.iter_mut().zip(block).for_each(|(point, &(node, _))| *point = half.mul_add(node, mid));
         });
-        for (run, values) in block.chunks(RUN).zip(evaluator.output(INTEGRAND).chunks(RUN)) {
-            let terms = run.iter().zip(values);
-            group_sum += terms.fold(0.0, |sum, (&(_, weight), value)| value.mul_add(mean_weight(weight), sum));
+        for (part, (group_sum, _)) in sums.iter_mut().enumerate() {
+            for (run, values) in block.chunks(RUN).zip(evaluator.output(output_of(part)).chunks(RUN)) {
+                let terms = run.iter().zip(values);
+                *group_sum += terms.fold(0.0, |sum, (&(_, weight), value)| value.mul_add(mean_weight(weight), sum));
+            }
         }
     }
-    group_sum
 }

@@ -1,7 +1,9 @@
 //! The CPU back end: a block interpreter on SIMD lanes, with blocks shared among rayon's threads.
 
 pub mod adaptive;
+pub mod columns;
 mod eval;
+mod exact;
 pub mod integrate;
 pub mod legendre;
 mod loops;
@@ -12,6 +14,7 @@ pub mod sampled;
 pub mod scan;
 mod scheduler;
 pub mod select;
+mod shared;
 mod simd;
 pub mod strided;
 mod strip;
@@ -27,6 +30,7 @@ use std::sync::{
 pub use eval::Program;
 use fearless_simd::Level;
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
+pub use rows::gather;
 pub use terms::Source;
 
 use crate::{

@@ -3,7 +3,7 @@
 use bytemuck::must_cast;
 use fearless_simd::{f32x16, prelude::*};
 
-use super::simd::{Block, Vector, WIDTH, exp, hyperbolic, load, log, pow, special, store, trig};
+use super::simd::{Block, Vector, WIDTH, exp, gamma, hyperbolic, inverse, load, log, pow, special, store, trig};
 use crate::{
     formula::{Op, single, special::series::NUMBERED},
     math::{
@@ -88,7 +88,17 @@ pub fn apply<S: Simd>(simd: S, op: Op, [a, b, c]: [Block; 3], columns: &[Column]
         Op::Sinh => each_vector!(|x, _y| hyperbolic::sinh(x)),
         Op::Cosh => each_vector!(|x, _y| hyperbolic::cosh(x)),
         Op::Tanh => each_vector!(|x, _y| hyperbolic::tanh(x)),
-        Op::Atan => each_vector!(|x, _y| trig::atan(x)),
+        Op::Tan => each_vector!(|x, _y| trig::tan(x)),
+        Op::Atan => each_vector!(|x, _y| inverse::atan(x)),
+        Op::Atan2 => each_vector!(|y, x| inverse::atan2(y, x)),
+        Op::Asin | Op::Acos => each_vector!(|x, _y| inverse::asin_or_acos(op, x)),
+        Op::Asinh => each_vector!(|x, _y| inverse::asinh(x)),
+        Op::Acosh => each_vector!(|x, _y| inverse::acosh(x)),
+        Op::Atanh => each_vector!(|x, _y| inverse::atanh(x)),
+        Op::Hypot => each_vector!(|x, y| inverse::hypot(x, y)),
+        Op::Cbrt => each_vector!(|x, _y| inverse::cbrt(x)),
+        Op::Gamma => each_vector!(|x, _y| gamma::gamma(x)),
+        Op::Lgamma => each_vector!(|x, _y| gamma::lgamma(x)),
         Op::Erf | Op::Erfc => each_vector!(|x, _y| special::error_function(op, x)),
         Op::Series => {
             let series = NUMBERED[b[0].get()[0] as usize].1;

@@ -58,6 +58,19 @@ pub fn run(cpu: &Cpu, steps: &[(&Factor, &Panels)], (items, item): (Array, usize
                 let rows = sizes[index] / factor.len;
                 let from =
                     if index == 0 { items.slice(first * item..(first + count) * item) } else { (&*turned).into() };
+                // Where the last step makes an item grow, its weights and its terms change roles, and nothing is turned.
+                if index + 1 == steps.len()
+                    && index > 0
+                    && !factor.folded
+                    && factor.len < factor.outputs
+                    && rows >= WIDTH
+                {
+                    for (item, out) in turned.chunks(sizes[index]).zip(out.chunks_mut(result)) {
+                        let terms = Factor { len: factor.len, outputs: rows, folded: false, weights: item.into() };
+                        multiply(within_item, (&terms, &Panels::new(&terms)), (&factor.weights).into(), out);
+                    }
+                    return;
+                }
                 product.resize(count * rows * factor.outputs, 0.0);
                 multiply(within_item, (factor, panels), from, product);
                 transpose(within_item, product, (rows, factor.outputs), turned);
@@ -147,6 +160,10 @@ fn multiply_panels<S: Simd, const N: usize>(
         }
         for (sums, out) in sums.into_iter().zip(out.chunks_mut(factor.outputs)) {
             let sums = sums.map(|vector| *vector);
+            if let Some(whole) = out.get_mut(first..first + N * WIDTH).filter(|_| classes == 1) {
+                whole.copy_from_slice(sums.as_flattened());
+                continue;
+            }
             out[first..].iter_mut().step_by(classes).zip(sums.as_flattened()).for_each(|(out, &sum)| *out = sum);
         }
     }

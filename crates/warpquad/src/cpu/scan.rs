@@ -8,7 +8,9 @@ use super::{
     tile::Tree,
 };
 use crate::math::{
+    array::ElementType,
     scan::{Ended, Mode, Task, Total},
+    strided::Strided,
     watch,
     wide::Wide,
 };
@@ -123,4 +125,27 @@ impl<'a, T: Total> Job<'a, T> {
         out[0] = total.rounded().canonical();
         self.note(total.fits());
     }
+}
+
+/// The sum of strided terms from a pass in the order of memory, if its bits are surely those of the usual order.
+pub fn sum_in_order_of_memory<T: Total>(cpu: &Cpu, terms: Strided) -> Option<(T, bool)> {
+    let (origin, axes) = terms.in_order_of_memory();
+    if terms.last().stride.abs() == axes.last()?.stride {
+        return None;
+    }
+    let source = Source::Strided(Strided { origin, axes: &axes, ..terms });
+    let mut tiles = vec![(T::Wide::default(), 0.0); terms.count.div_ceil(T::TILE)];
+    let worker = || (Reader::<T>::new(cpu, source), Tree::<T>::new(cpu.level));
+    cpu.for_each_piece(&mut tiles, (1, T::TILE as f64 * source.cost()), worker, |(reader, tree), at, tile| {
+        let terms = reader.read(at * T::TILE, T::TILE.min(terms.count - at * T::TILE));
+        tile[0] = (tree.total(terms), if T::TYPE.is_float() { tree.largest(terms) } else { 0.0 });
+    });
+    let total = tiles.iter().fold(T::Wide::default(), |total, tile| total.followed_by(tile.0));
+    // Either order is within this of the exact sum; docs/sums.md has the bound.
+    let (depth, size) =
+        (64.0 + tiles.len() as f64 * 2.0, tiles.iter().map(|tile| tile.1).sum::<f64>() * T::TILE as f64);
+    let share = depth * f64::EPSILON;
+    let error = 2.0 * size * if T::TYPE == ElementType::F32 { share } else { share * share };
+    let [low, high] = [-error, error].map(|own| total.with_term(T::of(own)).rounded());
+    (low == high && error < f64::MAX * f64::EPSILON.powi(2)).then(|| (total.rounded(), total.fits()))
 }

@@ -7,13 +7,15 @@ use fearless_simd_macros::simd;
 use super::{
     Cpu, Program,
     eval::{BLOCK, Evaluator},
+    rows::gather,
     simd::{Vector, WIDTH, prefetch},
 };
 use crate::error::Result;
 use crate::math::{
     array::Element,
-    rows::Column,
+    rows::{Column, Values},
     select::{CONDITION, Kept, VALUE},
+    strided::Strided,
     watch,
 };
 
@@ -37,7 +39,7 @@ pub fn run<T: Element>(
         cpu.for_each_piece(
             &mut found,
             (1, cost),
-            || Evaluator::new(program, cpu.level, columns),
+            || Evaluator::with_lanes(program, cpu.level, columns, rows.min(BLOCK)),
             |evaluator, piece, found| {
                 let start = (first + piece) * PIECE;
                 let (count, values) = &mut found[0];
@@ -77,10 +79,13 @@ fn filter_block<T: Element>(
     if kept == Kept::Nothing {
         return conditions.iter().filter(|&&condition| condition != 0.0).count();
     }
-    if values.len() < filled + BLOCK {
-        values.resize(filled + BLOCK, T::zeroed());
+    if !dispatch!(level, simd => keeps_any(simd, conditions)) {
+        return 0;
     }
-    let out = &mut values[filled..filled + BLOCK];
+    if values.len() < filled + lanes {
+        values.resize(filled + lanes, T::zeroed());
+    }
+    let out = &mut values[filled..filled + lanes];
     let mut gathered;
     let candidates: &[T] = match kept {
         Kept::Formula => cast_slice(&evaluator.output(VALUE)[..lanes]),
@@ -91,7 +96,12 @@ fn filter_block<T: Element>(
                 &array.on_host()[column.first + start..][..lanes]
             } else {
                 gathered = [T::zeroed(); BLOCK];
-                (0..lanes).for_each(|lane| gathered[lane] = array.on_host()[column.place(start + lane)]);
+                match column.values {
+                    Values::Strided(strided) if column.repeat == 1 => {
+                        dispatch!(level, simd => gather_kept(simd, &strided, column.index(start), &mut gathered[..lanes]));
+                    }
+                    _ => (0..lanes).for_each(|lane| gathered[lane] = array.on_host()[column.place(start + lane)]),
+                }
                 &gathered[..lanes]
             }
         }
@@ -102,6 +112,16 @@ fn filter_block<T: Element>(
         }
     };
     dispatch!(level, simd => compress(simd, conditions, candidates, out))
+}
+
+#[simd]
+fn keeps_any<S: Simd>(_: S, conditions: &[f64]) -> bool {
+    conditions.iter().fold(0, |any, condition| any | condition.to_bits()) << 1 != 0
+}
+
+#[simd]
+fn gather_kept<S: Simd, T: Element>(_: S, strided: &Strided, index: usize, out: &mut [T]) {
+    gather(strided, index, out, |value: T| value);
 }
 
 /// Each vector is packed and stored whole, and the place moves on by what it kept, so no branch is mispredicted.

@@ -63,23 +63,28 @@ pub fn through_contiguous<T: Total>(
     Ok(())
 }
 
+/// The first so many terms, side by side.
+pub fn in_order<T: Total>(source: Source, count: usize) -> Vec<T> {
+    Reader::new(&Cpu::default(), source).read(0, count).to_vec()
+}
+
 /// Transposes each matrix of `height` rows and `width` columns in `from`.
 pub(super) fn transpose<T: Total>(cpu: &Cpu, from: &[T], (height, width): (usize, usize), to: &mut Vec<T>) {
+    /// So many rows stay in the first-level cache while a piece's columns are read from them.
+    const BAND: usize = 64;
     to.resize(from.len(), T::default());
+    let piece = (T::TILE / height).max(16) * height;
     cpu.for_each_piece(
         to,
-        (T::TILE, T::TILE as f64),
+        (piece, piece as f64),
         || (),
         |(), start, to| {
-            let (mut matrix, mut column, mut row) = (start / (height * width), start / height % width, start % height);
-            for value in to {
-                *value = from[(matrix * height + row) * width + column];
-                row += 1;
-                if row == height {
-                    (row, column) = (0, column + 1);
-                    if column == width {
-                        (column, matrix) = (0, matrix + 1);
-                    }
+            for band in (0..height).step_by(BAND) {
+                let (mut matrix, mut column) = (start / (height * width), start / height % width);
+                for line in to.chunks_exact_mut(height) {
+                    let from = &from[(matrix * height + band) * width + column..];
+                    line[band..].iter_mut().take(BAND).enumerate().for_each(|(row, value)| *value = from[row * width]);
+                    (matrix, column) = if column + 1 == width { (matrix + 1, 0) } else { (matrix, column + 1) };
                 }
             }
         },

@@ -1,8 +1,11 @@
-//! The totals and the prefixes of strips, which are the leaves of a tile's tree.
+//! The totals and the prefixes of strips, which are the leaves of a tile's tree of floats.
+
+use std::marker::PhantomData;
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 use fearless_simd::{f32x4, f32x8, f64x4, prelude::*};
 
+use super::simd::{Vector, WIDTH};
 use crate::math::{
     array::ElementType,
     scan::{Mode, STRIP_BYTES, Total},
@@ -13,6 +16,121 @@ use crate::math::{
 pub const WAYS: usize = 4;
 /// Room for a strip's sums before each term and after the last, in whole vectors.
 pub const STRIP_SUMS: usize = STRIP_BYTES / size_of::<f32>() + 8;
+
+/// The sums of eight lines or strips of floats, as [`Wide`] has them. For f32 nothing is `lost`.
+#[derive(Clone, Copy)]
+pub struct Lanes<S: Simd, T> {
+    sum: Vector<S>,
+    lost: Vector<S>,
+    term: PhantomData<T>,
+}
+
+impl<S: Simd, T: Total> Lanes<S, T> {
+    const IS_PAIR: bool = matches!(T::TYPE, ElementType::F64);
+
+    #[inline(always)]
+    fn new(sum: Vector<S>, lost: Vector<S>) -> Self {
+        Self { sum, lost, term: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        Self::new(Vector::splat(simd, 0.0), Vector::splat(simd, 0.0))
+    }
+
+    #[inline(always)]
+    fn with(self, terms: Vector<S>, lost: impl FnOnce(Vector<S>) -> Vector<S>) -> Self {
+        let (sum, error) = two_sum(self.sum, terms);
+        Self::new(sum, if Self::IS_PAIR { lost(error) } else { self.lost })
+    }
+
+    /// With the first eight of the `terms`.
+    #[inline(always)]
+    pub fn with_terms(self, terms: &[T]) -> Self {
+        let (simd, terms) = (self.sum.simd, &terms[..WIDTH]);
+        let terms = match Self::IS_PAIR {
+            true => Vector::from_slice(simd, cast_slice(terms)),
+            false => {
+                let short = f32x8::from_slice(simd, cast_slice(terms));
+                short.combine(short).widen().0
+            }
+        };
+        self.with(
+            terms,
+            #[inline(always)]
+            |error| self.lost + error,
+        )
+    }
+
+    #[inline(always)]
+    pub fn plus(self, other: Self) -> Self {
+        self.with(
+            other.sum,
+            #[inline(always)]
+            |error| (self.lost + other.lost) + error,
+        )
+    }
+
+    #[inline(always)]
+    pub fn followed_by(self, total: Self) -> Self {
+        self.with(
+            total.sum,
+            #[inline(always)]
+            |error| self.lost + (total.lost + error),
+        )
+    }
+
+    #[inline(always)]
+    pub fn of_chains([a, b, c, d]: [Self; 4]) -> Self {
+        a.plus(c).plus(b.plus(d))
+    }
+
+    #[inline(always)]
+    pub fn rounded(self) -> Vector<S> {
+        let corrected = self.sum + self.lost;
+        corrected.simd_eq(corrected).select(corrected, self.sum)
+    }
+}
+
+/// The totals of eight strips of f64. A vector holds the four chains of two strips, until they are sorted by chain.
+#[inline(always)]
+pub fn totals_of_eight<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T::Wide]) {
+    const QUADS: usize = f64::STRIP / 4;
+    let quads: &[[f64; 4]] = cast_slice(&terms[..WIDTH * f64::STRIP]);
+    let mut pairs = [Lanes::<S, T>::zero(simd); 4];
+    for quad in 0..QUADS {
+        for (pair, sums) in pairs.iter_mut().enumerate() {
+            let [first, second] = [&quads[2 * pair * QUADS + quad], &quads[(2 * pair + 1) * QUADS + quad]];
+            let (terms, lost) =
+                (f64x4::load_array_ref(simd, first).combine(f64x4::load_array_ref(simd, second)), sums.lost);
+            *sums = if quad == 0 {
+                Lanes::new(terms, lost)
+            } else {
+                sums.with(
+                    terms,
+                    #[inline(always)]
+                    |error| lost + error,
+                )
+            };
+        }
+    }
+    for _ in 0..2 {
+        let [a, b, c, d] = pairs;
+        let (sums, losts) = (
+            [a.sum.deinterleave(b.sum), c.sum.deinterleave(d.sum)],
+            [a.lost.deinterleave(b.lost), c.lost.deinterleave(d.lost)],
+        );
+        pairs = [
+            Lanes::new(sums[0].0, losts[0].0),
+            Lanes::new(sums[1].0, losts[1].0),
+            Lanes::new(sums[0].1, losts[0].1),
+            Lanes::new(sums[1].1, losts[1].1),
+        ];
+    }
+    let total = Lanes::of_chains(pairs);
+    let (first, second) = total.sum.interleave(total.lost);
+    cast_slice_mut(&mut totals[..WIDTH]).copy_from_slice(&[*first, *second]);
+}
 
 /// Floats take explicit vectors, because the compiler would rather gather across strips.
 #[inline(always)]
@@ -26,14 +144,13 @@ pub fn strip_total<S: Simd, T: Total>(simd: S, strip: &[T]) -> T::Wide {
             }
             cast(*sum)
         }
-        ElementType::F64 => {
+        _ => {
             for terms in cast_slice::<T, [f64; 4]>(strip) {
                 let (next, error) = two_sum(sum, f64x4::load_array_ref(simd, terms));
                 (sum, lost) = (next, lost + error);
             }
             cast([sum[0], lost[0], sum[1], lost[1], sum[2], lost[2], sum[3], lost[3]])
         }
-        _ => return strip.iter().fold(T::Wide::default(), |sum, &term| sum.with_term(term)),
     };
     sums[0].plus(sums[2]).plus(sums[1].plus(sums[3]))
 }

@@ -1,17 +1,22 @@
 //! Reads the terms of a sum: in place where they are stored as they are added, and otherwise through a buffer.
 
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
+
 use super::{
     Cpu, Program,
     eval::{BLOCK, Evaluator},
+    rows::gather,
 };
 use crate::{
-    math::{array::Array, rows::Column, scan::Total},
+    math::{array::Array, rows::Column, scan::Total, strided::Strided},
     with_element_type,
 };
 
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
     Stored(Array<'a>),
+    Strided(Strided<'a>),
     Formula(&'a Program, &'a [Column<'a>]),
 }
 
@@ -20,9 +25,23 @@ impl Source<'_> {
     pub fn cost(self) -> f64 {
         if let Self::Formula(program, _) = self { program.row_cost } else { 0.5 }
     }
+
+    /// Whether each `width` terms in turn lie side by side as `T`s.
+    pub fn has_rows_of<T: Total>(self, width: usize) -> bool {
+        match self {
+            Self::Stored(array) => array.element == T::TYPE,
+            Self::Strided(strided) => {
+                strided.array.element == T::TYPE
+                    && strided.last().stride == 1
+                    && strided.last().len.is_multiple_of(width)
+            }
+            Self::Formula(..) => false,
+        }
+    }
 }
 
 pub struct Reader<'a, T> {
+    level: Level,
     source: Source<'a>,
     evaluator: Option<Evaluator<'a>>,
     buffer: Vec<T>,
@@ -35,25 +54,49 @@ impl<'a, T: Total> Reader<'a, T> {
         } else {
             None
         };
-        Self { source, evaluator, buffer: Vec::new() }
+        Self { level: cpu.level, source, evaluator, buffer: Vec::new() }
+    }
+
+    #[inline]
+    pub fn in_place(&self, start: usize, len: usize) -> Option<&'a [T]> {
+        match self.source {
+            Source::Stored(array) if array.element == T::TYPE => Some(&array.on_host()[start..start + len]),
+            Source::Strided(strided) if strided.array.element == T::TYPE && strided.last().stride == 1 => {
+                let line = strided.last().len;
+                (start % line + len <= line).then(|| &strided.array.on_host()[strided.place(start)..][..len])
+            }
+            _ => None,
+        }
     }
 
     pub fn read(&mut self, start: usize, len: usize) -> &[T] {
-        self.buffer.clear();
+        if let Some(terms) = self.in_place(start, len) {
+            return terms;
+        }
+        self.buffer.resize(len.max(self.buffer.len()), T::default());
+        let buffer = &mut self.buffer[..len];
         match (self.source, &mut self.evaluator) {
-            (Source::Stored(array), _) if array.element == T::TYPE => return &array.on_host()[start..start + len],
-            (Source::Stored(array), _) => with_element_type!(array.element, E => {
-                self.buffer.extend(array.on_host::<E>()[start..start + len].iter().map(|&term| T::of(term)));
-            }),
             (Source::Formula(..), Some(evaluator)) => {
-                for done in (0..len).step_by(BLOCK) {
-                    let lanes = BLOCK.min(len - done);
-                    evaluator.load_rows(start + done, lanes);
-                    self.buffer.extend(evaluator.output(0)[..lanes].iter().map(|&term| T::of(term)));
+                for (block, start) in buffer.chunks_mut(BLOCK).zip((start..).step_by(BLOCK)) {
+                    evaluator.load_rows(start, block.len());
+                    block.iter_mut().zip(evaluator.output(0)).for_each(|(term, &value)| *term = T::of(value));
                 }
             }
-            (Source::Formula(..), None) => unreachable!("`new` gives a formula its evaluator"),
+            (source, _) => dispatch!(self.level, simd => convert(simd, source, start, buffer)),
         }
-        &self.buffer
+        buffer
+    }
+}
+
+#[simd]
+fn convert<S: Simd, T: Total>(_: S, source: Source, start: usize, out: &mut [T]) {
+    match source {
+        Source::Stored(array) => with_element_type!(array.element, E => {
+            out.iter_mut().zip(&array.on_host::<E>()[start..]).for_each(|(out, &term)| *out = T::of(term));
+        }),
+        Source::Strided(strided) => {
+            with_element_type!(strided.array.element, E => gather(&strided, start, out, T::of::<E>))
+        }
+        Source::Formula(..) => unreachable!("a formula has its evaluator"),
     }
 }

@@ -1,15 +1,17 @@
 //! The total and the prefixes of one tile, in the order that `math/scan.rs` defines.
 
+use bytemuck::cast_slice;
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::{
-    simd::prefetch,
-    strip::{STRIP_SUMS, WAYS, at_most, prefixes, reach_ends_in_lanes, strip_prefixes, strip_total},
+    exact,
+    simd::{WIDTH, prefetch},
+    strip::{STRIP_SUMS, WAYS, at_most, prefixes, reach_ends_in_lanes, strip_prefixes, strip_total, totals_of_eight},
 };
 use crate::math::{
     array::ElementType,
-    scan::{Mode, STRIP_BYTES, STRIPS, Total},
+    scan::{Mode, STRIP_BYTES, Total},
     wide::Wide,
 };
 
@@ -27,18 +29,29 @@ pub struct Tree<T: Total> {
 
 impl<T: Total> Tree<T> {
     pub fn new(level: Level) -> Self {
-        Self { level, leaves: 1, totals: Vec::with_capacity(2 * STRIPS), bounds: Vec::new() }
+        Self { level, leaves: 1, totals: Vec::new(), bounds: Vec::new() }
     }
 
     pub fn total(&mut self, terms: &[T]) -> T::Wide {
+        if !T::TYPE.is_float() {
+            return dispatch!(self.level, simd => exact_total(simd, terms));
+        }
         self.leaves = terms.len().div_ceil(T::STRIP).next_power_of_two();
         self.totals.resize(2 * self.leaves, T::Wide::default());
         dispatch!(self.level, simd => climb(simd, terms, &mut self.totals));
         self.totals[1]
     }
 
+    /// A bound on the size of floats. It is not finite if one of them is not.
+    pub fn largest(&self, terms: &[T]) -> f64 {
+        dispatch!(self.level, simd => largest(simd, terms))
+    }
+
     /// The prefixes of the terms last given to [`Self::total`]. False if an integer among them does not fit.
     pub fn scan(&mut self, terms: &[T], base: T::Wide, mode: Mode, out: &mut [T]) -> bool {
+        if !T::TYPE.is_float() {
+            return dispatch!(self.level, simd => exact_scan(simd, terms, base, mode, out));
+        }
         self.bounds.resize(2 * self.leaves, Default::default());
         self.bounds[1] = (base, base.followed_by(self.totals[1]).rounded());
         dispatch!(self.level, simd => descend(simd, self, terms, mode, out))
@@ -63,6 +76,26 @@ impl<T: Total> Tree<T> {
 }
 
 #[simd]
+fn largest<S: Simd, T: Total>(_: S, terms: &[T]) -> f64 {
+    match T::TYPE {
+        ElementType::F32 => {
+            f32::from_bits(cast_slice::<_, u32>(terms).iter().fold(0, |most, bits| most.max(bits << 1)) >> 1).into()
+        }
+        _ => f64::from_bits(cast_slice::<_, u64>(terms).iter().fold(0, |most, bits| most.max(bits << 1)) >> 1),
+    }
+}
+
+#[simd]
+fn exact_total<S: Simd, T: Total>(_: S, terms: &[T]) -> T::Wide {
+    exact::total(terms)
+}
+
+#[simd]
+fn exact_scan<S: Simd, T: Total>(_: S, terms: &[T], base: T::Wide, mode: Mode, out: &mut [T]) -> bool {
+    exact::scan(terms, base, mode, out)
+}
+
+#[simd]
 fn climb<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T::Wide]) {
     let mut width = totals.len() / 2;
     let strips = terms.chunks_exact(T::STRIP);
@@ -73,7 +106,12 @@ fn climb<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T::Wide]) {
         padded[..strips.remainder().len()].copy_from_slice(strips.remainder());
         *ragged = strip_total(simd, padded);
     }
-    for (total, strip) in whole.iter_mut().zip(strips) {
+    let in_eights = if T::TYPE == ElementType::F64 { whole.len() / WIDTH * WIDTH } else { 0 };
+    for (totals, terms) in whole[..in_eights].chunks_exact_mut(WIDTH).zip(terms.chunks_exact(WIDTH * T::STRIP)) {
+        prefetch(terms, PAGE_BYTES / size_of::<T>());
+        totals_of_eight(simd, terms, totals);
+    }
+    for (total, strip) in whole.iter_mut().zip(strips).skip(in_eights) {
         prefetch(&strip[..T::STRIP], PAGE_BYTES / size_of::<T>());
         *total = strip_total(simd, &strip[..T::STRIP]);
     }
@@ -88,7 +126,7 @@ fn climb<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T::Wide]) {
 
 #[simd]
 fn descend<S: Simd, T: Total>(simd: S, tree: &mut Tree<T>, terms: &[T], mode: Mode, out: &mut [T]) -> bool {
-    let capped = T::TYPE.is_float() && !terms.iter().fold(false, |any, &term| any | (term < T::default()));
+    let capped = !terms.iter().fold(false, |any, &term| any | (term < T::default()));
     for node in 1..tree.leaves {
         let (base, end) = tree.bounds[node];
         let middle = base.plus(tree.totals[2 * node]);

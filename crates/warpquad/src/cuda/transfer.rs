@@ -199,9 +199,8 @@ fn stage<'a>(
     *used = start + len * size;
     let to = &mut pinned.bytes_mut()[start..*used];
     if let Values::Strided(strided) = column.values {
-        let places = strided.places(column.index(rows.start));
         with_element_type!(array.element, T => {
-            bytemuck::cast_slice_mut::<u8, T>(to).iter_mut().zip(places).for_each(|(to, place)| *to = array.on_host()[place]);
+            crate::cpu::gather(&strided, column.index(rows.start), bytemuck::cast_slice_mut(to), |value: T| value);
         });
     } else {
         let (wrapped, leading) = bytes.split_at(column.index(rows.start) * size);

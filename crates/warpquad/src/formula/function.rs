@@ -60,8 +60,8 @@ operations! {
     Floor        "floor"  0.1  |a| a.floor();
     Ceil         "ceil"   0.1  |a| a.ceil();
     Sqrt         "sqrt"   0.7  |a| a.sqrt();
-    Cbrt         "cbrt"   25.0 |a| libm::cbrt(a);
-    Hypot        "hypot"  8.0  |a, b| libm::hypot(a, b);
+    Cbrt         "cbrt"   1.5  |a| libm::cbrt(a);
+    Hypot        "hypot"  1.0  |a, b| libm::hypot(a, b);
     Fmod         "fmod"   8.0  |a, b| libm::fmod(a, b);
     Exp          "exp"    0.8  |a| libm::exp(a);
     Expm1        "expm1"  1.5  |a| libm::expm1(a);
@@ -71,21 +71,21 @@ operations! {
     Log10        "log10"  2.5  |a| libm::log10(a);
     Sin          "sin"    1.5  |a| libm::sin(a);
     Cos          "cos"    1.5  |a| libm::cos(a);
-    Tan          "tan"    15.0 |a| libm::tan(a);
-    Asin         "asin"   8.0  |a| libm::asin(a);
-    Acos         "acos"   8.0  |a| libm::acos(a);
+    Tan          "tan"    2.0  |a| libm::tan(a);
+    Asin         "asin"   2.0  |a| libm::asin(a);
+    Acos         "acos"   2.0  |a| libm::acos(a);
     Atan         "atan"   1.5  |a| libm::atan(a);
-    Atan2        "atan2"  15.0 |a, b| libm::atan2(a, b);
+    Atan2        "atan2"  1.5  |a, b| libm::atan2(a, b);
     Sinh         "sinh"   2.0  |a| libm::sinh(a);
     Cosh         "cosh"   2.0  |a| libm::cosh(a);
     Tanh         "tanh"   2.0  |a| libm::tanh(a);
-    Asinh        "asinh"  15.0 |a| libm::asinh(a);
-    Acosh        "acosh"  15.0 |a| if a < 1.0 { f64::NAN } else { libm::acosh(a) };
-    Atanh        "atanh"  15.0 |a| libm::atanh(a);
+    Asinh        "asinh"  2.0  |a| libm::asinh(a);
+    Acosh        "acosh"  2.0  |a| if a < 1.0 { f64::NAN } else { libm::acosh(a) };
+    Atanh        "atanh"  2.0  |a| libm::atanh(a);
     Erf          "erf"    4.0  |a| libm::erf(a);
     Erfc         "erfc"   4.0  |a| libm::erfc(a);
-    Gamma        "gamma"  60.0 |a| libm::tgamma(a);
-    Lgamma       "lgamma" 25.0 |a| libm::lgamma(a);
+    Gamma        "gamma"  4.0  |a| libm::tgamma(a);
+    Lgamma       "lgamma" 4.0  |a| libm::lgamma(a);
     J0           "j0"     6.0  |a| libm::j0(a);
     J1           "j1"     6.0  |a| libm::j1(a);
     K0e          "k0e"    50.0 |a| special::k0e(a);
@@ -95,8 +95,6 @@ operations! {
     Erfcx        "@erfcx"       3.0   |a| special::erfcx(a);
     I0e          "@i0e"         5.0   |a| special::i0e(a);
     I1eFalling   "@i1e_falling" 5.0   |a| special::i1e_falling(a);
-    GammaP       "@gamma_p"     150.0 |x, a| special::gamma::incomplete(x, a)[0];
-    GammaQ       "@gamma_q"     150.0 |x, a| special::gamma::incomplete(x, a)[1];
 
     // The Chebyshev series with this number, which only a routine can name.
     Series       "@series"      1.5   |y, number| special::numbered_series(number as usize, y);
@@ -112,6 +110,8 @@ operations! {
     EinScaled    "@ein_scaled"    80.0  |a| Op::EinScaled.routine().at([a; 3]);
     DawsonScaled "@dawson_scaled" 30.0  |a| Op::DawsonScaled.routine().at([a; 3]);
     Erfcinv      "@erfcinv"       20.0  |a| Op::Erfcinv.routine().at([a; 3]);
+    GammaP       "@gamma_p"       40.0  |x, a| Op::GammaP.routine().at([x, a, a]);
+    GammaQ       "@gamma_q"       40.0  |x, a| Op::GammaQ.routine().at([x, a, a]);
     BetaInc      "@beta_inc"      200.0 |x, a, b| Op::BetaInc.routine().at([x, a, b]);
 
     // A table's value, its derivatives, the index of a point's interval, a knot by its index, and a word of its header.

@@ -73,6 +73,8 @@ routines! {
     EinScaled "exponential_integrals" "ein";
     DawsonScaled "exponential_integrals" "dawson";
     Erfcinv "erfcinv" "inverse";
+    GammaP "incomplete_gamma" "p";
+    GammaQ "incomplete_gamma" "q";
     BetaInc "incomplete_beta" "beta";
 }
 

@@ -50,7 +50,7 @@ pub struct Tape {
     pub stages: Vec<Stage>,
     /// Such a step runs only inside a [`Loop`](super::Loop).
     pub is_per_datum: Vec<bool>,
-    /// The result of each formula, or its first part.
+    /// The result of each formula, or its first part. The first formula's further parts follow them all.
     pub outputs: Vec<Id>,
     pub parameters: Vec<String>,
 }
@@ -64,7 +64,7 @@ impl Tape {
     /// The same, with these as its first parameters.
     pub fn with_parameters(formulas: &[&Formula], variable: Option<&str>, mut parameters: Vec<String>) -> Result<Self> {
         let mut builder = Builder::default();
-        let mut outputs = Vec::new();
+        let (mut outputs, mut further) = (Vec::new(), Vec::new());
         for formula in formulas {
             formula.check_flat()?;
             let mut leaves = Vec::new();
@@ -81,8 +81,10 @@ impl Tape {
                     Term::Apply(op, terms) => builder.apply(*op, &terms.iter().map(|&t| ids[t]).collect::<Vec<_>>()),
                 });
             }
+            further.extend(formula.parts().skip(1).filter(|_| outputs.is_empty()).map(|part| ids[part]));
             outputs.extend(formula.parts().next().map(|part| ids[part]));
         }
+        outputs.extend(further);
         Ok(Self::of_needed(builder.nodes, &outputs, parameters))
     }
 

@@ -196,8 +196,10 @@ fn fixed<'g, const COUNT: usize>(orders: [Real<'g>; COUNT], own: Real<'g>) -> Re
 
 /// The derivative by an order, from a difference.
 fn by_order<'g>(op: Op, arguments: [Value<'g>; 3], at: usize) -> Value<'g> {
-    let step =
-        arguments[at].min(arguments[at].sqrt()).max(1e-3 * f64::from(op.has_routine() && op != Op::BetaInc)) * 1e-5;
+    let step = arguments[at]
+        .min(arguments[at].sqrt())
+        .max(1e-3 * f64::from(matches!(op, Op::Jv | Op::Yv | Op::LogIve | Op::LogKve)))
+        * 1e-5;
     let [before, after] = [(arguments[at] - step).abs(), arguments[at] + step];
     let with = |order| {
         apply(op, &std::array::from_fn::<_, 3, _>(|own| if own == at { order } else { arguments[own] })[..op.arity()])

@@ -16,6 +16,11 @@ pub const INTEGRAND: usize = 0;
 pub const LOWER: usize = 1;
 pub const UPPER: usize = 2;
 
+/// The output that is a fixed rule's part with this number.
+pub fn output_of(part: usize) -> usize {
+    if part == 0 { INTEGRAND } else { UPPER + part }
+}
+
 /// The midpoint and half-width of a range; a node t stands for `fma(half, t, mid)`.
 #[inline(always)]
 pub fn mid_and_half(lower: f64, upper: f64) -> (f64, f64) {

@@ -119,7 +119,12 @@ pub struct Column<'a> {
     pub repeat: usize,
 }
 
-impl Column<'_> {
+impl<'a> Column<'a> {
+    /// Of `values` that are the same in every row.
+    pub fn constant(values: Values<'a>) -> Self {
+        Self { values, first: 0, repeat: 1 }
+    }
+
     pub fn period(&self) -> usize {
         self.values.count().unwrap_or(1)
     }

@@ -53,15 +53,23 @@ impl<'a> Strided<'a> {
         self.axes.iter().rev().fold((self.origin, index), along).0
     }
 
-    /// The places of the values from `index` on, round and round.
+    /// The fastest axis.
     #[inline(always)]
-    pub(crate) fn places(&self, index: usize) -> impl Iterator<Item = usize> {
-        let last = self.axes.last().copied().unwrap_or(Axis { len: 1, stride: 0 });
-        let lines = (index / last.len..).map(move |line| self.place(line * last.len));
-        let skipped = std::iter::once(index % last.len).chain(std::iter::repeat(0));
-        lines.zip(skipped).flat_map(move |(start, skipped)| {
-            (skipped..last.len).map(move |at| start.wrapping_add_signed(at as isize * last.stride))
-        })
+    pub(crate) fn last(&self) -> Axis {
+        self.axes.last().copied().unwrap_or(Axis { len: 1, stride: 0 })
+    }
+
+    /// The origin and the axes that give the same values in the order of memory, with as few axes as can be.
+    pub(crate) fn in_order_of_memory(&self) -> (usize, Vec<Axis>) {
+        let back: isize = self.axes.iter().map(|axis| (axis.len as isize - 1) * axis.stride.min(0)).sum();
+        let mut axes = Vec::from_iter(self.axes.iter().map(|axis| Axis { stride: axis.stride.abs(), ..*axis }));
+        axes.sort_by_key(|axis| -axis.stride);
+        axes.dedup_by(|next, axis| {
+            let goes_on = axis.stride == next.stride * next.len as isize;
+            *axis = if goes_on { Axis { len: axis.len * next.len, ..*next } } else { *axis };
+            goes_on
+        });
+        (self.origin.wrapping_add_signed(back), axes)
     }
 
     /// The same values as a part of the array with each repeated so many times, if that is all that the axes do.

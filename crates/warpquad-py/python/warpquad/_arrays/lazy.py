@@ -23,7 +23,7 @@ def on_worker(options: Options, wants_gpu: bool = True) -> Options:
     device = options.device
     if device is None and wants_gpu and (gpus := _own_gpus()):
         device = f"cuda:{gpus[_turn_of_worker() % len(gpus)]}"
-    return Options(device, options.threads or 1)
+    return Options("cpu" if device is None else device, options.threads or 1)
 
 
 def _turn_of_worker() -> int:

@@ -64,6 +64,8 @@ def as_numpy(label: str, value: Any) -> NDArray[Any]:
         if isinstance(value, np.ma.MaskedArray):
             raise TypeError(f"`{label}` is a masked array; say what the mask means, as with .filled(np.nan)")
         refuse_units(label, value)
+        if type(value) in (list, tuple) and value and (library := library_of(value[0])) and library.is_traced(value[0]):
+            raise TypeError(f"`{label}` is a list of arrays that need gradients or are being compiled; stack them")
         try:
             is_foreign = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
             value = np.from_dlpack(value) if is_foreign else np.asarray(value)

@@ -9,6 +9,7 @@ from .. import _core, _devices
 from .libraries import NATIVE, Library, as_numpy, dtype_name, library_of, native_dtype
 
 T = TypeVar("T")
+_READY = frozenset(map(np.dtype, NATIVE))
 NO_LABELS: Mapping[str, str] = {}
 
 
@@ -37,7 +38,7 @@ class Space:
             places = (f"`{label}` is on {'the CPU' if gpu is None else f'cuda:{gpu}'}" for gpu, label in homes.items())
             raise ValueError(f"the arrays are on different devices: {', and '.join(places)}")
         self._home = home = homes.popitem()[0] if homes else None
-        self._gpu = home if options.device is None else _devices.gpu_named(options.device, home)
+        self._gpu = _devices.gpu_named(options.device, home)
         # The library of the arrays, if they stay on their GPU.
         self.on_gpu = on_gpu = self.library if home is not None and self._gpu == home else None
         self._stream = on_gpu.stream(home or 0) if on_gpu else None
@@ -117,7 +118,32 @@ class Space:
         return self.returned(self.filled(out))
 
 
+class _Plain(Space):
+    """That of NumPy arrays which are ready, with no options. It spares a small call all set-up."""
+
+    __slots__ = ()
+
+    def fill(self, shape: Sequence[int], dtype: str, job: Callable[[_core.Device, object], object]) -> Any:
+        job(_devices.native(_devices.AUTO, None), out := np.empty(shape or 1, dtype))
+        return out if shape else out[0]
+
+
+NO_OPTIONS = Options()
+PLAIN = _Plain({}, NO_OPTIONS)
+
+
+def options_of(device: object, threads: int | None, progress: bool | _devices.Report = False) -> Options:
+    return NO_OPTIONS if device is threads is None and not progress else Options(device, threads, progress)
+
+
+def is_ready(value: Any) -> bool:
+    """Whether it is a NumPy array that the library can read as it is."""
+    return type(value) is np.ndarray and value.dtype in _READY and value.flags.aligned
+
+
 def single(label: str, value: Any, options: Options) -> tuple[Space, Any]:
     """The space of a call with one array, and that array."""
+    if options is NO_OPTIONS and is_ready(value):
+        return PLAIN, value
     space = Space({label: np.asarray(value) if type(value) is float else value}, options)
     return space, space.arrays[label]

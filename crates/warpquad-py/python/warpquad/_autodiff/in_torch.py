@@ -79,6 +79,8 @@ def backward(context: Any, gradient: torch.Tensor, are_needed: Sequence[bool]) -
 
     def by(at: int) -> torch.Tensor:
         slope = _Final.apply(slopes[at], *tensors) if torch.is_grad_enabled() else slopes[at]
+        # A failed row that the caller has left out must not spoil the others, as 0 times NaN would.
+        slope = torch.where(slope.isnan() & (gradient == 0), 0, slope)
         return (gradient * slope).sum(-1).sum_to_size(tensors[at].shape).to(tensors[at])
 
     return [by(at) if at in slopes else None for at in range(len(tensors))]

@@ -119,6 +119,10 @@ def result_of(
             whole = field(name) if name != "estimate" else final(field(name)) if number else estimates
             return whole[..., outputs.place(number)]
 
-        return _result.part_of_fields(own, module, outputs, True, name)
+        if name != "value":
+            return _result.part_of_fields(own, module, outputs, True, name)
+        # A sum, since `where` would give a failed row the gradient 0.
+        estimate, ok = (_result.part_of_fields(own, module, outputs, True, name) for name in ("estimate", "ok"))
+        return estimate + module.where(ok, 0, outputs.nan)
 
     return _result.with_gradient(part, gradient)

@@ -11,12 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from .._arrays.libraries import library_of
+from .errors import TraceError
 from .spellings import NUMPY, SPECIAL
 from .spent import StandIn
 
 # JAX's functions take no stand-ins, so those of these modules are swapped while a function is traced.
 JAX_MODULES = ("jax.numpy", "jax.scipy.special", "jax.nn")
 _NO_SCOPE = contextlib.nullcontext()
+_TO_NUMBERS = ("__float__", "__complex__", "item", "tolist")
 _ALIASES = {name: "arc" + name[1:] for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")} | dict(
     pair.split("=")
     for pair in """abs=absolute neg=negative pow=power mul=multiply sub=subtract div=divide true_divide=divide
@@ -99,6 +102,26 @@ def on_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
         return tuple(map(np.asarray, result)) if isinstance(result, tuple | list) else np.asarray(result)
 
     return wrapped
+
+
+def keeping_gradients() -> contextlib.AbstractContextManager[object]:
+    """A scope that refuses to make a plain number of a tensor which needs a gradient. JAX refuses by itself."""
+    return _gradient_keeper()() if "torch" in sys.modules and sys.modules["torch"].is_grad_enabled() else _NO_SCOPE
+
+
+@functools.cache
+def _gradient_keeper() -> Any:
+    torch = sys.modules["torch"]
+
+    def call(_: object, function: Any, __: object, args: Sequence[Any] = (), options: Any = None) -> Any:
+        if getattr(function, "__name__", "") in _TO_NUMBERS and (own := library_of(args[0])) and own.is_traced(args[0]):
+            raise TraceError(
+                "the function makes a plain number of a tensor that requires gradients, as float(), .item() and "
+                "`math` do, so its gradient would be lost; use torch's functions on it, or else its .detach()"
+            )
+        return function(*args, **options or {})
+
+    return type("GradientKeeper", (torch.overrides.TorchFunctionMode,), {"__torch_function__": call})
 
 
 def at_once(package: str) -> contextlib.AbstractContextManager[object]:

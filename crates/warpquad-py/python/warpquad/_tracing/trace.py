@@ -276,7 +276,8 @@ class Trace:
         if x_type:
             traits["x"] = SLOPE | (0 if x_type is float else OF_NUMPY)
         try:
-            text = self._text(call, traits)
+            with foreign.keeping_gradients():
+                text = self._text(call, traits)
         except TooManyWays:
             if not self._has_overflow:
                 raise

@@ -6,7 +6,9 @@
 
 mod coefficients;
 pub mod exp;
+pub mod gamma;
 pub mod hyperbolic;
+pub mod inverse;
 pub mod log;
 pub mod pow;
 mod powers;

@@ -1,13 +1,13 @@
-//! Sine and cosine of x = k π/2 + r, from series in r, and the arctangent.
+//! Sine, cosine and tangent of x = k π/2 + r, from series in r.
 
-use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, SQRT_2};
+use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
 use fearless_simd::{prelude::*, u64x8};
 
 use super::{
     Block, ROUNDER, Vector,
-    coefficients::{ATAN, COS, HALF_PI_TAILS, SIN},
-    fma, load, polynomial, settle_unusual, store, with_sign_of,
+    coefficients::{COS, HALF_PI_TAILS, SIN},
+    fma, load, ordered_sum, polynomial, settle_unusual, store, with_sign_of,
 };
 use crate::formula::Op;
 
@@ -38,17 +38,18 @@ pub fn sine_and_cosine<S: Simd>(x: Vector<S>) -> [Vector<S>; 2] {
     [turned_sine(quadrant, r, tail), turned_sine(quadrant + 1, r, tail)]
 }
 
-/// atan |x| is k π/4 + atan(r), where r is |x|, (|x| - 1) / (|x| + 1) or -1 / |x|, whichever is nearest to 0.
+/// The quotient of the two series, each with the rounding of its last sum.
 #[inline(always)]
-pub fn atan<S: Simd>(x: Vector<S>) -> Vector<S> {
-    let (size, splat) = (x.abs(), |value: f64| Vector::splat(x.simd, value));
-    let (is_low, is_high) = (size.simd_lt(SQRT_2 - 1.0), size.simd_gt(SQRT_2 + 1.0));
-    let choose = |low, middle, high| is_low.select(low, is_high.select(high, middle));
-    let k = choose(splat(0.0), splat(1.0), splat(2.0));
-    let r = choose(size, size - 1.0, splat(-1.0)) / choose(splat(1.0), size + 1.0, size);
-    let square = r * r;
-    let rest = fma(square * r, polynomial(square, &ATAN), k * (0.5 * HALF_PI_TAILS[0]));
-    with_sign_of(x, fma(k, FRAC_PI_4, r + rest))
+pub fn tan<S: Simd>(x: Vector<S>) -> Vector<S> {
+    let ((r, tail), is_even) = (reduce(x.abs()), (rounded_turns(x.abs()).to_bits() & 1).simd_eq(0));
+    let [of_sine, of_cosine] = rests(r, tail);
+    let (sine, cosine) = (ordered_sum(r, of_sine), ordered_sum(Vector::splat(x.simd, 1.0), of_cosine));
+    let above = (is_even.select(sine.0, -cosine.0), is_even.select(sine.1, -cosine.1));
+    let below = (is_even.select(cosine.0, sine.0), is_even.select(cosine.1, sine.1));
+    let inverse = 1.0 / below.0;
+    let rough = above.0 * inverse;
+    let value = fma(fma(-rough, below.1, fma(-rough, below.0, above.0) + above.1), inverse, rough);
+    settle_unusual(Op::Tan, [x, x], x.abs().simd_lt(REDUCIBLE_BELOW), with_sign_of(x, value))
 }
 
 /// k + `ROUNDER`.
@@ -71,9 +72,17 @@ fn reduce<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
 /// sin(r + tail + quadrant π/2), from the last two bits of `quadrant`.
 #[inline(always)]
 fn turned_sine<S: Simd>(quadrant: u64x8<S>, r: Vector<S>, tail: Vector<S>) -> Vector<S> {
-    let square = r * r;
-    let sine = r + fma(square * r, polynomial(square, &SIN), fma(square * -0.5, tail, tail));
-    let cosine = fma(square, fma(square, polynomial(square, &COS), -0.5), -(r * tail)) + 1.0;
-    let size = (quadrant & 1).simd_eq(0).select(sine, cosine);
+    let [of_sine, of_cosine] = rests(r, tail);
+    let size = (quadrant & 1).simd_eq(0).select(r + of_sine, of_cosine + 1.0);
     Vector::from_bits(size.to_bits() ^ ((quadrant & 2) << 62))
+}
+
+/// sin(r + tail) - r, and cos(r + tail) - 1.
+#[inline(always)]
+fn rests<S: Simd>(r: Vector<S>, tail: Vector<S>) -> [Vector<S>; 2] {
+    let square = r * r;
+    [
+        fma(square * r, polynomial(square, &SIN), fma(square * -0.5, tail, tail)),
+        fma(square, fma(square, polynomial(square, &COS), -0.5), -(r * tail)),
+    ]
 }

@@ -32,8 +32,6 @@ FUNCTION double i0e(double a) { return from_zero(I0E, 8, a) * rsqrt(1 + a); }
 FUNCTION double i1e_falling(double a) { return from_zero(I1E, 8, a) * rsqrt(1 + a); }
 FUNCTION double k0e(double a) { return scaled_bessel_k<0>(a); }
 FUNCTION double k1e(double a) { return scaled_bessel_k<1>(a); }
-inline double gamma_p(double x, double a) { return incomplete_gamma::both(x, a).p; }
-inline double gamma_q(double x, double a) { return incomplete_gamma::both(x, a).q; }
 
 FUNCTION double table(double u, double address) { return Table(address).derivative<0>(u); }
 FUNCTION double table_slope(double u, double address) { return Table(address).derivative<1>(u); }

@@ -1,6 +1,5 @@
 //! The special functions that `libm` lacks. `kernels/special.cuh` takes the same steps.
 
-pub mod gamma;
 pub mod series;
 
 use series::*;

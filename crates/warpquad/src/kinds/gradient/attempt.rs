@@ -56,6 +56,13 @@ impl Batch<'_> {
         work(Batch { columns: &gathered.columns(), rows: rows.len(), ..*self })
     }
 
+    /// Whether the integral converges in each row. Without one, all do.
+    pub fn converges(&self, kind: Option<&Kind>) -> Result<Vec<bool>> {
+        let Some(kind) = kind else { return Ok(vec![true; self.rows]) };
+        let results = self.on_host(|batch| batch.within(OF_A_SENTINEL, 0.0).integrate(kind, 1))?;
+        Ok(results.iter().map(|own| own.status().is_success()).collect())
+    }
+
     pub fn within(self, relative: f64, absolute: f64) -> Self {
         Self { tolerance: Tolerance { relative, absolute, ..self.tolerance }, ..self }
     }
@@ -74,7 +81,8 @@ pub struct Attempt {
     integral: Kind,
     /// As an integral over [0, 1], which follows its rounding and does any integrals in it.
     addends: Option<Kind>,
-    sentinel: Option<Kind>,
+    /// It holds for the rows in which this converges.
+    pub sentinel: Option<Kind>,
     /// The number of the column `STRETCH`, if it is used.
     stretch: Option<usize>,
     parts: usize,
@@ -96,13 +104,6 @@ impl Attempt {
             stretch: own.has_orders.then(|| parameters.len() - 1),
             has_inner_features: own.has_inner_features,
         }
-    }
-
-    /// The rows for which it holds.
-    pub fn sound_rows(&self, batch: Batch) -> Result<Vec<usize>> {
-        let Some(sentinel) = &self.sentinel else { return Ok((0..batch.rows).collect()) };
-        let results = batch.on_host(|batch| batch.within(OF_A_SENTINEL, 0.0).integrate(sentinel, 1))?;
-        Ok((0..batch.rows).filter(|&row| results[row].status().is_success()).collect())
     }
 
     /// Each part of each row. A derivative that cancels is judged by the `least_mass` of the part with some number.

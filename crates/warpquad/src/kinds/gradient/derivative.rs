@@ -13,12 +13,22 @@ use crate::{
     cpu::{self, Program},
     error::Result,
     formula::Tape,
-    kinds::sum::Sum,
-    math::adaptive::{Integral, ROUNDING_SHARE, Status},
+    kinds::{Kind, sum::Sum},
+    math::{
+        adaptive::{Integral, ROUNDING_SHARE, Status},
+        integrate::LOWER,
+    },
+    quadrature::Options,
 };
 
-const MANNERS: [Manner; 5] =
-    [Manner::Direct, Manner::Flow { is_lean: true }, Manner::Flow { is_lean: false }, Manner::Wave(0), Manner::Wave(1)];
+const MANNERS: [Manner; 6] = [
+    Manner::Direct,
+    Manner::Rigid,
+    Manner::Flow { is_lean: true },
+    Manner::Flow { is_lean: false },
+    Manner::Wave(0),
+    Manner::Wave(1),
+];
 /// A parameter that is smaller than this is taken to move on this scale, and one that is 0 on the scale 1.
 const LEAST_SCALE: f64 = 1e-3;
 /// The sides are at these multiples of a step, which is the next share of the parameter, or the last number at 0.
@@ -36,7 +46,7 @@ const CHECK_SHARE: f64 = 1e-3;
 pub struct Derivative {
     /// The number of its parameter.
     at: usize,
-    ties: OnceLock<Program>,
+    ties: OnceLock<(Program, Option<Kind>)>,
     attempts: [OnceLock<Option<Attempt>>; MANNERS.len()],
 }
 
@@ -56,9 +66,10 @@ impl Derivative {
     /// Each part of each row, given their `values`.
     pub fn sums(&self, gradient: &Gradient, batch: Batch, values: &[Integral]) -> Result<Vec<Sum>> {
         let (parts, ties) = (gradient.parts, self.ties(gradient, batch));
+        let are_clear = batch.converges(self.checks(gradient).1.as_ref())?;
         let has_value = |row: &usize| values[row * parts..][..parts].iter().any(|own| own.status().is_success());
         let (mut tied, plain): (Vec<_>, Vec<_>) =
-            (0..batch.rows).filter(has_value).partition(|&row| ties[row] != [0.0; 2]);
+            (0..batch.rows).filter(has_value).partition(|&row| ties[row] != [0.0; 2] || !are_clear[row]);
         let mut sums = vec![failed(Status::Invalid); values.len()];
         let own = |rows: &[usize]| picked(values, rows, parts);
         place(
@@ -66,12 +77,15 @@ impl Derivative {
             &plain,
             batch.of_rows(&plain, None, |batch| self.by_any_manner(gradient, batch, &own(&plain)))?,
         );
-        tied.extend(
-            plain.iter().filter(|&row| sums[row * parts..][..parts].iter().any(|sum| sum.failure == Status::Invalid)),
-        );
+        // An integrand that is even in its parameter gives 0 there, whether or not its integral has a kink.
+        let is_open = |at: usize, sum: &Sum| {
+            sum.failure == Status::Invalid
+                || (batch.columns[self.at].at(at / parts) == 0.0 && sum.value.abs() <= sum.error)
+        };
+        tied.extend(plain.iter().filter(|&&row| places(&[row], parts).any(|at| is_open(at, &sums[at]))));
         let from_sides = batch.of_rows(&tied, None, |batch| self.from_sides(gradient, batch, &own(&tied)))?;
         for (at, sum) in places(&tied, parts).zip(from_sides) {
-            sums[at] = if sums[at].failure == Status::Invalid { sum } else { sums[at] };
+            sums[at] = if is_open(at, &sums[at]) { sum } else { sums[at] };
         }
         for (sum, value) in sums.iter_mut().zip(values).filter(|own| !own.1.status().is_success()) {
             *sum = failed(value.status());
@@ -79,16 +93,18 @@ impl Derivative {
         Ok(sums)
     }
 
+    fn checks(&self, Gradient { formulas, parameters, .. }: &Gradient) -> &(Program, Option<Kind>) {
+        self.ties.get_or_init(|| {
+            let (ties, touches) = problem::ties(formulas, &parameters[self.at]);
+            let tape = Tape::with_parameters(&ties.each_ref(), None, parameters.clone()).expect("it has no new name");
+            let over_range = |own| Kind::new(&[&[own], &formulas[LOWER..]].concat(), parameters, Options::default());
+            (Program::new(&tape), touches.map(over_range))
+        })
+    }
+
     /// For each row: whether it is at a tie, and whether it may be.
     fn ties(&self, gradient: &Gradient, batch: Batch) -> Vec<[f64; 2]> {
-        let program = self.ties.get_or_init(|| {
-            let ties = problem::ties(&gradient.formulas, &gradient.parameters[self.at]);
-            Program::new(
-                &Tape::with_parameters(&ties.each_ref(), None, gradient.parameters.clone())
-                    .expect("it has no new name"),
-            )
-        });
-        cpu::integrate::of_rows(program, batch.columns, batch.rows)
+        cpu::integrate::of_rows(&self.checks(gradient).0, batch.columns, batch.rows)
     }
 
     fn by_any_manner(&self, gradient: &Gradient, batch: Batch, values: &[Integral]) -> Result<Vec<Sum>> {
@@ -104,8 +120,8 @@ impl Derivative {
                     .map(|own| Attempt::new(own, formulas, parameters, *options))
             };
             let Some(attempt) = attempt.get_or_init(build) else { continue };
-            let sound = batch.of_rows(&pending, None, |batch| attempt.sound_rows(batch))?;
-            let rows = Vec::from_iter(sound.into_iter().map(|at| pending[at]));
+            let sound = batch.of_rows(&pending, None, |batch| batch.converges(attempt.sentinel.as_ref()))?;
+            let rows = Vec::from_iter(pending.iter().zip(sound).filter(|own| own.1).map(|own| *own.0));
             let found = batch.of_rows(&rows, None, |batch| {
                 let values = picked(values, &rows, parts);
                 let mut found = attempt.sums(batch, |at| self.natural_size(batch, &values[at], at / parts))?;
@@ -217,8 +233,15 @@ fn limit(value: Integral, sides: [(Integral, Sum); SIDES.len()], step: f64, natu
     let evaluations = slopes.iter().fold(0u32, |sum, own| sum.saturating_add(own.evaluations));
     let spread = slopes.iter().map(|own| (own.value - first.value).abs()).fold(0.0, f64::max);
     let errors = slopes.iter().map(|own| own.error).fold(0.0, f64::max);
-    let sum =
-        Sum { error: spread + errors, mass: first.mass.max(natural_size), evaluations, is_proved: false, ..first };
+    // A power of a tiny step is rounded in proportion to its logarithm.
+    let rounding = first.value.abs() * f64::EPSILON * step.ln().abs();
+    let sum = Sum {
+        error: spread + errors + rounding,
+        mass: first.mass.max(natural_size),
+        evaluations,
+        is_proved: false,
+        ..first
+    };
     match () {
         () if !is_continuous => failed(Status::Divergent),
         () if vanishes => {

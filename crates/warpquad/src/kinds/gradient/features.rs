@@ -54,22 +54,28 @@ pub fn steps<'g>(sheet: &Sheet<'g>, parts: &[Value<'g>]) -> Vec<Value<'g>> {
     below(&starts, |step| !roots.iter().any(|root| root[0].contains(&step)))
 }
 
-/// Those of the `steps`, but for any that belong to an integral among them.
-pub fn features<'g>(sheet: &Sheet<'g>, steps: &[Value<'g>]) -> Vec<Feature<'g>> {
-    let inner = Vec::from_iter(steps.iter().filter_map(|&step| Inner::of(step)).map(|own| own.variable));
+/// Those of the `steps`, but for any that depend on the `inner` variables.
+pub fn features<'g>(sheet: &Sheet<'g>, steps: &[Value<'g>], inner: &[Value<'g>]) -> Vec<Feature<'g>> {
     let is_own = |value: Value<'g>| inner.is_empty() || !value.variables().iter().any(|own| inner.contains(own));
     let (mut found, roots) = (vec![], sheet.complex_roots());
     for &step in steps {
-        let cut = match (roots.iter().find(|root| root[0].contains(&step)), step.arguments()) {
-            (Some(&[_, [real, imaginary]]), _) => Some((imaginary, real)),
-            (_, [y, x, _]) => (step.op() == Some(Op::Atan2)).then_some((y, x)),
+        let [a, b, _] = step.arguments();
+        let always = of_step(step).into_iter().map(|(g, sort)| (g, sort, step.number(1.0)));
+        // A branch cut runs along the negative axis, and so do the poles of Γ.
+        let all = match (roots.iter().find(|root| root[0].contains(&step)), step.op()) {
+            (Some(&[_, [real, imaginary]]), _) => vec![(imaginary, Sort::Pole, real.le(0.0))],
+            (_, Some(Op::Atan2)) => vec![(a, Sort::Pole, b.le(0.0))],
+            (_, Some(Op::Gamma)) => vec![(a, Sort::Pole, step.number(1.0)), ((a * PI).sin(), Sort::Pole, a.lt(-0.5))],
+            _ => always.collect(),
         };
-        let condition = cut.map(|own| own.1.le(0.0)).filter(|&own| is_own(own)).unwrap_or(step.number(1.0));
-        for (whole, sort) in cut.map_or_else(|| of_step(step), |own| vec![(own.0, Sort::Pole)]) {
+        for (whole, sort, condition) in all {
+            let condition = if is_own(condition) { condition } else { step.number(1.0) };
+            // A kink along a whole stair of a staircase may be a kink of the integral, and needs a jump's care.
+            let sort = |g| if sort == Sort::Kink && is_staircase(g) { Sort::Jump } else { sort };
             found.extend(pieces(whole, 0).into_iter().filter(|&g| is_own(g)).map(|g| Feature {
                 step,
                 g,
-                sort,
+                sort: sort(g),
                 condition,
             }));
         }
@@ -100,9 +106,15 @@ fn of_step(step: Value) -> Vec<(Value, Sort)> {
         Op::Acosh => vec![(a - 1.0, Sort::Branch)],
         Op::Asin | Op::Acos | Op::Atanh => vec![(a - 1.0, Sort::Branch), (a + 1.0, Sort::Branch)],
         Op::BetaInc => vec![(a, Sort::Branch), (a - 1.0, Sort::Branch)],
-        Op::Log2 | Op::Log10 | Op::Gamma | Op::Lgamma => vec![(a, Sort::Branch)],
+        Op::Log2 | Op::Log10 | Op::Lgamma => vec![(a, Sort::Branch)],
         _ => Vec::from_iter(record(op).filter(|own| own.landmarks == Landmarks::Singular).map(|_| (a, Sort::Branch))),
     }
+}
+
+/// Whether it changes with a variable, but only by the steps of `floor` or `ceil`.
+pub fn is_staircase(g: Value) -> bool {
+    let steps = below(&[g], |step| step.varies() && !matches!(step.op(), Some(Op::Floor | Op::Ceil)));
+    g.varies() && steps.iter().all(|step| !step.varies() || step.op().is_some())
 }
 
 /// Plainer functions, among whose zeros are those of g.

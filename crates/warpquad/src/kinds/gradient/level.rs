@@ -1,7 +1,7 @@
 //! The derivative of one integral, as a further integral plus the terms of its limits and jumps.
 
 use super::{
-    features::{self, Feature, NEAR_ZERO, Sort, is_near_zero, is_smooth, is_sum_of_squares, size},
+    features::{self, Feature, NEAR_ZERO, Sort, is_near_zero, is_smooth, is_staircase, is_sum_of_squares, size},
     tangent::{Calculus, Seeds, is_still, times},
     velocity::Velocity,
 };
@@ -25,6 +25,8 @@ const MOST_BLUR: f64 = 1e-9;
 pub enum Manner {
     /// x stands still, and each jump adds a term.
     Direct,
+    /// x moves with the first singular point that is the zero of a straight line. A shift or a scale moves the rest alike.
+    Rigid,
     /// x moves with the jumps and the singular points. It `is_lean` if it ignores sums of squares, which are seldom 0.
     Flow { is_lean: bool },
     /// x moves with the phase of the wave that has this number among those that move. A tail may then converge.
@@ -37,7 +39,7 @@ impl Manner {
     }
 
     fn follows(self, feature: &Feature) -> bool {
-        matches!(self, Self::Flow { is_lean } if !(is_lean && is_sum_of_squares(feature.g)))
+        matches!(self, Self::Flow { is_lean } if !(is_lean && is_sum_of_squares(feature.g))) && !is_staircase(feature.g)
     }
 }
 
@@ -69,7 +71,8 @@ struct Site<'g> {
 impl<'c, 's, 'g> Level<'c, 's, 'g> {
     pub fn new(calculus: &'c Calculus<'s, 'g>, parts: Vec<Value<'g>>, x: Value<'g>, limits: [Value<'g>; 2]) -> Self {
         let steps = features::steps(calculus.sheet, &parts);
-        Self { calculus, features: features::features(calculus.sheet, &steps), steps, parts, x, limits }
+        let inner = Vec::from_iter(steps.iter().filter_map(|&step| Inner::of(step)).map(|own| own.variable));
+        Self { calculus, features: features::features(calculus.sheet, &steps, &inner), steps, parts, x, limits }
     }
 
     /// Those that are places in the range, and are more than kinks.
@@ -132,6 +135,13 @@ impl<'c, 's, 'g> Level<'c, 's, 'g> {
                     .then(|| Velocity::with_zeros(calculus, &functions, (self.x, upper - lower), seeds))
             }
             Manner::Direct | Manner::Flow { .. } => Some(Velocity::at_rest(self.x)),
+            Manner::Rigid => {
+                let is_straight = |g| is_smooth(g) && !is_staircase(g) && !calculus.slope(g, self.x).varies();
+                let mut singular = self.places().filter(|own| own.sort != Sort::Jump).map(|own| own.g);
+                let g = singular
+                    .find(|&g| is_straight(g) && !is_still(calculus.slope(g, self.x)) && self.moves(g, seeds))?;
+                Some(Velocity::with_level(calculus, g, self.x, seeds))
+            }
             Manner::Wave(number) => {
                 let phase = self.phases().into_iter().filter(|&phase| self.moves(phase, seeds)).nth(number)?;
                 is_smooth(phase).then(|| Velocity::with_level(calculus, phase, self.x, seeds))
@@ -180,10 +190,11 @@ impl<'c, 's, 'g> Level<'c, 's, 'g> {
                 return limit.number(0.0);
             }
             let own_speed = self.calculus.tangent(limit, seeds);
-            let speed = own_speed - self.at(velocity.speed, limit);
+            let speed = own_speed - self.at(velocity.is_at_rest.select(0.0, velocity.speed), limit);
             let term = speed.is(0.0).select(0.0, self.at(part, limit) * speed);
             let watched = self.places().filter(|own| manner.follows(own) || own.may_jump());
-            let watched = watched.filter(|own| !own.g.is_per_datum() && !self.at(own.g, limit).varies());
+            let watched =
+                watched.filter(|own| !own.g.is_per_datum() && !is_staircase(own.g) && !self.at(own.g, limit).varies());
             let (mut is_at_any, mut clashes) = (graph.constant(0.0), graph.constant(0.0));
             for feature in watched {
                 let is_at = is_near_zero(self.at(feature.g, limit)) & self.at(feature.condition, limit).is_not(0.0);
@@ -191,7 +202,9 @@ impl<'c, 's, 'g> Level<'c, 's, 'g> {
                     true => self.parts_from(feature.g, (limit, own_speed), seeds),
                     false => speed.is_not(0.0) | self.at(self.calculus.tangent(feature.g, along), limit).is_not(0.0),
                 };
-                (is_at_any, clashes) = (is_at_any | is_at, clashes | (is_at & moves));
+                // On a plateau of g, or at a double zero, the flow need not keep up with the limit.
+                let crosses = self.at(self.calculus.slope(feature.g, self.x), limit).is_not(0.0);
+                (is_at_any, clashes) = (is_at_any | (is_at & crosses), clashes | (is_at & moves));
             }
             let term = if manner.is_flow() { is_at_any.select(0.0, term) } else { term };
             let term = clashes.select(f64::NAN, term);
@@ -232,7 +245,9 @@ impl<'c, 's, 'g> Level<'c, 's, 'g> {
             let is_between = (self.at(g, sides[0]).map(Op::Sign) * self.at(g, sides[1]).map(Op::Sign)).lt(0.0);
             let is_sharp = blur.le((place.abs() + (upper - lower).abs().min(1.0)) * MOST_BLUR);
             // Jumps that coincide share one term, and have none if they part.
-            let others = self.places().filter(|own| own.may_jump() && own.g != g && !own.g.is_per_datum());
+            let others = self
+                .places()
+                .filter(|own| own.may_jump() && own.g != g && !own.g.is_per_datum() && !is_staircase(own.g));
             let clashes = graph.any(others.map(|other| {
                 let [first, last] = sides.map(|side| self.at(other.g, side).map(Op::Sign));
                 (first * last).le(0.0) & self.parts_from(other.g, (place, speed), along)
@@ -247,7 +262,7 @@ impl<'c, 's, 'g> Level<'c, 's, 'g> {
         upper.lt(lower).select(-sum, sum)
     }
 
-    /// Σ ((∂g/∂p) / g)² over the `features`, in the branches that the integrand takes, and faded out on a long range.
+    /// Σ ((∂g/∂p) / g)² over the `features`, in the branches that the integrand takes.
     fn sentinel(&self, features: &[&Feature<'g>], along: &Seeds<'g>) -> Value<'g> {
         let zero = self.x.number(0.0);
         let pole =
@@ -266,11 +281,16 @@ impl<'c, 's, 'g> Level<'c, 's, 'g> {
             features.iter().filter(|own| own.step == step).map(pole).fold(inherited, |sum, own| sum + own)
         });
         let sum = distinct(self.parts.iter().map(|&part| sums[part])).into_iter().fold(zero, |sum, own| sum + own);
-        sum / (self.x.square() + 1.0).square().square()
+        faded(sum, self.x)
     }
 }
 
-fn distinct<'g>(values: impl IntoIterator<Item = Value<'g>>) -> Vec<Value<'g>> {
+/// So that only its poles can keep its integral from converging.
+pub fn faded<'g>(value: Value<'g>, x: Value<'g>) -> Value<'g> {
+    value / (x.square() + 1.0).square().square()
+}
+
+pub fn distinct<'g>(values: impl IntoIterator<Item = Value<'g>>) -> Vec<Value<'g>> {
     let mut all = Vec::from_iter(values);
     all.sort_by_key(|value| value.id);
     all.dedup();

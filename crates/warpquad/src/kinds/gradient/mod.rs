@@ -65,10 +65,6 @@ pub fn slopes_of<'a>(tables: impl Iterator<Item = Column<'a>>) -> Result<Vec<Tab
     tables.map(|column| Table::of_slopes(Words(column.values.array().expect("it is a table").on_host()))).collect()
 }
 
-fn constant(values: Values) -> Column {
-    Column { values, first: 0, repeat: 1 }
-}
-
 impl Gradient {
     /// Each of the `names` is among the `parameters`.
     pub fn new(formulas: &[Formula], parameters: &[String], options: Options, names: &[String]) -> Self {
@@ -117,7 +113,7 @@ impl Gradient {
     /// Lets `work` have a column for each of the parameters.
     pub fn with_columns<T>(&self, columns: &[Column], work: impl FnOnce(&[Column]) -> Result<T>) -> Result<T> {
         let slopes = slopes_of(self.tables.iter().map(|&at| columns[at]))?;
-        let further = slopes.iter().map(Values::from).chain([Values::Constant(1.0)]).map(constant);
+        let further = slopes.iter().map(Values::from).chain([Values::Constant(1.0)]).map(Column::constant);
         work(&Vec::from_iter(columns.iter().copied().chain(further)))
     }
 

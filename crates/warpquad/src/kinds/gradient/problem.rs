@@ -66,11 +66,14 @@ pub fn derivative(formulas: &[Formula], name: &str, manner: Manner) -> Option<Fo
     })
 }
 
-/// Whether a row needs a look at both sides of its parameter.
-pub fn ties(formulas: &[Formula], name: &str) -> [Formula; 2] {
+/// Whether a row is at a tie, whether it may be, and an integrand whose integral diverges if it may be.
+pub fn ties(formulas: &[Formula], name: &str) -> ([Formula; 2], Option<Formula>) {
     on_level(formulas, Manner::Direct, |level| {
-        let (sheet, ties) = (level.calculus.sheet, level.ties(&by(level.calculus.sheet, name)));
-        [ties.of_choices | ties.of_turns, ties.of_beats].map(|own| sheet.single(own).without_integrals())
+        let (sheet, seeds) = (level.calculus.sheet, &by(level.calculus.sheet, name));
+        let (ties, touches) = (level.ties(seeds), level.touches(seeds));
+        let conditions =
+            [ties.of_choices, ties.of_turns | ties.of_beats].map(|own| sheet.single(own).without_integrals());
+        (conditions, (!is_still(touches)).then(|| sheet.single(touches)))
     })
 }
 
@@ -89,7 +92,7 @@ pub fn joint(formulas: &[Formula], names: &[String]) -> Option<Joint> {
             addends.extend(form.addends);
             must_be_smooth |= !is_still(form.sentinel);
             has_singular_motion |= level.places().any(|own| own.sort != Sort::Jump && level.moves(own.g, seeds));
-            is_tied = is_tied | ties.of_choices | ties.of_turns | level.has_pole_at_zero(seeds);
+            is_tied = is_tied | ties.of_choices | ties.of_turns | level.hides_at_origin(seeds);
         }
         addends[0] = is_tied.select(f64::NAN, 0.0);
         let is_complete = is_still(is_tied) && !has_singular_motion;

@@ -9,6 +9,8 @@ use crate::symbolic::Value;
 
 pub struct Velocity<'g> {
     pub speed: Value<'g>,
+    /// Where this holds the speed is 0, though its formula may give 0/0.
+    pub is_at_rest: Value<'g>,
     /// ∂v/∂x.
     pub spread: Value<'g>,
     /// The tangents of the functions that it follows, spelled so that nothing cancels at their zeros.
@@ -34,14 +36,16 @@ impl<'g> Followed<'g> {
 
 impl<'g> Velocity<'g> {
     pub fn at_rest(x: Value<'g>) -> Self {
-        Self { speed: x.number(0.0), spread: x.number(0.0), frozen: vec![] }
+        Self { speed: x.number(0.0), is_at_rest: x.number(0.0), spread: x.number(0.0), frozen: vec![] }
     }
 
     /// The one along which g does not change at all.
     pub fn with_level(calculus: &Calculus<'_, 'g>, g: Value<'g>, x: Value<'g>, seeds: &Seeds<'g>) -> Self {
         let Followed { by_x, by_p, by_xx, by_px, .. } = Followed::new(calculus, g, x, seeds);
         let speed = -by_p / by_x;
-        Self { speed, spread: -(by_px + speed * by_xx) / by_x, frozen: vec![(g, g.number(0.0))] }
+        // Only a limit that ignores every variable can be told so.
+        let is_at_rest = if g.variables() == [x] { by_p.is(0.0) } else { g.number(0.0) };
+        Self { speed, is_at_rest, spread: -(by_px + speed * by_xx) / by_x, frozen: vec![(g, g.number(0.0))] }
     }
 
     /// The mean of the speeds of several functions' levels, each weighed by the inverse square of the distance to its
@@ -85,6 +89,11 @@ impl<'g> Velocity<'g> {
             ((own.by_xx / own.g - r.square() * 2.0) * tangent(own) + r * (own.by_px + speed * own.by_xx)) / own.g
         });
         let spread = -(terms + speed * calculus.slope(damping, x)) / weight;
-        Self { speed, spread, frozen: all.iter().map(|&own| (own.g, tangent(own))).collect() }
+        Self {
+            speed,
+            is_at_rest: x.number(0.0),
+            spread,
+            frozen: all.iter().map(|&own| (own.g, tangent(own))).collect(),
+        }
     }
 }

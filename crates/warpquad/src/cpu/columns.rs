@@ -1,0 +1,205 @@
+//! Lines along an inner axis, read in place with a line in each lane. They keep the order of `math/scan.rs`.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use bytemuck::cast_slice_mut;
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
+
+use super::{
+    Cpu,
+    exact::{Halves, checked_sum},
+    simd::{Vector, WIDTH},
+    strip::Lanes,
+    terms::{Reader, Source},
+};
+use crate::math::{
+    array::ElementType,
+    scan::{Lines, Mode, STRIPS, Total},
+    watch,
+    wide::Wide,
+};
+
+/// So many lines are added side by side. Their sums stay in the first-level cache.
+const MOST_LINES: usize = 1024;
+/// Fewer would read memory in scraps.
+const LEAST_LINES: usize = 64;
+
+/// `None` where the lines are better gathered. Otherwise whether an integer result did not fit.
+pub fn run<T: Total>(cpu: &Cpu, source: Source, (lines, mode): (Lines, Mode), out: &mut [T]) -> Option<bool> {
+    let Lines { outer, length, inner } = lines;
+    let overflowed = AtomicBool::new(false);
+    let note = |fits: bool| _ = overflowed.fetch_or(!fits, Relaxed);
+    match mode {
+        Mode::Sum if inner >= WIDTH && length < 1 << 32 && (!T::TYPE.is_float() || source.has_rows_of::<T>(inner)) => {
+            let at_once = (outer * inner).div_ceil(cpu.threads()).clamp(LEAST_LINES, MOST_LINES);
+            let cost = (at_once * length) as f64 * source.cost();
+            cpu.for_each_piece(
+                out,
+                (at_once, cost),
+                || Reader::new(cpu, source),
+                |reader, mut line, mut out| {
+                    while !out.is_empty() {
+                        let own = out.split_off_mut(..out.len().min(inner - line % inner)).expect("they are there");
+                        let rows = Rows { first: line / inner * length * inner + line % inner, lines };
+                        line += own.len();
+                        note(dispatch!(cpu.level, simd => sums(simd, reader, rows, own)));
+                    }
+                },
+            );
+        }
+        Mode::Inclusive | Mode::Exclusive if !T::TYPE.is_float() => {
+            let slabs = (T::TILE / (length * inner)).max(1) * length * inner;
+            cpu.for_each_piece(
+                out,
+                (slabs, slabs as f64 * source.cost()),
+                || Reader::new(cpu, source),
+                |reader, start, out| {
+                    for (out, first) in out.chunks_mut(length * inner).zip((start..).step_by(length * inner)) {
+                        note(dispatch!(cpu.level, simd => integer_prefixes(simd, reader, (first, inner), mode, out)));
+                    }
+                },
+            );
+        }
+        _ => return None,
+    }
+    Some(overflowed.into_inner())
+}
+
+/// Some neighbouring lines, from the term with the index `first` on.
+#[derive(Clone, Copy)]
+struct Rows {
+    first: usize,
+    lines: Lines,
+}
+
+#[simd]
+fn sums<S: Simd, T: Total>(simd: S, reader: &mut Reader<T>, rows: Rows, out: &mut [T]) -> bool {
+    let Rows { first, lines: Lines { length, inner, .. } } = rows;
+    if T::TYPE.is_float() {
+        // The last vector ends with the lines, and the first may start before them.
+        let before = WIDTH.saturating_sub(out.len()).min(first % inner);
+        let (first, width) = (first - before, out.len().max(WIDTH));
+        let row = |at: usize| reader.in_place(first + at * inner, width).expect("the source has rows");
+        let mut all = [T::default(); WIDTH];
+        if out.len() >= WIDTH {
+            float_sums(simd, row, length, out);
+        } else {
+            float_sums(simd, row, length, &mut all);
+            out.copy_from_slice(&all[before..][..out.len()]);
+        }
+        return true;
+    }
+    let (wrapped, upper) = (&mut [0; MOST_LINES][..out.len()], &mut [0; MOST_LINES][..out.len()]);
+    for at in (0..length).take_while(|at| at % T::TILE > 0 || *at == 0 || watch::goes_on()) {
+        for ((wrapped, upper), &term) in
+            wrapped.iter_mut().zip(&mut *upper).zip(reader.read(first + at * inner, out.len()))
+        {
+            Halves { wrapped: *wrapped, upper: *upper } = Halves { wrapped: *wrapped, upper: *upper }.with_term(term);
+        }
+    }
+    cast_slice_mut(out).copy_from_slice(wrapped);
+    // The lower halves add less than `length` to the upper ones.
+    let is_safe = |upper: i64| upper.unsigned_abs() + length as u64 <= i32::MAX as u64;
+    let fits = |(&wrapped, &upper)| Halves { wrapped, upper }.wide::<T>().fits();
+    upper.iter().fold(true, |all, &upper| all & is_safe(upper)) || wrapped.iter().zip(&*upper).all(fits)
+}
+
+#[inline(always)]
+fn float_sums<'a, S: Simd, T: Total>(simd: S, row: impl Fn(usize) -> &'a [T], length: usize, out: &mut [T]) {
+    let (zero, last) = (Lanes::<S, T>::zero(simd), out.len() - WIDTH);
+    let starts = (0..out.len()).step_by(WIDTH).map(|start| start.min(last));
+    let mut strip: [&[T]; f32::STRIP] = [&[]; f32::STRIP];
+    if length <= T::STRIP {
+        (0..length).for_each(|at| strip[at] = row(at));
+        for start in starts {
+            let mut sum = zero;
+            for row in &strip[..length] {
+                sum = sum.with_terms(&row[start..]);
+            }
+            store(sum.rounded(), &mut out[start..]);
+        }
+        return;
+    }
+    // A subtree waits at the level of its height until its right sibling is done.
+    let (count, top) = (starts.len(), length.min(T::TILE).div_ceil(T::STRIP).next_power_of_two().ilog2() as usize);
+    let (mut totals, mut waiting) = (vec![zero; count], vec![zero; count * (top + 1)]);
+    for tile in (0..length).step_by(T::TILE).take_while(|&tile| tile == 0 || watch::goes_on()) {
+        let strips = (length - tile).div_ceil(T::STRIP).min(STRIPS);
+        for number in 0..strips {
+            let (first, height) = (tile + number * T::STRIP, number.trailing_ones() as usize);
+            let terms = (length - first).min(T::STRIP);
+            (0..terms).for_each(|at| strip[at] = row(first + at));
+            for (start, waiting) in starts.clone().zip(waiting.chunks_mut(top + 1)) {
+                let mut chains = [zero; 4];
+                for rows in strip[..terms].chunks(4) {
+                    for chain in 0..4 {
+                        if let Some(row) = rows.get(chain) {
+                            chains[chain] = chains[chain].with_terms(&row[start..]);
+                        }
+                    }
+                }
+                let mut sum = Lanes::of_chains(chains);
+                for left in &waiting[..height] {
+                    sum = left.plus(sum);
+                }
+                waiting[height] = sum;
+            }
+        }
+        for (total, waiting) in totals.iter_mut().zip(waiting.chunks(top + 1)) {
+            let mut sum = zero;
+            for height in (0..=top).filter(|height| strips >> height & 1 == 1) {
+                sum = waiting[height].plus(sum);
+            }
+            *total = total.followed_by(sum);
+        }
+    }
+    for (start, total) in starts.zip(totals) {
+        store(total.rounded(), &mut out[start..]);
+    }
+}
+
+#[inline(always)]
+fn store<S: Simd, T: Total>(sums: Vector<S>, out: &mut [T]) {
+    let sums = sums.simd_eq(sums).select(sums, Vector::splat(sums.simd, f64::NAN.canonical()));
+    match T::TYPE {
+        ElementType::F32 => sums.narrow(sums).split().0.store_slice(cast_slice_mut(&mut out[..WIDTH])),
+        _ => sums.store_slice(cast_slice_mut(&mut out[..WIDTH])),
+    }
+}
+
+/// Of one slab. Each row of prefixes is the one before plus a row of terms. False if one does not fit.
+#[simd]
+fn integer_prefixes<S: Simd, T: Total>(
+    _: S,
+    reader: &mut Reader<T>,
+    (first, inner): (usize, usize),
+    mode: Mode,
+    out: &mut [T],
+) -> bool {
+    let (skipped, mut overflows) = (if mode == Mode::Exclusive { inner } else { 0 }, 0);
+    out[..skipped].fill(T::default());
+    for start in (skipped..out.len()).step_by(T::TILE).take_while(|&start| start < 64 * T::TILE || watch::goes_on()) {
+        let end = out.len().min(start + T::TILE);
+        let (terms, second) = (reader.read(first + start - skipped, end - start), inner.clamp(start, end));
+        out[start..second].copy_from_slice(&terms[..second - start]);
+        if inner < WIDTH {
+            for column in second..end.min(second + inner) {
+                let mut sum = out[column - inner];
+                for (out, &term) in out[column..end].iter_mut().zip(&terms[column - start..]).step_by(inner) {
+                    let (next, flags) = checked_sum(sum, term);
+                    (sum, *out, overflows) = (next, next, overflows | flags);
+                }
+            }
+            continue;
+        }
+        for at in (second..end).step_by(inner) {
+            let (before, own) = out[at - inner..end.min(at + inner)].split_at_mut(inner);
+            for ((out, &before), &term) in own.iter_mut().zip(&*before).zip(&terms[at - start..]) {
+                let (sum, flags) = checked_sum(before, term);
+                (*out, overflows) = (sum, overflows | flags);
+            }
+        }
+    }
+    overflows >> 63 == 0
+}
