@@ -18,10 +18,10 @@ use crate::{
 /// Seconds to start a card: between the 0.4 that it takes with the kernel cached, and the 1.4 without.
 const GPU_START: f64 = 0.7;
 
-/// Once it has started, a job on host arrays takes so many seconds, and moves so many bytes in each further one. The card
-/// itself is at least as quick as so many cores.
+/// Once it has started, a job on host arrays takes so many seconds, and moves so many bytes in each further one. That
+/// leaves out the first touch of the results' memory, which a CPU pays too. The card is at least as quick as so many cores.
 const GPU_CALL: f64 = 3e-4;
-const GPU_BYTES: f64 = 4e9;
+const GPU_BYTES: f64 = 1e10;
 const GPU_CORES: f64 = 100.0;
 
 /// What a job on host arrays asks of either device.

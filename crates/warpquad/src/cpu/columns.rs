@@ -1,6 +1,9 @@
 //! Lines along an inner axis, read in place with a line in each lane. They keep the order of `math/scan.rs`.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{
+    cell::Cell,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use bytemuck::cast_slice_mut;
 use fearless_simd::{dispatch, prelude::*};
@@ -24,6 +27,8 @@ use crate::math::{
 const MOST_LINES: usize = 1024;
 /// Fewer would read memory in scraps.
 const LEAST_LINES: usize = 64;
+/// Integers are read from so many rows at once, which keeps more of memory's requests in flight.
+const ROWS_AT_ONCE: usize = 4;
 
 /// `None` where the lines are better gathered. Otherwise whether an integer result did not fit.
 pub fn run<T: Total>(cpu: &Cpu, source: Source, (lines, mode): (Lines, Mode), out: &mut [T]) -> Option<bool> {
@@ -91,11 +96,14 @@ fn sums<S: Simd, T: Total>(simd: S, reader: &mut Reader<T>, rows: Rows, out: &mu
         return true;
     }
     let (wrapped, upper) = (&mut [0; MOST_LINES][..out.len()], &mut [0; MOST_LINES][..out.len()]);
-    for at in (0..length).take_while(|at| at % T::TILE > 0 || *at == 0 || watch::goes_on()) {
-        for ((wrapped, upper), &term) in
-            wrapped.iter_mut().zip(&mut *upper).zip(reader.read(first + at * inner, out.len()))
-        {
-            Halves { wrapped: *wrapped, upper: *upper } = Halves { wrapped: *wrapped, upper: *upper }.with_term(term);
+    for start in (0..length).step_by(ROWS_AT_ONCE).take_while(|at| at % T::TILE > 0 || *at == 0 || watch::goes_on()) {
+        let in_place = |at: usize| reader.in_place(first + (start + at) * inner, out.len());
+        if start + ROWS_AT_ONCE <= length && (0..ROWS_AT_ONCE).all(|at| in_place(at).is_some()) {
+            add_rows::<T, ROWS_AT_ONCE>(std::array::from_fn(|at| in_place(at).unwrap_or_default()), wrapped, upper);
+            continue;
+        }
+        for at in start..length.min(start + ROWS_AT_ONCE) {
+            add_rows([reader.read(first + at * inner, out.len())], wrapped, upper);
         }
     }
     cast_slice_mut(out).copy_from_slice(wrapped);
@@ -103,6 +111,16 @@ fn sums<S: Simd, T: Total>(simd: S, reader: &mut Reader<T>, rows: Rows, out: &mu
     let is_safe = |upper: i64| upper.unsigned_abs() + length as u64 <= i32::MAX as u64;
     let fits = |(&wrapped, &upper)| Halves { wrapped, upper }.wide::<T>().fits();
     upper.iter().fold(true, |all, &upper| all & is_safe(upper)) || wrapped.iter().zip(&*upper).all(fits)
+}
+
+#[inline(always)]
+fn add_rows<T: Total, const ROWS: usize>(rows: [&[T]; ROWS], wrapped: &mut [u64], upper: &mut [i64]) {
+    let (rows, upper) = (rows.map(|row| &row[..wrapped.len()]), &mut upper[..wrapped.len()]);
+    for at in 0..wrapped.len() {
+        let sum =
+            rows.iter().fold(Halves { wrapped: wrapped[at], upper: upper[at] }, |sum, row| sum.with_term(row[at]));
+        (wrapped[at], upper[at]) = (sum.wrapped, sum.upper);
+    }
 }
 
 #[inline(always)]
@@ -184,12 +202,11 @@ fn integer_prefixes<S: Simd, T: Total>(
         let (terms, second) = (reader.read(first + start - skipped, end - start), inner.clamp(start, end));
         out[start..second].copy_from_slice(&terms[..second - start]);
         if inner < WIDTH {
-            for column in second..end.min(second + inner) {
-                let mut sum = out[column - inner];
-                for (out, &term) in out[column..end].iter_mut().zip(&terms[column - start..]).step_by(inner) {
-                    let (next, flags) = checked_sum(sum, term);
-                    (sum, *out, overflows) = (next, next, overflows | flags);
-                }
+            let cells = Cell::from_mut(&mut out[second - inner..end]).as_slice_of_cells();
+            for ((before, out), &term) in cells.iter().zip(cells.iter().skip(inner)).zip(&terms[second - start..]) {
+                let (sum, flags) = checked_sum(before.get(), term);
+                out.set(sum);
+                overflows |= flags;
             }
             continue;
         }

@@ -43,20 +43,9 @@ pub fn checked_sum<T: Total>(a: T, b: T) -> (T, u64) {
     (cast(sum), if T::TYPE == ElementType::I64 { (a ^ sum) & (b ^ sum) } else { (a & b) | ((a | b) & !sum) })
 }
 
-/// Whether any prefix could leave the range of 64 bits, by the sizes of the terms alone.
-#[inline(always)]
-fn may_overflow<T: Total>(terms: &[T], base: T::Wide) -> bool {
-    let size = |term: T| if T::TYPE == ElementType::I64 { cast::<_, i64>(term).unsigned_abs() } else { cast(term) };
-    let largest = terms.iter().fold(0, |all, &term| all | size(term));
-    cast::<_, i128>(base).unsigned_abs() + u128::from(largest) * terms.len() as u128 > i64::MAX as u128
-}
-
 /// False if a prefix does not fit.
 #[inline(always)]
 pub fn scan<T: Total>(terms: &[T], base: T::Wide, mode: Mode, out: &mut [T]) -> bool {
-    if may_overflow(terms, base) {
-        return prefixes(terms, base, mode, out);
-    }
     let (mut sum, skipped): (u64, _) = (cast(base.rounded()), usize::from(mode == Mode::Exclusive));
     out[0] = cast(sum);
     let ((eights, rest), (of_eights, of_rest)) = (out[skipped..].as_chunks_mut::<8>(), terms.as_chunks::<8>());
@@ -68,5 +57,10 @@ pub fn scan<T: Total>(terms: &[T], base: T::Wide, mode: Mode, out: &mut [T]) -> 
     };
     eights.iter_mut().zip(of_eights).for_each(|(out, terms)| add(out, terms));
     add(rest, of_eights.get(eights.len()).map_or(of_rest, |own| own));
-    true
+
+    // The sizes of the terms, which are now in the cache, mostly show that no prefix can have left 64 bits.
+    let size = |term: T| if T::TYPE == ElementType::I64 { cast::<_, i64>(term).unsigned_abs() } else { cast(term) };
+    let largest = terms.iter().fold(0, |all, &term| all | size(term));
+    cast::<_, i128>(base).unsigned_abs() + u128::from(largest) * terms.len() as u128 <= i64::MAX as u128
+        || prefixes(terms, base, mode, out)
 }

@@ -12,8 +12,9 @@ use bytemuck::{Pod, Zeroable, bytes_of, cast_slice};
 
 use super::{
     Gpu, Uploaded,
+    cache::fingerprint,
     compile::Source,
-    context::{Workspace, fingerprint},
+    context::Workspace,
     driver::Kernel,
     emit, rows,
     transfer::{self, Chunk, Part},
@@ -191,6 +192,8 @@ fn kernel(
 
 fn source(method: &Method, kind: Kind, columns: &[Column], most_steps: usize) -> Source {
     emit::method("adaptive.cu", method, columns, most_steps)
+        .sharing::<Job>("Job")
+        .sharing::<Integral>("Integral")
         .with("THREADS", THREADS)
         .with("RESIDENT_BLOCKS", tuning::adaptive_blocks(method.results.len()))
         .with("QUORUM", tuning::PLANNING_QUORUM)

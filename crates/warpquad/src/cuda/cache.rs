@@ -2,6 +2,7 @@
 
 use std::{
     env, fs,
+    hash::{DefaultHasher, Hash, Hasher},
     io::{self, Write},
     path::PathBuf,
 };
@@ -12,6 +13,13 @@ use sha2::{Digest, Sha256};
 /// Past this many kernels, the oldest are removed.
 const MOST_FILES: usize = 2000;
 const SUFFIX: &str = ".kernel";
+
+/// A short key for what this process keeps in memory.
+pub fn fingerprint(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
 
 /// A folder of files, each a digest of its key and contents followed by the contents.
 pub struct Cache {

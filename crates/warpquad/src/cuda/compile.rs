@@ -46,10 +46,22 @@ pub struct Source {
     /// Lines of `#define`.
     pub macros: String,
     pub formula: String,
+    /// Lines of `static_assert`.
+    pub checks: String,
     pub is_optimised: bool,
 }
 
 impl Source {
+    pub fn new(file: &'static str, formula: String, is_optimised: bool) -> Self {
+        Self { file, macros: String::new(), formula, checks: String::new(), is_optimised }
+    }
+
+    /// The kernel then compiles only if its struct of this name has the size of `T`, whose bytes it is given.
+    pub fn sharing<T>(mut self, name: &str) -> Self {
+        writeln!(self.checks, "static_assert(sizeof({name}) == {});", size_of::<T>()).expect("a string takes any text");
+        self
+    }
+
     pub fn with(mut self, name: &str, value: impl Display) -> Self {
         writeln!(self.macros, "#define {name} {value}").expect("a string takes any text");
         self
@@ -61,7 +73,7 @@ impl Source {
             [&format!("-arch=sm_{architecture}"), "-std=c++17", "-fmad=false", "-default-device"].map(String::from);
         let options =
             [&options[..], &[format!("--ptxas-options=-O{}", if self.is_optimised { 3 } else { 0 })]].concat();
-        let main = format!("{}#include \"{}\"\n", self.macros, self.file);
+        let main = format!("{}#include \"{}\"\n{}", self.macros, self.file, self.checks);
         let headers = [FILES, &[("formula.cuh", &self.formula)]].concat();
 
         let key = format!("{:?}", (nvrtc.version, &options, &main, &headers));
@@ -83,6 +95,14 @@ mod tests {
 
     use super::*;
     use crate::cuda::{adaptive, integrate, legendre, product, scan, select};
+
+    #[test]
+    #[ignore = "needs NVRTC, which tools/test installs"]
+    fn every_kernel_compiles_only_with_the_sizes_of_its_structs() {
+        let source = legendre::source(crate::ElementType::F32).sharing::<u8>("Job");
+        let error = source.compile(&Nvrtc::find(13, 90).unwrap(), 90, None).unwrap_err();
+        assert!(error.to_string().contains("static assertion failed"), "{error}");
+    }
 
     #[test]
     #[ignore = "needs NVRTC, which tools/test installs"]

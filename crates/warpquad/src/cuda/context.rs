@@ -3,14 +3,14 @@
 use std::{
     collections::HashMap,
     ffi::CStr,
-    hash::{DefaultHasher, Hash, Hasher},
+    hash::Hash,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use super::{
     Gpu,
     boards::Boards,
-    cache::Cache,
+    cache::{Cache, fingerprint},
     compile::Source,
     driver::{Bound, Buffer, ContextHandle, Event, Kernel, Module},
     nvrtc::Nvrtc,
@@ -71,12 +71,6 @@ impl Scratch {
 /// What our locks guard is valid between any two statements, so a panic elsewhere does not spoil it.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-pub fn fingerprint(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 impl Context {

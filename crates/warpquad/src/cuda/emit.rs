@@ -52,7 +52,8 @@ pub fn source(file: &'static str, tape: &Tape, columns: &[Column], rows: usize, 
     formula += "};\n";
 
     let calls = tape.ops(Stage::Row).chain(tape.ops(Stage::Point)).filter(|op| op.cost() > Op::Sqrt.cost()).count();
-    Source { file, macros: String::new(), formula, is_optimised: tape.nodes.len() <= tuning::MOST_OPTIMISED_STEPS }
+    Source::new(file, formula, tape.nodes.len() <= tuning::MOST_OPTIMISED_STEPS)
+        .sharing::<rows::ColumnArgument>("Column")
         .with("LANES", lanes)
         .with("COLUMNS", rows::entries(columns))
         .with("INLINE_FUNCTIONS", calls <= tuning::MOST_INLINED_CALLS)
@@ -61,9 +62,7 @@ pub fn source(file: &'static str, tape: &Tape, columns: &[Column], rows: usize, 
 
 /// `file` for a kernel that reads one stored column itself.
 pub fn without_formula(file: &'static str, lanes: usize) -> Source {
-    Source { file, macros: String::new(), formula: String::new(), is_optimised: true }
-        .with("LANES", lanes)
-        .with("COLUMNS", 1)
+    Source::new(file, String::new(), true).with("LANES", lanes).with("COLUMNS", 1)
 }
 
 /// `file` with a `Row` of a method's variables, `load` and `store` for it, and each block as `run<BLOCK>`.
@@ -92,7 +91,8 @@ pub fn method(file: &'static str, method: &Method, columns: &[Column], most_step
     }
     formula += &(interpreter.definitions() + &blocks);
     let quadratures = machine.blocks.iter().enumerate().filter(|(_, block)| block.quadrature.is_some());
-    Source { file, macros: String::new(), formula, is_optimised: true }
+    Source::new(file, formula, true)
+        .sharing::<rows::ColumnArgument>("Column")
         .with("LANES", 1)
         .with("COLUMNS", rows::entries(columns))
         .with("INLINE_FUNCTIONS", true)

@@ -93,6 +93,7 @@ impl Shape {
 
 fn source(tape: &Tape, chunk: &Chunk, shape: Shape) -> Source {
     emit::source("integrate.cu", tape, &chunk.columns, chunk.rows, shape.lanes)
+        .sharing::<Job>("Job")
         .with("THREADS", THREADS)
         .with("RUN", RUN)
         .with("FEW_NODES", shape.few_nodes)

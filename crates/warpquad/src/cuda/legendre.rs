@@ -27,7 +27,10 @@ struct Job {
 }
 
 pub fn source(point: ElementType) -> Source {
-    emit::without_formula("legendre.cu", 1).with("THREADS", THREADS).with("POINT", rows::c_type(point))
+    emit::without_formula("legendre.cu", 1)
+        .sharing::<Job>("Job")
+        .with("THREADS", THREADS)
+        .with("POINT", rows::c_type(point))
 }
 
 pub fn at_points(gpu: &Gpu, mut points: Array, out: Output<f64>) -> Result<()> {

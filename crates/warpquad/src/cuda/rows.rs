@@ -4,7 +4,7 @@ use std::mem::discriminant;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::context::fingerprint;
+use super::cache::fingerprint;
 use crate::error::{Error, Result};
 use crate::math::{
     array::{Array, ElementType, Place},

@@ -156,6 +156,7 @@ impl Variant {
             .with("CHAINED", self.chained);
         source = source.with("STRIDED", self.strided).with("SHARED_EXCHANGE", self.shared_exchange);
         source = source.with("FEW_TILES", tuning::FEW_TILES).with("IS_SHORT_JOB", self.is_short_job);
+        source = source.sharing::<Job>("Job").sharing::<State>("State");
         let waits_little = self.mode == Mode::Sum || self.is_short_job;
         source.with(
             "RESIDENT_BLOCKS",

@@ -128,6 +128,7 @@ fn source<T: Element>(tape: &Tape, chunk: &Chunk, kept: Kept, rows_each: usize) 
     let source = source.with("VALUE", rows::c_type(T::TYPE)).with("THREADS", THREADS).with("ROWS_EACH", rows_each);
     let source =
         source.with("RESIDENT_BLOCKS", tuning::resident_tiles(Some(tape))).with("FEW_TILES", tuning::FEW_TILES);
+    let source = source.sharing::<Job>("Job");
     match kept {
         Kept::Nothing => source.with("KEPT", "NOTHING"),
         Kept::Index => source.with("KEPT", "INDEX"),

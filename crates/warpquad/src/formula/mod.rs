@@ -9,6 +9,7 @@ mod function;
 mod lex;
 mod loops;
 pub mod nested;
+mod node;
 mod parse;
 mod polynomials;
 mod probe;
@@ -22,9 +23,10 @@ mod tape;
 pub use expr::{Formula, MAX_PARTS, Outputs};
 pub use function::Op;
 pub use loops::Loop;
+pub use node::{Id, Node};
 pub use parse::{MAX_FORMULA_BYTES, MAX_NESTING};
 pub use probe::{Argument, Probe};
-pub use tape::{Id, MAX_PARAMETERS, Node, Stage, Tape, parameter};
+pub use tape::{MAX_PARAMETERS, Stage, Tape, parameter};
 
 /// The variable of integration.
 pub const VARIABLE: &str = "x";

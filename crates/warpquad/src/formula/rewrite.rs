@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use super::{
     function::Op,
-    tape::{Id, Node},
+    node::{Id, Node},
 };
 
 #[derive(Default)]

@@ -3,37 +3,13 @@
 use super::{
     expr::{Formula, Term},
     function::Op,
+    node::{Id, Node},
     rewrite::Builder,
 };
 use crate::error::{Error, Result};
 
 /// The most parameters that the formulas of one job may have. All travel as arguments of one kernel.
 pub const MAX_PARAMETERS: usize = 256;
-
-/// A step's place on its tape.
-pub type Id = usize;
-
-/// One step. Its arguments come earlier on the tape.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Node {
-    /// The bits of an f64.
-    Constant(u64),
-    /// An index into the tape's parameters.
-    Parameter(usize),
-    /// The variable of integration.
-    Variable,
-    Apply(Op, Vec<Id>),
-}
-
-impl Node {
-    pub fn arguments(&self) -> &[Id] {
-        if let Node::Apply(_, arguments) = self { arguments } else { &[] }
-    }
-
-    pub fn constant(&self) -> Option<f64> {
-        if let Node::Constant(bits) = self { Some(f64::from_bits(*bits)) } else { None }
-    }
-}
 
 /// How often a step's value changes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -144,8 +144,10 @@ impl Step {
 }
 
 pub fn source(steps: &[Step], resident_blocks: usize) -> Source {
-    let source =
-        emit::without_formula("product.cu", 1).with("THREADS", THREADS).with("RESIDENT_BLOCKS", resident_blocks);
+    let source = emit::without_formula("product.cu", 1)
+        .sharing::<Job>("Job")
+        .with("THREADS", THREADS)
+        .with("RESIDENT_BLOCKS", resident_blocks);
     steps.iter().zip(["FIRST", "SECOND"]).fold(source, |source, (step, name)| {
         let Step { element, folded, aligned, run, tiles: [even, odd], split, row_tiles, unroll } = *step;
         let pixel = rows::c_type(element);

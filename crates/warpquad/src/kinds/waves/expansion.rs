@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     formula::Op,
-    symbolic::{Facts, Value, below, verbatim},
+    symbolic::{Facts, Value, below},
 };
 
 /// A sum or a product with more waves than this is left as it is.
@@ -267,12 +267,4 @@ fn grows(step: Value, known: &Facts<bool>) -> bool {
         Some(Op::Where) => known[b] || known[c],
         _ => false,
     }
-}
-
-/// One of the `values`, by its number.
-pub fn chosen<'g>(number: Value<'g>, values: &[Value<'g>]) -> Value<'g> {
-    let choose = |others: Value<'g>, (&own, at): (&Value<'g>, u32)| {
-        if own == others { own } else { verbatim(Op::Where, &[number.is(f64::from(at)), own, others]) }
-    };
-    values[1..].iter().zip(1..).fold(values[0], choose)
 }

@@ -1,6 +1,5 @@
 //! A phase as a sum of constants times functions of x, so that `a*x - b*x` is one frequency and `a*x - a*x` is none.
 
-use super::expansion::chosen;
 use crate::{
     formula::Op,
     symbolic::{Value, verbatim},
@@ -123,4 +122,12 @@ impl<'g> Phase<'g> {
         };
         functions.into_iter().map(term).reduce(|a, b| verbatim(Op::Add, &[a, b])).expect("a wave has a phase")
     }
+}
+
+/// One of the `values`, by its number.
+pub fn chosen<'g>(number: Value<'g>, values: &[Value<'g>]) -> Value<'g> {
+    let choose = |others: Value<'g>, (&own, at): (&Value<'g>, u32)| {
+        if own == others { own } else { verbatim(Op::Where, &[number.is(f64::from(at)), own, others]) }
+    };
+    values[1..].iter().zip(1..).fold(values[0], choose)
 }

@@ -3,8 +3,9 @@
 //! But for the plain one, they are in t = x or t = -x, whichever is not negative.
 
 use super::{
-    expansion::{Amplitude, Expansion, chosen},
+    expansion::{Amplitude, Expansion},
     phase::Phase,
+    phase::chosen,
 };
 use crate::{
     cpu::Program,
