@@ -151,9 +151,9 @@ fn float_sums<'a, S: Simd, T: Total>(simd: S, row: impl Fn(usize) -> &'a [T], le
             for (start, waiting) in starts.clone().zip(waiting.chunks_mut(top + 1)) {
                 let mut chains = [zero; 4];
                 for rows in strip[..terms].chunks(4) {
-                    for chain in 0..4 {
-                        if let Some(row) = rows.get(chain) {
-                            chains[chain] = chains[chain].with_terms(&row[start..]);
+                    for (at, chain) in chains.iter_mut().enumerate() {
+                        if let Some(row) = rows.get(at) {
+                            *chain = chain.with_terms(&row[start..]);
                         }
                     }
                 }

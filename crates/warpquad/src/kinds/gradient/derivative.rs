@@ -83,7 +83,7 @@ impl Derivative {
                 || (batch.columns[self.at].at(at / parts) == 0.0 && sum.value.abs() <= sum.error)
         };
         tied.extend(plain.iter().filter(|&&row| places(&[row], parts).any(|at| is_open(at, &sums[at]))));
-        let from_sides = batch.of_rows(&tied, None, |batch| self.from_sides(gradient, batch, &own(&tied)))?;
+        let from_sides = batch.of_rows(&tied, None, |batch| self.by_sides(gradient, batch, &own(&tied)))?;
         for (at, sum) in places(&tied, parts).zip(from_sides) {
             sums[at] = if is_open(at, &sums[at]) { sum } else { sums[at] };
         }
@@ -178,7 +178,7 @@ impl Derivative {
     }
 
     /// The limit of the derivative from both sides, or from the one on which the integral exists.
-    fn from_sides(&self, gradient: &Gradient, batch: Batch, values: &[Integral]) -> Result<Vec<Sum>> {
+    fn by_sides(&self, gradient: &Gradient, batch: Batch, values: &[Integral]) -> Result<Vec<Sum>> {
         let (parts, parameter) = (gradient.parts, |row| batch.columns[self.at].at(row));
         let (mut sums, mut rows) = (vec![failed(Status::Invalid); values.len()], Vec::from_iter(0..batch.rows));
         // A step that is lost in a sum, as in 1 + p at 0, leaves the row at its tie.
