@@ -17,7 +17,7 @@ def spectrum(energy: Any, log_flux: Any, thickness: Any) -> Any:
 
 def log_signal(logs: Any) -> Any:
     """A thin target's spectrum is flat, and ends at the tube's voltage in keV. That end is the limit that moves."""
-    return jnp.log(wq.quad(spectrum, 10, jnp.exp(logs[1]), args=(logs[0], THICKNESS)).value)
+    return jnp.log(wq.quad(spectrum, 10, jnp.exp(logs[1]), args=(logs[0], jnp.asarray(THICKNESS))).value)
 
 
 def fitted(measured: Any, steps: int = 800) -> Any:

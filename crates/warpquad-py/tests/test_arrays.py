@@ -96,7 +96,7 @@ def test_a_sum_takes_several_axes_and_may_keep_them(device, axis, keepdims):
     assert_array_equal(wq.sum(v, axis, keepdims=keepdims, device=device), v.sum(axis, keepdims=keepdims), strict=True)
 
 
-@pytest.mark.parametrize("given", ["?", "i1", "i4", "u8", "f4", "f8"])
+@pytest.mark.parametrize("given", ["?", "i1", "i4", "i8", "u8", "f4", "f8"])
 @pytest.mark.parametrize("dtype", ["i4", "i8", "u4", "f4", "f8"])
 def test_a_sum_has_the_type_that_is_asked_for(device, given, dtype):
     v = (np.arange(24).reshape(4, 6) * 1.25).astype(given)

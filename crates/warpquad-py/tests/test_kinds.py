@@ -2,7 +2,6 @@
 
 import pickle
 
-import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
@@ -73,6 +72,7 @@ def test_a_running_integral_starts_anywhere(device):
 
 
 def test_a_running_integral_is_lazy_or_labelled_as_its_points_are():
+    da = pytest.importorskip("dask.array")
     lazy = wq.cumulative_quad(decay, da.from_array(X, 3), (da.from_array(RATES, 2),), device="cpu").value
     assert_array_equal(lazy.compute(), wq.cumulative_quad(decay, X, (RATES,)).value)
     labelled = wq.cumulative_quad(decay, xr.DataArray(X, {"z": X}), (xr.DataArray(RATES, dims="rate"),)).value

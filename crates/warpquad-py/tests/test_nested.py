@@ -4,7 +4,6 @@ import functools
 import math
 import pickle
 
-import dask.array as da
 import numpy as np
 import pytest
 import scipy.integrate
@@ -43,6 +42,7 @@ def test_arrays_of_parameters_and_limits(device):
     expected = -np.expm1(-k) / k * top**2 / 2
     assert_allclose(wq.dblquad(lambda y, x, k: y * np.exp(-k * x), 0, 1, 0, top, (k,), device=device).value, expected)
     assert_allclose(wq.dblquad("t = -k*x; y*exp(t)", 0, 1, 0, top, {"k": k}, device=device).value, expected)
+    da = pytest.importorskip("dask.array")
     lazy = wq.dblquad(lambda y, x, k: y * np.exp(-k * x), 0, 1, 0, 1, (da.from_array(k, 1),), device=device)
     assert_allclose(lazy.value.compute(), expected[:, :1])
     assert_allclose(wq.tplquad("c", 0, 1, 0, "1 - x", 0, "1 - x - y", top, device=device).value, top / 6)

@@ -46,7 +46,7 @@ fn running_integrals_and_principal_values(scratch: &Scratch) {
 }
 
 fn derivatives_follow_the_value(scratch: &Scratch) {
-    let start = "warpquad integrate 'k*x, x*x' --from 0 --set k=1,2 --set b=3";
+    let start = "warpquad integrate 'k*x, x*x' --from 0 --set k=1:2:2 --set b=3";
     let out = scratch.ok(&format!("{start} --to b --gradient 'k, b'"));
     assert!(out.contains(",status_2,value_1_d_k,error_1_d_k,status_1_d_k,value_2_d_k,"), "{out}");
     for options in ["--to b", "--to b --nodes 4", "--at 3"] {

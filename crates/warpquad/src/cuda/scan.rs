@@ -215,6 +215,7 @@ pub mod tests {
             variant(Mode::Sum, f64::TILE, true).source::<f64>(Some(&tape), &chunk(0.0.into())),
             variant(Mode::Exclusive, f64::TILE, true).source::<f64>(None, &chunk((&[0f64]).into())),
             variant(Mode::Exclusive, 64, false).source::<i64>(None, &chunk((&[0i32]).into())),
+            variant(Mode::Inclusive, 8, false).source::<f64>(None, &chunk((&[0i64]).into())),
             variant(Mode::Sum, 2, false).source::<u64>(None, &chunk((&[0u64]).into())),
             variant(Mode::Inclusive, 2048, false).source::<f64>(None, &chunk((&[0f64]).into())),
         ]

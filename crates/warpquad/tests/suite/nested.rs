@@ -202,7 +202,9 @@ fn a_hopeless_row_ends_and_can_be_stopped(device: &Device) {
     let brief = quad.with_tolerance(Tolerance::default().with_evaluations(10_000).unwrap());
     let found = brief.run(device, &Rows::new()).unwrap()[0];
     assert!(found.status() == Status::Unconverged && found.evaluations < 10_000_000, "{found:?}");
-    assert!(matches!(watched(|_| false, || quad.run(device, &Rows::new())), Err(Error::Stopped)));
+    // It must outlast the watcher's first look on any machine.
+    let endless = brief.with_tolerance(Tolerance::default().with_evaluations(Tolerance::MAX_EVALUATIONS).unwrap());
+    assert!(matches!(watched(|_| false, || endless.run(device, &Rows::new())), Err(Error::Stopped)));
 }
 
 fn only_the_adaptive_method_takes_one(_: &Device) {

@@ -79,7 +79,8 @@ struct Tile {
   __forceinline__ void load(const Columns& columns) const {
 #ifdef STORED
     const STORED* stored = static_cast<const STORED*>(columns.at[0].values) + columns.at[0].first;
-    if constexpr (sizeof(STORED) == sizeof(Term)) {
+    // Bytes are copied as they are only from integers to integers, or from floats to floats.
+    if constexpr (sizeof(STORED) == sizeof(Term) && STORED(0.5) == Term(0.5)) {
       if (moves_in_quads(reinterpret_cast<const Term*>(stored)))
         return load_quads(reinterpret_cast<const Term*>(stored));
     }
