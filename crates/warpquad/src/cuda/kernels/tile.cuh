@@ -80,7 +80,7 @@ struct Tile {
 #ifdef STORED
     const STORED* stored = static_cast<const STORED*>(columns.at[0].values) + columns.at[0].first;
     // Bytes are copied as they are only from integers to integers, or from floats to floats.
-    if constexpr (sizeof(STORED) == sizeof(Term) && STORED(0.5) == Term(0.5)) {
+    if constexpr (sizeof(STORED) == sizeof(Term) && static_cast<STORED>(0.5) == Term(0.5)) {
       if (moves_in_quads(reinterpret_cast<const Term*>(stored)))
         return load_quads(reinterpret_cast<const Term*>(stored));
     }
