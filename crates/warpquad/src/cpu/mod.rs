@@ -30,7 +30,6 @@ use std::sync::{
 pub use eval::Program;
 use fearless_simd::Level;
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
-pub use rows::gather;
 pub use terms::Source;
 
 use crate::{

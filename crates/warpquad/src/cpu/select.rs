@@ -7,7 +7,6 @@ use fearless_simd_macros::simd;
 use super::{
     Cpu, Program,
     eval::{BLOCK, Evaluator},
-    rows::gather,
     simd::{Vector, WIDTH, prefetch},
 };
 use crate::error::Result;
@@ -15,7 +14,7 @@ use crate::math::{
     array::Element,
     rows::{Column, Values},
     select::{CONDITION, Kept, VALUE},
-    strided::Strided,
+    strided::{Strided, gather},
     watch,
 };
 

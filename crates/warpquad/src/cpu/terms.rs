@@ -6,10 +6,14 @@ use fearless_simd_macros::simd;
 use super::{
     Cpu, Program,
     eval::{BLOCK, Evaluator},
-    rows::gather,
 };
 use crate::{
-    math::{array::Array, rows::Column, scan::Total, strided::Strided},
+    math::{
+        array::Array,
+        rows::Column,
+        scan::Total,
+        strided::{Strided, gather},
+    },
     with_element_type,
 };
 

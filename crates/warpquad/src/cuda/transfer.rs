@@ -15,6 +15,7 @@ use crate::{
     math::{
         array::{Array, Output, Place},
         rows::{Column, Values},
+        strided::gather,
         watch,
     },
     with_element_type,
@@ -200,7 +201,7 @@ fn stage<'a>(
     let to = &mut pinned.bytes_mut()[start..*used];
     if let Values::Strided(strided) = column.values {
         with_element_type!(array.element, T => {
-            crate::cpu::gather(&strided, column.index(rows.start), bytemuck::cast_slice_mut(to), |value: T| value);
+            gather(&strided, column.index(rows.start), bytemuck::cast_slice_mut(to), |value: T| value);
         });
     } else {
         let (wrapped, leading) = bytes.split_at(column.index(rows.start) * size);

@@ -1,6 +1,6 @@
 //! An array seen through strides, which is how it is broadcast, transposed or thinned without a copy.
 
-use super::array::Array;
+use super::array::{Array, Element};
 use crate::error::{Error, Result};
 
 /// One axis of a [`Strided`] array.
@@ -84,5 +84,26 @@ impl<'a> Strided<'a> {
         }
         let is_plain = self.count > 0 && axes.all(|axis| axis.stride == 0);
         is_plain.then(|| (self.array.slice(self.origin..self.origin + len), repeat))
+    }
+}
+
+/// Fills `out` with the values from `index` on, round and round, a line along the last axis at a time.
+#[inline(always)]
+pub fn gather<E: Element, T>(strided: &Strided, mut index: usize, mut out: &mut [T], convert: impl Fn(E) -> T) {
+    let (stored, Axis { len, stride }) = (strided.array.on_host::<E>(), strided.last());
+    while let Some(line) = out.split_off_mut(..out.len().min(len - index % len)).filter(|line| !line.is_empty()) {
+        let (first, count) = (strided.place(index), line.len());
+        index += count;
+        // The commonest strides have loops of their own, which the compiler turns into vectors.
+        match stride {
+            1 => line.iter_mut().zip(&stored[first..]).for_each(|(out, &value)| *out = convert(value)),
+            -1 => line.iter_mut().zip(stored[..=first].iter().rev()).for_each(|(out, &value)| *out = convert(value)),
+            2 => {
+                let pairs = stored[first..][..2 * (count - 1)].as_chunks::<2>().0;
+                line.iter_mut().zip(pairs).for_each(|(out, &[value, _])| *out = convert(value));
+                line[count - 1] = convert(stored[first + 2 * (count - 1)]);
+            }
+            _ => (0..count).for_each(|at| line[at] = convert(stored[first.wrapping_add_signed(at as isize * stride)])),
+        }
     }
 }
