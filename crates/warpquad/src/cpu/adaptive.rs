@@ -12,6 +12,7 @@ use crate::{
         rows::Column,
     },
     quadrature::{Method, Problem, Tracer},
+    symbolic::machine::{DONE, slot},
 };
 
 /// The most rows that one thread takes at once.
@@ -69,11 +70,17 @@ impl<'a> Worker<'a> {
                 Scheduler::new((&method.machine, programs), self.cpu.level, (self.tolerance, self.columns), self.lanes)
             });
             let mut tracer = method.observed.as_ref().filter(|_| trace.is_some()).map(Tracer::new);
-            let finish = |row: usize, read: &dyn Fn(usize) -> f64| {
-                (0..parts)
-                    .for_each(|part| out[row * parts + part] = method.integral(part, |variable| read(variable.0)));
-            };
-            pending = scheduler.run((start, &pending), tracer.as_mut(), finish);
+            let Some(memory) = scheduler.run((start, &pending), tracer.as_mut()) else { return };
+            // A deferred row's result is written over later.
+            for (part, result) in method.results.iter().enumerate() {
+                let [values, errors, words] = result.map(|variable| memory.of(variable.0));
+                let columns = values.iter().zip(errors).zip(words).zip(memory.of(method.work.0));
+                for (&row, (((&value, &error), &word), &work)) in pending.iter().zip(columns) {
+                    out[row as usize * parts + part] = Method::integral([value, error, word], work);
+                }
+            }
+            let mut next = memory.of(slot::NEXT).iter();
+            pending.retain(|_| next.next() != Some(&(DONE.0 as f64)));
             if let (Some(trace), Some(tracer)) = (&mut trace, tracer) {
                 **trace = tracer.trace;
             }

@@ -2,20 +2,16 @@
 
 use std::cell::Cell;
 
-use bytemuck::Zeroable;
-use fearless_simd::{Level, Simd, dispatch};
-use fearless_simd_macros::simd;
+use fearless_simd::Level;
 
 use super::{
     loops::LoopProgram,
-    ops, rows,
-    simd::{Block, Line, WIDTH},
+    rows,
+    simd::{Line, WIDTH},
+    steps::Slots,
 };
 use crate::{
-    formula::{
-        Node, Op, Stage, Tape,
-        routine::{Instruction, Routine},
-    },
+    formula::{Node, Op, Stage, Tape, routine::Instruction},
     math::rows::Column,
 };
 
@@ -133,9 +129,7 @@ pub struct Evaluator<'a> {
     pub columns: &'a [Column<'a>],
     /// One for the body of each loop.
     bodies: Vec<Self>,
-    /// Each slot in turn, `width` lines long, and two spare ones.
-    lines: Vec<Line>,
-    width: usize,
+    slots: Slots,
 }
 
 impl<'a> Evaluator<'a> {
@@ -144,10 +138,9 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn with_lanes(program: &'a Program, level: Level, columns: &'a [Column], lanes: usize) -> Self {
-        let width = lanes.div_ceil(2 * WIDTH);
+        let width = lanes.div_ceil(2 * WIDTH).max(1);
         let bodies = program.loops.iter().map(|own| own.evaluator(level, columns)).collect();
-        let mut evaluator =
-            Self { program, level, columns, bodies, lines: vec![Line::zeroed(); width * (program.slots + 2)], width };
+        let mut evaluator = Self { program, level, columns, bodies, slots: Slots::new(program.slots, width) };
         program.constants.iter().for_each(|&(slot, value)| evaluator.slot_mut(slot).fill(value));
         for &(slot, pair) in &program.short_constants {
             evaluator.slot_mut(slot)[..width * WIDTH].fill(pair);
@@ -183,7 +176,8 @@ impl<'a> Evaluator<'a> {
     /// Puts one row in every lane.
     pub fn load_one_row(&mut self, row: usize) {
         self.load_rows(row, 1);
-        for slot in self.lines.chunks_mut(2 * self.width) {
+        let lines = 2 * self.slots.width;
+        for slot in self.slots.from_mut(0).chunks_mut(lines) {
             let value = slot[0].0[0];
             slot.fill(Line([value; WIDTH]));
         }
@@ -208,71 +202,25 @@ impl<'a> Evaluator<'a> {
     /// All the lanes of one of the tape's outputs.
     #[inline(always)]
     pub fn output(&self, index: usize) -> &[f64] {
-        bytemuck::cast_slice(&self.lines[self.program.outputs[index] * self.width..][..2 * self.width])
+        bytemuck::cast_slice(&self.slots.from(self.program.outputs[index])[..2 * self.slots.width])
     }
 
     #[inline(always)]
     fn slot_mut(&mut self, slot: usize) -> &mut [f64] {
-        bytemuck::cast_slice_mut(&mut self.lines[slot * self.width..][..2 * self.width])
+        let lines = 2 * self.slots.width;
+        bytemuck::cast_slice_mut(&mut self.slots.from_mut(slot)[..lines])
     }
 
-    /// Spare lanes in the last line compute on stale values, which no other lane sees.
     fn run(&mut self, mut steps: &[Instruction], lanes: usize) {
         while !self.bodies.is_empty()
             && let Some(at) = steps.iter().position(|step| step.op.is_reduction())
         {
-            self.run_straight(&steps[..at], lanes);
-            let (own, slots) = (steps[at].arguments[0], Cell::from_mut(bytemuck::cast_slice_mut(&mut self.lines)));
-            self.program.loops[own].run(&mut self.bodies[own], (slots.as_slice_of_cells(), self.width * WIDTH), lanes);
+            self.slots.run(self.level, (&steps[..at], self.columns), lanes);
+            let (own, width) = (steps[at].arguments[0], self.slots.width * WIDTH);
+            let slots = Cell::from_mut(bytemuck::cast_slice_mut(self.slots.from_mut(0))).as_slice_of_cells();
+            self.program.loops[own].run(&mut self.bodies[own], (slots, width), lanes);
             steps = &steps[at + 1..];
         }
-        self.run_straight(steps, lanes);
-    }
-
-    fn run_straight(&mut self, steps: &[Instruction], lanes: usize) {
-        dispatch!(self.level, simd => run_steps(simd, (&mut self.lines, self.width), (steps, self.columns), lanes.div_ceil(WIDTH)));
-    }
-}
-
-/// Fills `out` with the routine's value in each lane of the `arguments`.
-#[inline(never)]
-pub fn run_routine(level: Level, routine: &Routine, arguments: [Block; 3], out: Block) {
-    /// Every lane of so many lines takes each branch that any does, and their slots fit in the first-level cache.
-    const LINES_AT_ONCE: usize = 16;
-    let width = out.len().min(LINES_AT_ONCE);
-    let mut slots = vec![Line::zeroed(); width * (routine.slots + 2)];
-    routine.constants.iter().for_each(|&(slot, value)| slots[slot * width..][..width].fill(Line([value; WIDTH])));
-    for (start, out) in (0..).step_by(LINES_AT_ONCE).zip(out.chunks(LINES_AT_ONCE)) {
-        for (slot, argument) in slots.chunks_mut(width).zip(arguments) {
-            slot.iter_mut().zip(&argument[start..]).for_each(|(line, values)| line.0 = values.get());
-        }
-        routine.follow(|steps, tested| {
-            dispatch!(level, simd => run_steps(simd, (&mut slots, width), (steps, &[]), out.len()));
-            tested.is_some_and(|slot| slots[slot * width..][..out.len()].iter().all(|line| line.0 == [0.0; WIDTH]))
-        });
-        out.iter().zip(&slots[routine.result * width..]).for_each(|(out, line)| out.set(line.0));
-    }
-}
-
-#[simd]
-fn run_steps<S: Simd>(
-    simd: S,
-    (slots, width): (&mut [Line], usize),
-    (steps, columns): (&[Instruction], &[Column]),
-    lines: usize,
-) {
-    let slots = Cell::from_mut(bytemuck::must_cast_slice_mut(slots)).as_slice_of_cells();
-    let spare = &slots[slots.len() - 2 * width..][..lines];
-    for &Instruction { op, arguments: [a, b, c], result, is_single } in steps {
-        if is_single {
-            let block = |slot: usize| &slots[slot * width..];
-            ops::apply_single(simd, op, [block(a), block(b), block(c)], block(result), lines.div_ceil(2));
-        } else {
-            let block = |slot: usize| &slots[slot * width..][..lines];
-            match op.has_routine() {
-                true => run_routine(simd.level(), op.routine(), [block(a), block(b), block(c)], block(result)),
-                false => ops::apply(simd, op, [block(a), block(b), block(c)], columns, [block(result), spare]),
-            }
-        }
+        self.slots.run(self.level, (steps, self.columns), lanes);
     }
 }

@@ -1,21 +1,26 @@
 //! The CPU back end: a block interpreter on SIMD lanes, with blocks shared among rayon's threads.
 
 pub mod adaptive;
+mod arithmetic;
 pub mod columns;
 mod eval;
 mod exact;
 pub mod integrate;
 pub mod legendre;
 mod loops;
+mod memory;
 mod ops;
 pub mod product;
+mod quadrature;
 mod rows;
 pub mod sampled;
 pub mod scan;
 mod scheduler;
+mod scratch;
 pub mod select;
 mod shared;
 mod simd;
+mod steps;
 pub mod strided;
 mod strip;
 mod terms;

@@ -16,7 +16,7 @@ use crate::{
     quadrature::Method,
     symbolic::{
         fits_single, is_truth,
-        machine::{Block, DONE, Quadrature, Reduction, slot},
+        machine::{Block, DONE, Quadrature, slot},
     },
 };
 
@@ -261,12 +261,10 @@ fn body(
             .zip(outputs)
             .fold(loads + &steps, |text, (slot, value)| text + &format!("  r.v{slot} = {value};\n"));
     };
-    let are_largest: Vec<_> = reductions.iter().map(|&own| (own == Reduction::Largest).to_string()).collect();
+    let reductions: Vec<_> = reductions.iter().map(|own| format!("Reduction::{own:?}")).collect();
     let rule = [slot::NODES, slot::OCTAVES, slot::SCALE, slot::OFFSET].map(|slot| format!("r.v{slot}")).join(", ");
-    let mut text = format!(
-        "{loads}  const auto sums = quadrature<{}>(job, {rule}, [&](double point) {{\n",
-        are_largest.join(", ")
-    );
+    let mut text =
+        format!("{loads}  const auto sums = quadrature<{}>(job, {rule}, [&](double point) {{\n", reductions.join(", "));
     text += &format!("{steps}  return Terms<{}>{{{{{}}}}};\n  }});\n", outputs.len(), outputs.join(", "));
     text.extend(writes.iter().enumerate().map(|(at, slot)| format!("  r.v{slot} = sums.of[{at}];\n")));
     text + &format!("  r.NEXT = {next};\n")

@@ -19,7 +19,7 @@ use crate::{
     formula::{Formula, Op, VARIABLE, nested::Nest},
     functions::table::Knots,
     math::{
-        nodes::{MOST_NODES, rules},
+        nodes::{Nodes, rules},
         table::{Interpolation, Table},
     },
     symbolic::{
@@ -35,14 +35,14 @@ const PLANNING_WORK: f64 = 16.0;
 /// A cell's `path` has a digit in this base for each halving that led to it: twice the variable, and 1 for the upper half.
 const BASE: f64 = 8.0;
 const LONGEST_PATH: f64 = (1u64 << 48) as f64;
-/// Nodes count by their product, so the pass's ρ to this power is tried too.
-const FATTER: f64 = 2.5;
+/// Nodes count by their product, so ellipses are fat and rules short. The pass's ρ to each of these powers is tried.
+const POWERS_OF_RHO: [f64; 2] = [1.8, 4.5];
+const MOST_NODES_ON_A_SIDE: usize = 32;
 
 /// The last parameter. Its values are each node of each rule, and then its weight.
 pub static RULES: LazyLock<Table> = LazyLock::new(|| {
-    let of_rule =
-        |rule: &crate::math::nodes::Nodes| rule.places.into_iter().zip(rule.weights).flat_map(<[f64; 2]>::from);
-    let values = Vec::from_iter(rules(0).iter().flat_map(of_rule));
+    let of_rule = |rule: &'static Nodes| (0..MOST_NODES_ON_A_SIDE).flat_map(|at| [rule.places[at], rule.weights[at]]);
+    let values = Vec::from_iter(rules(0)[..MOST_NODES_ON_A_SIDE / 2].iter().flat_map(of_rule));
     Table::new(&Vec::from_iter((0..values.len()).map(|at| at as f64)), &values, Interpolation::Linear)
         .expect("it is sound")
 });
@@ -222,10 +222,10 @@ impl<'g> Cubature<'g> {
     fn plan(&self, s: &mut State<'g>) {
         let ([plan, step, _, accept, ..], whole, rho) = (self.labels, &self.integrands[0], s[self.totals.rho]);
         let bounds = |(integrand, side): (&Integrand<'g>, &Side)| {
-            [rho, (rho.log() * FATTER).exp()].map(|rho| side.panel(s).bounds(integrand, rho).0)
+            POWERS_OF_RHO.map(|power| side.panel(s).bounds(integrand, (rho.log() * power).exp()).0)
         };
         let bounds = Vec::from_iter(self.integrands.iter().zip(&self.sides).map(bounds));
-        let (enclosures, volume) = (self.sides[0].panel(s).bounds(whole, rho).1, self.volume(s));
+        let (enclosures, volume) = (self.sides[0].panel(s).enclosures(whole), self.volume(s));
         // A variable's bounds are for a unit of the others' volume.
         let logs = Vec::from_iter(self.sides.iter().map(|side| Precision::Single.log(volume / s[side.width]).high));
         let (mut needs, mut is_negligible) = (vec![s.number(0.0); self.sides.len()], s.number(1.0));
@@ -241,7 +241,8 @@ impl<'g> Cubature<'g> {
         let nodes = Vec::from_iter(needs.iter().map(|&need| (need * 0.5).map(Op::Ceil) * 2.0));
         let (errors, (underflows, may_leave)) =
             (rounding::of_samples(whole, &enclosures), rounding::range(whole, &enclosures));
-        let mut is_sound = !(underflows | may_leave) & s.graph().all(nodes.iter().map(|own| own.le(MOST_NODES as f64)));
+        let mut is_sound =
+            !(underflows | may_leave) & s.graph().all(nodes.iter().map(|own| own.le(MOST_NODES_ON_A_SIDE as f64)));
         for (at, (part, &[_, sum, noise])) in self.totals.parts.iter().zip(&self.samples).enumerate() {
             let above = |log: Value<'g>, of_others| Precision::Single.exp_above(log.add_up(of_others));
             let of_rules =
@@ -275,13 +276,14 @@ impl<'g> Cubature<'g> {
             let is_smooth = s.graph().all(whole.parts.iter().map(|&part| enclosures[part].is_smooth));
             s.when(!is_smooth | s[self.path].ge(LONGEST_PATH), |s| s.go(DEFERRED));
         });
-        let most_work = (s[Variable(slot::MOST_WORK)] * MOST_NODES as f64).min(MOST_WORK[self.sides.len() - 2]);
+        let most_work =
+            (s[Variable(slot::MOST_WORK)] * MOST_NODES_ON_A_SIDE as f64).min(MOST_WORK[self.sides.len() - 2]);
         s.when(s[self.totals.work].gt(most_work), |s| s.go(DEFERRED));
     }
 
     /// Takes the lower half by the variable that `needs` the most nodes, or of several such the widest.
     fn halve(&self, s: &mut State<'g>, needs: &[Value<'g>]) {
-        const HOPELESS: f64 = 4.0 * MOST_NODES as f64;
+        const HOPELESS: f64 = 4.0 * MOST_NODES_ON_A_SIDE as f64;
         let scores = self.sides.iter().zip(needs).map(|(side, need)| need.min(HOPELESS).widen() + s[side.width]);
         let scores = Vec::from_iter(scores);
         let (highest, mut is_done) = (scores.iter().fold(scores[0], |most, &own| most.max(own)), s.number(0.0));
@@ -306,7 +308,7 @@ impl<'g> Cubature<'g> {
         let (mut weight, mut points) = (self.volume(s), vec![]);
         for (side, integrand) in outer.iter().zip(&self.integrands) {
             let index = s[side.index].min(s[side.nodes] - 1.0);
-            let place = ((s[side.nodes] - 2.0) * MOST_NODES as f64 + index * 2.0).widen();
+            let place = ((s[side.nodes] - 2.0) * MOST_NODES_ON_A_SIDE as f64 + index * 2.0).widen();
             points.push((integrand.t, self.rules.value_at_knot(place).fma(s[side.width], s[side.near])));
             weight = weight * self.rules.value_at_knot(place + 1.0);
         }

@@ -6,6 +6,7 @@
 
 use super::{
     breakpoints::Singularity,
+    ellipse::fitted_rho,
     enclosure::Enclosure,
     integrand::{Integrand, Precision},
     panel::{Bound, Panel},
@@ -14,7 +15,7 @@ use super::{
 };
 use crate::{
     formula::Op,
-    math::nodes::{MOST_NODES, MOST_OCTAVES},
+    math::nodes::{MOST_NODES, MOST_OCTAVES, Nodes, rules},
     symbolic::{
         Facts, Value,
         machine::{Builder, Label, State, Variable, slot},
@@ -26,20 +27,21 @@ pub const INWARD: f64 = 1.0;
 pub const OUTWARD: f64 = 2.0;
 
 /// The first panel of an infinite leg.
-const FIRST_WIDTH: f64 = 5.0;
+const FIRST_WIDTH: f64 = 8.0;
 /// A step is a panel's width over its near end. From here on it stands for a panel in log t, of 2 octaves fewer.
 const FIRST_LOG_STEP: f64 = 5.0;
 const LONGEST_STEP: f64 = MOST_OCTAVES as f64 + 2.0;
-/// The steps with which the two phases start. These and the shares below gave the least work on 24 textbook integrals.
-const INWARD_STEP: f64 = 17.0;
-const OUTWARD_STEP: f64 = 1.8;
+/// The steps with which the two phases start. These and the shares below gave the least work on 36 textbook integrals.
+const INWARD_STEP: f64 = 21.0;
+const OUTWARD_STEP: f64 = 3.0;
 /// Steps are sized for about so many nodes, which leaves room for a misjudgement.
-const AIMED_NODES: f64 = 30.0;
+const AIMED_NODES: f64 = 60.0;
+const AIMED_NODES_AFTER_REFUSAL: f64 = 48.0;
 /// The step grows by this for each node that the last panel had to spare. From `EASY_GROWTH` on, that was a power's.
-const GROWTH_PER_NODE: f64 = 0.1;
-const EASY_GROWTH: f64 = 1.7;
+const GROWTH_PER_NODE: f64 = 0.04;
+const EASY_GROWTH: f64 = 1.5;
 const MOST_GROWTH: f64 = 3.0;
-const GROWTH_AFTER_REFUSAL: f64 = 1.5;
+const GROWTH_AFTER_REFUSAL: f64 = 1.4;
 /// A refused step shrinks to no less than this share, until it has been refused more than `PATIENCE` times.
 const SHRINK: f64 = 0.45;
 const PATIENCE: f64 = 2.0;
@@ -98,11 +100,13 @@ impl<'g> Plan<'g> {
     }
 }
 
-/// What a first panel's rule lacks of Hadamard's finite part of 1/t. n nodes make 2 (1 + 1/2 + ... + 1/n) of it.
+/// What a first panel's rule lacks of Hadamard's finite part of 1/t.
 pub fn finite_part_of_pole<'g>(s: &State<'g>) -> Value<'g> {
-    let harmonic = |count: usize| (1..=count).rev().map(|term| 2.0 / term as f64).sum::<f64>();
-    let chosen = |others, count: usize| s[NODES].widen().is(count as f64).select(harmonic(count), others);
-    s[SCALE].abs().log() - (2..=MOST_NODES).step_by(2).fold(s.number(0.0), chosen)
+    let chosen = |others, (rule, count): (&Nodes, usize)| {
+        let by_rule = (0..count).rev().map(|at| rule.weights[at] / rule.places[at]).sum::<f64>();
+        s[NODES].widen().is(count as f64).select(by_rule, others)
+    };
+    s[SCALE].abs().log() - rules(0).iter().zip((2..).step_by(2)).fold(s.number(0.0), chosen)
 }
 
 impl Leg {
@@ -158,7 +162,9 @@ impl Leg {
     /// Proposes the next panel, and finds how many nodes it needs.
     pub fn plan<'g>(&self, s: &mut State<'g>, integrand: &Integrand<'g>) -> Plan<'g> {
         let (panel, precision) = (self.propose(s, !integrand.is_polynomial()), integrand.precision);
-        let (bounds, enclosures) = panel.bounds(integrand, s[self.totals.rho]);
+        let enclosures = panel.enclosures(integrand);
+        let fitted = panel.is_log().select(1.0, fitted_rho(integrand, &enclosures, s[self.refusals].gt(0.0)));
+        let bounds = panel.bounds_given(integrand, &enclosures, s[self.totals.rho].greatest(fitted));
         let (mut nodes, mut climbs) = (s.number(0.0), s.number(0.0));
         for (part, bound) in self.totals.parts.iter().zip(&bounds) {
             let seen = precision.log(s[part.mass]).high + precision.of(part.shift(s));
@@ -224,7 +230,7 @@ impl Leg {
     pub fn refuse<'g>(&self, s: &mut State<'g>, plan: &Plan<'g>, origin: Singularity<'g>) {
         let (refusals, is_first) = (s[self.refusals], s[self.phase].is(FIRST));
         let needs_more_nodes = plan.nodes.is_finite() & !plan.is_bounded();
-        let share = needs_more_nodes.select((0.9 * AIMED_NODES / plan.nodes).max(SHRINK), SHRINK);
+        let share = needs_more_nodes.select((AIMED_NODES_AFTER_REFUSAL / plan.nodes).max(SHRINK), SHRINK);
         let haste = (refusals - PATIENCE).max(0.0);
         s.set(self.step, plan.step * share / (haste + 1.0).min(4.0));
         s.set(self.first_end, s[self.first_end] * is_first.select(share.widen().scaled_by(-haste.square()), 1.0));

@@ -19,6 +19,7 @@ mod cubature;
 mod dependency;
 mod derivative;
 mod double_double;
+mod ellipse;
 mod enclosure;
 mod extended;
 mod general;
@@ -71,13 +72,13 @@ pub struct Method {
 }
 
 impl Method {
-    /// One part's result, given the row's variables.
-    pub fn integral(&self, part: usize, read: impl Fn(Variable) -> f64) -> Integral {
-        let [value, error, word] = self.results[part].map(&read);
+    /// One part's result, given what its `results` hold, and the row's `work`.
+    #[inline(always)]
+    pub fn integral([value, error, word]: [f64; 3], work: f64) -> Integral {
         Integral {
             value,
             error,
-            evaluations: read(self.work) as u32,
+            evaluations: work as u32,
             status: word as u32 as u16,
             proved: (word as u32 >> 16) as u16,
         }

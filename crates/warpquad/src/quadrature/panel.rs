@@ -26,6 +26,8 @@ const CONSTANT: f64 = 4.4;
 /// Where on a panel the integrand's size is looked at. It is not quite the middle, where a zero is likely to be. If the
 /// panel is refused, the next ends before it, and so is negligible on a steep climb.
 const LOOKOUT: f64 = 0.52;
+/// A leg's very first panel is looked at here too, since many integrands fall steeply from their origin.
+const NEAR_LOOKOUT: f64 = 0.03;
 
 /// An enclosure at a point is several times wider than the rounding there.
 const LOST_SHARE: f64 = 1.0 / 256.0;
@@ -58,14 +60,21 @@ pub struct Bound<'g> {
 }
 
 impl<'g> Bound<'g> {
+    fn has_no_ellipse(self) -> bool {
+        self.error.known() == Some(f64::INFINITY)
+    }
+
     /// How many nodes keep the error within e^`allowed`. It need not be whole, and may be infinite.
     pub fn nodes(self, allowed: Value<'g>) -> Value<'g> {
+        if self.has_no_ellipse() {
+            return self.exact_nodes;
+        }
         self.exact_nodes.least(1.0 + (self.error - allowed) / self.gain)
     }
 
     /// Of the error of so many nodes. With positive weights, that is also at most twice the size.
     pub fn error(self, nodes: Value<'g>) -> Value<'g> {
-        let by_ellipse = (self.error - (nodes - 1.0) * self.gain).up();
+        let by_ellipse = if self.has_no_ellipse() { self.error } else { (self.error - (nodes - 1.0) * self.gain).up() };
         nodes.ge(self.exact_nodes).select(f64::NEG_INFINITY, by_ellipse.least(self.size + 0.7))
     }
 }
@@ -99,14 +108,29 @@ impl<'g> Panel<'g> {
 
     /// The bound of each part on the ellipse `rho`, and the real enclosures of all steps.
     pub fn bounds(self, integrand: &Integrand<'g>, rho: Value<'g>) -> (Vec<Bound<'g>>, Facts<Enclosure<'g>>) {
-        let (half, around @ Surroundings { panel: ends, is_log, .. }) = self.surroundings(integrand.precision, rho);
-        let enclosures = Enclosures::on(integrand, ends).known;
-        let continued = (!integrand.is_polynomial()).then(|| continued(integrand, &enclosures, around));
+        let enclosures = self.enclosures(integrand);
+        (self.bounds_given(integrand, &enclosures, rho), enclosures)
+    }
+
+    pub fn enclosures(self, integrand: &Integrand<'g>) -> Facts<Enclosure<'g>> {
+        Enclosures::on(integrand, self.ends(integrand.precision)).known
+    }
+
+    pub fn bounds_given(
+        self,
+        integrand: &Integrand<'g>,
+        enclosures: &Facts<Enclosure<'g>>,
+        rho: Value<'g>,
+    ) -> Vec<Bound<'g>> {
+        let (half, around @ Surroundings { is_log, .. }) = self.surroundings(integrand.precision, rho);
+        let continued = (!integrand.is_polynomial()).then(|| continued(integrand, enclosures, around));
         let log_width = integrand.precision.log((self.far - self.near).abs()).high;
         let log_factor = Interval::point(half * (CONSTANT / (rho.square() - 1.0))).log().high;
 
         let lookout = self.lookout(integrand.precision);
         let at_lookout = Enclosures::at(integrand, lookout);
+        let is_first = self.near.known() == Some(0.0) && continued.is_some();
+        let near_origin = is_first.then(|| Enclosures::at(integrand, (half * (2.0 * NEAR_LOOKOUT)).abs()));
         let extent = (half * is_log.select(lookout, 1.0)).log() + LN_2;
         let degrees = degrees(integrand);
         let is_quotient =
@@ -136,15 +160,15 @@ impl<'g> Panel<'g> {
                 & f64::from(integrand.precision == Precision::Double);
             Bound {
                 size: may_be_nan.select(f64::INFINITY, size),
-                guess: point.low + extent,
+                guess: near_origin.iter().fold(point.low, |low, own| low.greatest(own[part].real.logs.low)) + extent,
                 lost: is_lost.select(point.high + extent + LOST_SHARE.ln(), f64::NEG_INFINITY),
                 maximum,
-                error: maximum.add_up(log_factor),
+                error: if continued.is_some() { maximum.add_up(log_factor) } else { maximum },
                 gain: rho.log() * 1.9999,
                 exact_nodes,
             }
         };
-        (integrand.parts.iter().map(bound).collect(), enclosures)
+        integrand.parts.iter().map(bound).collect()
     }
 }
 

@@ -21,10 +21,10 @@ const GUESS_SHARE_OF_WAVES: f64 = 1.0 / 128.0;
 const SHIFT_SLACK: f64 = 100.0;
 /// No panel aims below this share of the integral of |f|, which rounding would swamp.
 const LEAST_SHARE: f64 = 1e-17;
-/// A thin ellipse lets a panel come nearer to a pole, and a fat one needs fewer nodes. The most ground for each node is
-/// covered when a panel on which f hardly grows needs about so many.
-const PLAIN_NODES: f64 = 15.0;
-const LEAST_RHO: f64 = 1.7;
+/// On the thinnest ellipse, a panel on which f hardly grows needs about so many nodes. A thinner one would let it come
+/// nearer to a pole, but the further nodes would cost more than the panels that they spare.
+const PLAIN_NODES: f64 = 27.0;
+const LEAST_RHO: f64 = 1.3;
 /// A panel's error is about e to this power below the whole pass's.
 const PANEL_LOG: f64 = 3.8;
 /// A small machine defers a row that needs more passes than this.
@@ -60,7 +60,7 @@ pub struct Totals {
     /// Those before this one.
     pub passes: Variable,
     pub work: Variable,
-    /// The ρ of this pass's ellipses.
+    /// The least ρ of this pass's ellipses.
     pub rho: Variable,
     /// Less than this is negligible, whatever the tolerance.
     least_error: f64,

@@ -38,6 +38,8 @@ pub enum Reduction {
     Sum,
     /// Of values that are not negative.
     Largest,
+    /// The value at the last node, without its weight.
+    Last,
 }
 
 #[derive(Debug, Clone, Hash)]

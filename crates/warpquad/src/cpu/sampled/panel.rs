@@ -3,12 +3,12 @@
 use std::{f64::consts::LN_2, sync::LazyLock};
 
 use crate::math::{
-    nodes::{MOST_NODES, MOST_OCTAVES, rules},
+    nodes::{MOST_OCTAVES, rules},
     rule::Rule,
 };
 
 /// Gauss-Legendre nodes in a panel.
-pub const NODES: usize = MOST_NODES;
+pub const NODES: usize = 32;
 /// The Legendre coefficients by which a panel is judged: the last two that its nodes give, and an earlier two.
 pub const JUDGED_DEGREES: [usize; 4] = [NODES - 1, NODES - 2, NODES - 5, NODES - 6];
 
@@ -30,7 +30,8 @@ pub static TABLES: LazyLock<Tables> = LazyLock::new(|| {
             weights[at] = 0.5 * weight * ((2 * degree + 1) as f64).sqrt() * legendre(degree, node);
         }
     }
-    tables.nodes = std::array::from_fn(|octaves| rules(octaves)[NODES / 2 - 1].places);
+    tables.nodes =
+        std::array::from_fn(|octaves| *rules(octaves)[NODES / 2 - 1].places.first_chunk().expect("it is as long"));
     tables
 });
 

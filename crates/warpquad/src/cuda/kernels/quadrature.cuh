@@ -36,18 +36,23 @@ template <int COUNT> struct Terms {
   double of[COUNT];
 };
 
-// For each of the `terms` of a point: the sum of its weighted values, or the largest of them. Each thread of a team adds
-// all the terms in order, so the bits do not depend on the team's size.
-template <bool... ARE_LARGEST, class Function>
+// As in symbolic/machine.rs.
+enum class Reduction { Sum, Largest, Last };
+
+// Reduces each of the `terms` of a point over the nodes. Each thread of a team adds all the terms in order, so the bits do
+// not depend on the team's size.
+template <Reduction... REDUCTIONS, class Function>
 __forceinline__ auto quadrature(const Job& job, int nodes, int octaves, double scale, double offset, Function terms) {
-  constexpr int COUNT = sizeof...(ARE_LARGEST), RULES = MOST_NODES / 2;
-  constexpr bool IS_LARGEST[] = {ARE_LARGEST...};
+  constexpr int COUNT = sizeof...(REDUCTIONS), RULES = MOST_NODES / 2;
+  constexpr Reduction OF[] = {REDUCTIONS...};
   const int team = HAS_TEAMS ? job.team : 1, member = thread_in_warp() & team - 1;
   const unsigned mates = WHOLE_WARP >> WARP - team << thread_in_warp() - member;
   const double2* rule = job.rules + octaves * MOST_NODES * RULES + nodes / 2 - 1;
   Terms<COUNT> sums = {};
   const auto add = [&](int k, double term, double weight) {
-    sums.of[k] = IS_LARGEST[k] ? fmax(sums.of[k], term * weight) : fma(term, weight, sums.of[k]);
+    if (OF[k] == Reduction::Sum) sums.of[k] = fma(term, weight, sums.of[k]);
+    if (OF[k] == Reduction::Largest) sums.of[k] = fmax(sums.of[k], term * weight);
+    if (OF[k] == Reduction::Last) sums.of[k] = term;
   };
 #pragma unroll 1
   for (int left = nodes; left > 0; left -= AT_ONCE * team) {

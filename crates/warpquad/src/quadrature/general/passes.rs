@@ -16,8 +16,8 @@ use crate::{
 const MOST_PASSES: f64 = 4.0;
 /// Where random noise just misses the tolerance, each further pass takes an ellipse so much fatter. Its shorter panels
 /// have more nodes, which may average the noise down to this share.
-const FATTER: f64 = 4.0;
-const MOST_AVERAGED: f64 = 0.4;
+const FATTER: f64 = 6.0;
+const MOST_AVERAGED: f64 = 0.25;
 /// The word of a part that has no result yet.
 const UNSETTLED: f64 = -1.0;
 

@@ -47,14 +47,14 @@ const RHO_OF_A_GAP: f64 = 500.0;
 const RHO_OF_A_PIECE: f64 = 12.0;
 /// An enclosure is loose if it is e to this power above the value at one point.
 const LOOSE_LOG: f64 = 7.0;
-/// A panel with this share of all so far is large.
-const LARGE_SHARE: f64 = 0.1;
+/// A tail is worth bounding once t f has fallen to so many times the error that it may have.
+const TAIL_SLACK: f64 = 30.0;
 /// The bounds take constants as they are, which the margins of f32 allow up to an error of so many roundings.
 const MOST_CONSTANT_ERROR: f64 = 1e9;
 /// A limit's error moves the integral by that times |f| there, which is at most so many times the mean of |f|.
 const END_OVER_MEAN: f64 = 64.0;
 /// No rule makes more of 1/t than e to this power.
-const LOG_OF_POLE: f64 = 2.2;
+const LOG_OF_POLE: f64 = 2.26;
 
 struct Ordinary<'g> {
     leg: Leg,
@@ -77,6 +77,8 @@ struct Ordinary<'g> {
     of_limits: Value<'g>,
     /// For each part: the weighted sum of the panel's samples, and its rounding as a relative error and as the rest.
     samples: Vec<[Variable; 3]>,
+    /// For each part, the sample nearest to the panel's far end. A range that is known to be finite needs none.
+    last_samples: Vec<Variable>,
 }
 
 /// `None` for a problem that has no ordinary rows.
@@ -110,6 +112,8 @@ pub fn build(problem: &Problem) -> Option<Method> {
     let (direction, traced_origin, traced_sign) = (builder.unit(), builder.double(), builder.double());
     let idle_panels = builder.single();
     let samples = parts.iter().map(|_| [builder.double(), builder.single(), builder.size()]).collect();
+    let may_be_infinite = (range[1] - range[0]).is_finite().known() != Some(1.0);
+    let last_samples = parts.iter().filter(|_| may_be_infinite).map(|_| builder.double()).collect();
     let statuses: Vec<_> = parts.iter().map(|_| builder.single()).collect();
 
     let limits = segments.as_ref().map_or(range, |own| own.0.ends.map(|end| builder.state()[end]));
@@ -152,6 +156,7 @@ pub fn build(problem: &Problem) -> Option<Method> {
         segments,
         first_rho,
         samples,
+        last_samples,
     };
 
     let at_point = substitute(&parts, x, s[Variable(slot::POINT)]);
@@ -160,6 +165,8 @@ pub fn build(problem: &Problem) -> Option<Method> {
             (sum, Reduction::Sum, totals.shift.map_or(at_point[part], |shift| (at_point[part] - s[shift]).exp()))
         })
         .collect();
+    let lasts = terms.iter().zip(&row.last_samples).map(|(term, &last)| (last, Reduction::Last, term.2));
+    let terms: Vec<_> = terms.iter().copied().chain(lasts).collect();
     let first = in_t(row.first_direction());
     let lacks_pole = (singularity.exists | !(range[0].lt(0.0) & range[1].gt(0.0))) & f64::from(has_pole);
     let is_deferred = graph.any(problem.inputs(graph).chain(places).map(Value::is_nan)) | has_fast_waves | lacks_pole;
@@ -344,7 +351,7 @@ impl<'g> Ordinary<'g> {
     }
 
     fn accept(&self, s: &mut State<'g>) {
-        let (is_sampled, mut is_large) = (s[NODES].gt(0.0), s.number(0.0));
+        let is_sampled = s[NODES].gt(0.0);
         for (at, (part, &[sum, relative, rest])) in self.leg.totals.parts.iter().zip(&self.samples).enumerate() {
             let value = is_sampled.select(s[sum] * s[SCALE].abs(), 0.0);
             if let Some(pole) = &self.pole {
@@ -357,23 +364,30 @@ impl<'g> Ordinary<'g> {
             }
             s.add(part.sum, value);
             s.add(part.mass, value.abs());
-            is_large = is_large | value.abs().gt(s[part.mass] * LARGE_SHARE);
             s.add(part.truncation, s[part.panel_error]);
             // The rule's own sum rounds at each node, by a share of what it has so far.
             let own = value.abs() * (s[relative] + s[NODES] * 0.25).widen() + s[part.sum].abs();
             s.add(part.rounding, is_sampled.select(own * ROUNDING + s[rest], 0.0));
         }
         self.leg.advance(s);
-        // A tail is seldom negligible, or a power, just after a panel in t that held much.
-        let is_early =
-            is_large & s[OCTAVES].is(0.0) & s[self.leg.phase].is(OUTWARD) & s[self.leg.reach].is(f64::INFINITY);
-        s.when(is_early, |s| s.go(self.leg.labels.plan));
+        s.when(is_sampled & self.is_far_from_tail(s), |s| s.go(self.leg.labels.plan));
         let earlier_work = self.segments.as_ref().map_or(s.number(0.0), |own| s[own.2]);
         let most_work = s[Variable(slot::MOST_WORK)].min(earlier_work + self.most_work);
         let is_late = s[self.leg.totals.panels].gt(MOST_NOISY_PANELS);
         let limit = |part: &Part| is_late.select(tolerance(s, s[part.mass].max(s[part.aim])), f64::MAX);
         let is_lost = s.graph().any(self.leg.totals.parts.iter().map(|part| !s[part.rounding].le(limit(part))));
         s.when(s[self.leg.totals.work].gt(most_work) | is_lost, |s| s.go(DEFERRED));
+    }
+
+    /// After a panel in t, the way to infinity is seldom a power yet. Nor is it negligible while f is large.
+    fn is_far_from_tail(&self, s: &State<'g>) -> Value<'g> {
+        let leg = &self.leg;
+        let is_large =
+            |(part, &last): (&Part, _)| (s[last].abs() * s[leg.t]).gt(leg.totals.allowed(s, part) * TAIL_SLACK);
+        s.graph().any(leg.totals.parts.iter().zip(&self.last_samples).map(is_large))
+            & s[OCTAVES].is(0.0)
+            & s[leg.phase].is(OUTWARD)
+            & s[leg.reach].is(f64::INFINITY)
     }
 
     fn tail(&self, s: &mut State<'g>) {

@@ -1,0 +1,54 @@
+//! The ellipse on which a panel is bounded. Any ρ gives a true bound, so this choice affects only the work.
+//!
+//! A fat ellipse needs few nodes, but may reach a singular point, or values far above those on the panel. The real
+//! enclosures hint at how far off those are. Each hint adds to 1 / (ρ - 1).
+
+use super::{breakpoints::singular_argument, enclosure::Enclosure, integrand::Integrand};
+use crate::{
+    formula::Op,
+    functions::record,
+    symbolic::{Facts, Value, below, may_underflow},
+};
+
+/// With no hint, ρ is about 10. After a refusal the hints are in doubt, and it is about 4.
+const AT_LEAST: f64 = 0.11;
+const AT_LEAST_AFTER_REFUSAL: f64 = 0.35;
+/// A line whose size grows r times over a panel is 0 where 1 / (ρ - 1) = (√r - 1) / 2. This leaves room for curves.
+const PER_ROOT_OF_RATIO: f64 = 0.9;
+/// An exponent that moves by v, as x² does, raises log M by about v ρ² / 16.
+const PER_ROOT_OF_MOVE: f64 = 0.125;
+/// A move counts so many times inside a divisor or a root, which it may take to 0.
+const WEIGHT_OF_INNER_MOVE: f64 = 6.0;
+
+/// The ρ that seems best for a panel in t with these `enclosures`. It is 1 or NaN where they give no hope.
+pub fn fitted_rho<'g>(
+    integrand: &Integrand<'g>,
+    enclosures: &Facts<Enclosure<'g>>,
+    was_refused: Value<'g>,
+) -> Value<'g> {
+    let mut steps = integrand.steps();
+    steps.retain(|step| step.varies());
+    // The steps inside a complex part have no real enclosures.
+    if steps.iter().any(|step| step.op() == Some(Op::Part)) {
+        return was_refused.number(1.0);
+    }
+    let singular = Vec::from_iter(steps.iter().filter_map(|&step| singular_argument(step)));
+    // An exponential grows by any ratio without a zero near. Its exponent's move tells more.
+    let sizes = singular.iter().filter(|&&own| !may_underflow(own)).map(|&own| enclosures[own].real.range.abs());
+    let ratio = sizes.map(|size| (size.high / size.low).most()).reduce(Value::greatest);
+
+    let inner = below(&singular, Value::varies);
+    let moves = steps.iter().filter(|&&step| singular_argument(step).is_none()).filter_map(|&step| {
+        let argument = match step.op()? {
+            Op::Power => enclosures[step].real.logs,
+            op => record(op).map(|_| enclosures[step.arguments()[0]].real.range)?,
+        };
+        Some((argument.high - argument.low).most() * if inner.contains(&step) { WEIGHT_OF_INNER_MOVE } else { 1.0 })
+    });
+    let hints = [
+        ratio.map(|ratio| (ratio.sqrt() - 1.0) * PER_ROOT_OF_RATIO),
+        moves.reduce(Value::greatest).map(|most| most.sqrt() * PER_ROOT_OF_MOVE),
+    ];
+    let least = was_refused.select(AT_LEAST_AFTER_REFUSAL, AT_LEAST);
+    1.0 / hints.into_iter().flatten().fold(least, |sum, hint| sum + hint.narrow()) + 1.0
+}
