@@ -135,3 +135,29 @@ def test_proved_has_the_shape_of_the_value(device):
     assert wq.quad("x, exp(1j*x)", 0, 1, device=device).proved.tolist() == [True, True]
     opaque = wq.quad(wq.opaque(np.exp), 0, 1)
     assert opaque.ok and not opaque.proved
+
+
+# One row of floats, arrays that are ready, and the general broadcast.
+HANDOVERS = {"floats": float, "ready": lambda number: np.full(2, number), "general": lambda number: [number] * 2}
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"points": [0.3]}, {"weight": "cos", "wvar": 3}, {"log": True}, {"full_output": True}], ids=str
+)
+def test_each_way_to_hand_rows_over_gives_the_same_bits(options):
+    results = [wq.quad("exp(-a*x)", 0, 1, {"a": given(2.0)}, **options) for given in HANDOVERS.values()]
+    for name in ("value", "error", "status", "evaluations", "proved"):
+        assert len({item for result in results for item in np.ravel(getattr(result, name)).tolist()}) == 1
+
+
+@pytest.mark.parametrize("given", HANDOVERS.values(), ids=HANDOVERS)
+@pytest.mark.parametrize("integrate", [wq.quad, wq.fixed_quad])
+def test_each_way_to_hand_rows_over_has_the_same_checks(integrate, given):
+    for name, message in (("x", "variable of integration"), ("pi", "is a constant")):
+        with pytest.raises(ValueError, match=message):
+            integrate("a*x", 0, 1, {"a": given(2.0), name: 1.0})
+    with pytest.warns(wq.IntegrationWarning) as caught:
+        integrate("sqrt(a)*x", 0, 1, {"a": given(-1.0)})
+    assert [own.filename for own in caught] == [__file__]
+    with pytest.raises(ValueError, match="finite"):
+        wq.fixed_quad("x", 0, given(np.inf))

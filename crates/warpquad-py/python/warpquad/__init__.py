@@ -13,10 +13,9 @@ from ._devices import devices
 from ._fixed import fixed_quad
 from ._integrand import Integrand, Opaque, compile, opaque
 from ._integrate import quad, quad_vec
-from ._legendre import legendre, moments, reconstruct
+from ._legendre import gauss_legendre, legendre, moments, reconstruct
 from ._nested import dblquad, nquad, tplquad
 from ._result import STATUSES, IntegrationWarning, Result
-from ._run import gauss_legendre
 from ._running import cumulative_quad
 from ._select import select
 from ._sums import cumsum, sum

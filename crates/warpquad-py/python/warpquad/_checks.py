@@ -9,6 +9,8 @@ CONSTANTS = ("pi", "inf")
 
 def count(name: str, value: Any) -> int:
     """A whole number from 0 up. One too large to hold is cut to a size that every limit refuses."""
+    if type(value) is int and 0 <= value < 2**62:
+        return value
     try:
         whole = operator.index(int(value) if isinstance(value, float) and value.is_integer() else value)
     except TypeError:

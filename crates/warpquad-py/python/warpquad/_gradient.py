@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays.libraries import dtype_name
 from ._integrand import Bound, Function, Integrand, Opaque, as_tuple, bind, is_array, slot_name
+from ._outputs import is_complex
 
 _BY_PLACE = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -17,9 +17,9 @@ def by_name(
     gradient: Iterable[str], func: Function, args: Any, limits: Sequence[object]
 ) -> tuple[Bound, Sequence[tuple[str, str]]]:
     """The bound function, and for each derivative the name in its formula and the caller's."""
-    if gradient == ():
-        return bind(func, args, limits), ()
     labels = [gradient] if isinstance(gradient, str) else list(gradient)
+    if not labels:
+        return bind(func, args, limits), ()
     if not all(isinstance(label, str) for label in labels):
         raise TypeError(f"`gradient` must hold the names of parameters, not {labels}")
     if isinstance(func, str | Integrand | Opaque) or not callable(func):
@@ -34,7 +34,7 @@ def by_name(
         # An argument that the function ignores is still a parameter.
         bound = ("".join(f"_has{name} = {name}; " for name in {*names}) + str(text), operands, own_labels)
     for name, label in zip(names, labels, strict=True):
-        if isinstance(value := bound[1].get(name), complex) or "complex" in dtype_name(getattr(value, "dtype", "")):
+        if is_complex(bound[1].get(name)):
             raise ValueError(f"there is no derivative by `{label}`, since it is complex; pass its two parts")
         if labels.count(label) > 1:
             raise ValueError(f"there is no derivative by `{label}`, since it is named twice")

@@ -6,12 +6,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _core, _devices
 from ._arrays import labelled, lazy
 from ._arrays.libraries import package_of
 from ._arrays.space import Options, Space, options_of, single
 from ._checks import count
+
+
+def gauss_legendre(n: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The nodes, ascending, and the weights of the ``n``-node rule on [-1, 1], in linear time."""
+    nodes, weights = _core.gauss_legendre(_devices.native(None, None), count("n", n))
+    return np.asarray(nodes).view(np.float64), np.asarray(weights).view(np.float64)
 
 
 def legendre(

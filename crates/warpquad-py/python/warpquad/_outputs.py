@@ -25,7 +25,7 @@ class Outputs(NamedTuple):
 
     @property
     def axes(self) -> tuple[int, ...]:
-        return (self.width,) if self.width > 1 else ()
+        return (self.width,) if self.number > 1 or self.is_complex or self.derivatives else ()
 
     def place(self, number: int) -> int | slice:
         """Where along that axis the value is, for 0, or else the derivative with this number."""
@@ -53,15 +53,19 @@ def outputs_of(formula: str) -> Outputs:
     return Outputs(*_core.outputs(formula))
 
 
-def with_real_operands(formula: str, operands: dict[str, Any]) -> str:
-    """Replaces each complex operand by its two parts, which steps at the head of the formula join again."""
-    for name, value in [*operands.items()]:
-        is_plain_list = isinstance(value, (list, tuple)) and value and not library_of(value[0])
-        if is_plain_list and any(isinstance(item, complex) for item in np.ravel(np.array(value, object))):
-            value = np.asarray(value)
-        if isinstance(value, complex) or "complex" in dtype_name(getattr(value, "dtype", "")):
-            value = value.to_numpy() if hasattr(value, "iloc") else value
-            del operands[name]
-            operands[f"{name}__real"], operands[f"{name}__imag"] = value.real, value.imag
-            formula = f"{name} = {name}__real + 1j*{name}__imag; {formula}"
-    return formula
+def is_complex(value: Any) -> bool:
+    if (dtype := getattr(value, "dtype", None)) is not None:
+        return "complex" in dtype_name(dtype)
+    if isinstance(value, (list, tuple)) and value and not library_of(value[0]):
+        return any(isinstance(item, complex) for item in np.ravel(np.array(value, object)))
+    return isinstance(value, complex)
+
+
+def with_real_parts(formula: str, operands: dict[str, Any], name: str) -> str:
+    """Replaces a complex operand by its two parts, which a step at the head of the formula joins again."""
+    value = operands.pop(name)
+    value = (
+        np.asarray(value) if isinstance(value, list | tuple) else value.to_numpy() if hasattr(value, "iloc") else value
+    )
+    operands[f"{name}__real"], operands[f"{name}__imag"] = value.real, value.imag
+    return f"{name} = {name}__real + 1j*{name}__imag; {formula}"

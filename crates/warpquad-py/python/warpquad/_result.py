@@ -11,6 +11,7 @@ import numpy as np
 
 from ._arrays.libraries import library_of, module_of, package_of
 from ._arrays.space import Space
+from ._cached import cached
 from ._outputs import Outputs
 
 STATUSES = ("ok", "rounding", "unconverged", "divergent", "invalid")
@@ -48,22 +49,22 @@ class Result:
         gradient = {name: own._mapped(change) for name, own in self.gradient.items()}
         return Result(lambda name: change(getattr(self, name)), gradient)
 
-    @functools.cached_property
+    @cached
     def value(self) -> Any:
         """The integrals, with NaN for any that failed."""
         return self._part("value")
 
-    @functools.cached_property
+    @cached
     def error(self) -> Any:
         """How far the true value may be: where ``proved``, a bound on truncation plus an estimate of rounding."""
         return self._part("error")
 
-    @functools.cached_property
+    @cached
     def status(self) -> Any:
         """``ok`` or ``rounding`` for a success; else ``unconverged``, ``divergent`` or ``invalid``. Never on a GPU."""
         return self._part("status")
 
-    @functools.cached_property
+    @cached
     def code(self) -> Any:
         """Each status as an index into ``STATUSES``. Unlike ``status``, it stays on a GPU, and can be read under ``jit``."""
         try:
@@ -72,22 +73,22 @@ class Result:
             # Format version 1 has only the words.
             return sum((self.status == word) * np.int16(code) for code, word in enumerate(STATUSES))
 
-    @functools.cached_property
+    @cached
     def ok(self) -> Any:
         """Whether each integral is a success."""
         return self._part("ok")
 
-    @functools.cached_property
+    @cached
     def estimate(self) -> Any:
         """The value, or for an integral that failed the best effort."""
         return self._part("estimate")
 
-    @functools.cached_property
+    @cached
     def evaluations(self) -> Any:
         """The work that each integral took, counted in evaluations of the integrand."""
         return self._part("evaluations")
 
-    @functools.cached_property
+    @cached
     def proved(self) -> Any:
         """Whether each integral is a success whose truncation error is bounded by a theorem."""
         try:
@@ -143,11 +144,11 @@ class FullResult(Result):
         return FullResult, (Result(self._part, self.gradient), self._messages)
 
 
-def in_full(run: Callable[[], Result]) -> FullResult:
+def in_full(run: Callable[..., Result], *args: Any) -> FullResult:
     messages: list[str] = []
     token = _messages.set(messages)
     try:
-        return FullResult(run(), messages)
+        return FullResult(run(*args), messages)
     finally:
         _messages.reset(token)
 

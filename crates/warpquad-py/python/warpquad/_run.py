@@ -1,84 +1,93 @@
-"""A problem on arrays that are at hand: to a tolerance, or by a fixed rule."""
+"""Hands a problem's rows to the library in the cheapest way that they allow.
 
-import math
+That is as one row of floats, as arrays that are ready, or else by the general broadcast.
+"""
+
+import functools
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from . import _core, _devices, _result
-from ._arrays.space import Options, Space
-from ._checks import count
-from ._problem import LIMITS, Problem, Wanted, fixed, space_of
-from ._sampler import Sampler
-
-# The most points that an opaque function gets at once from a fixed rule.
-BLOCK = 1 << 16
+from . import _autodiff, _broadcast, _result
+from ._arrays import labelled, lazy
+from ._arrays.libraries import packages_of
+from ._arrays.ready import ready
+from ._arrays.space import NO_OPTIONS, Options
+from ._outputs import Outputs
+from ._problem import Problem, Wanted, on_worker
+from ._result import Result
 
 
-def records(problem: Problem, wanted: Wanted, options: Options, operands: dict[str, Any]) -> tuple[Space, Any, bool]:
-    """The space, the records where the work ran, and whether any is a failure."""
-    integrand, outputs, space = problem.integrand, problem.outputs, space_of(problem, options, operands)
-    rows = space.rows()
-    out = space.empty((*rows[1], *outputs.axes, _result.WORDS))
-    if isinstance(integrand, Sampler):
-        sampled = _core.Sampled(integrand.parameters, problem.lower, problem.upper, problem.points)
-
-        def sample(blocks: list[_core.HostArray]) -> bytes:
-            return integrand(space.arrays, *(np.asarray(block).view(np.float64) for block in blocks)).tobytes()
-
-        failures = space.run(lambda device: sampled.run(device, rows, wanted, out, sample))
-    else:
-        compiled = problem.to_tolerance()
-        failures = space.run(lambda device: compiled.run(device, rows, wanted, space.lend(out)))
-    space.filled(out)
-    if failures:
-        on_host = space.on_gpu.to_host(out) if space.on_gpu else out
-        _result.warn_of_records(on_host, outputs, problem.gradient_labels)
-    return space, out, failures > 0
+def to_tolerance(problem: Problem, wanted: Wanted, options: Options, operands: dict[str, Any]) -> Result:
+    if options is NO_OPTIONS and (compiled := problem.plain_quad):
+        others = operands.copy()
+        if one := compiled.run_one(others.pop("_lower", None), others.pop("_upper", None), others, wanted):
+            if one[3] >= _result.FIRST_FAILURE:
+                _result.warn_of_failures(one[3])
+            return Result(functools.partial(_result.part_of_one, one))
+        if found := ready(operands):
+            (library, gpu, device, rows), outputs = found, problem.outputs
+            records = library.empty((*rows[1], *outputs.axes, _result.WORDS), "float64", gpu)
+            if failures := compiled.run(device, rows, wanted, library.lend(records)):
+                _result.warn_of_records(library.to_host(records), outputs)
+            return Result(functools.partial(_result.part_of_records, records, outputs, failures > 0, 0))
+    return _general_to_tolerance(problem, wanted, options, operands)
 
 
-def gauss_legendre(n: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The nodes, ascending, and the weights of the ``n``-node rule on [-1, 1], in linear time."""
-    nodes, weights = _core.gauss_legendre(_devices.native(None, None), count("n", n))
-    return np.asarray(nodes).view(np.float64), np.asarray(weights).view(np.float64)
+def by_rule(problem: Problem, nodes: int, options: Options, operands: dict[str, Any]) -> Any:
+    if options is NO_OPTIONS and type(problem.integrand) is str and (found := ready(operands)):
+        (library, gpu, device, rows), outputs = found, problem.outputs
+        _broadcast.refuse_infinite_limits(rows[0])
+        parts = library.empty((*rows[1], *(axes := outputs.axes)), "float64", gpu)
+        problem.by_rule(nodes).run(device, rows, library.lend(parts))
+        if gpu is None:
+            _broadcast.warn_unless_finite(problem, rows, parts)
+        return outputs.arranged(parts) if axes else parts
+    return _general_by_rule(problem, nodes, options, operands)
 
 
-def by_rule(problem: Problem, nodes: int, options: Options, operands: dict[str, Any]) -> tuple[Space, Any]:
-    """The space, and the fixed rule's values where the work ran."""
-    integrand, lower, upper, *_ = problem
-    space = space_of(problem, options, operands)
-    rows = space.rows()
-    refuse_infinite_limits(rows[0])
-    out = space.empty((*rows[1], *problem.outputs.axes))
-    if isinstance(integrand, Sampler):
-        _sample_fixed(integrand, nodes, space.arrays, out)
-    else:
-        compiled = problem.by_rule(nodes)
-        space.run(lambda device: compiled.run(device, rows, space.lend(out)))
-    if not space.on_gpu and (failures := out.size - np.count_nonzero(np.isfinite(out))):
-        space.run(lambda device: fixed(("0", lower, upper), 1).check_limits(device, rows))
-        noun = "integrals and derivatives" if problem.gradient else "integrals"
-        _result.warn(f"{failures} of {out.size} {noun} are not finite")
-    return space, space.filled(out)
+def _general_to_tolerance(problem: Problem, wanted: Wanted, options: Options, operands: dict[str, Any]) -> Result:
+    packages = packages_of(operands.values())
+    if "xarray" in packages:
+        result, label = labelled.unlabelled(operands, functools.partial(to_tolerance, problem, wanted, options))
+        return result._mapped(label)
+    outputs, names = problem.outputs, problem.gradient_labels
+    if "dask" in packages:
+        _broadcast.records(problem, wanted, Options(), lazy.without_rows(operands))
+        job = functools.partial(_block_of_records, problem, wanted, options._replace(progress=False))
+        records = lazy.elementwise(job, operands, problem.labels, _result.RECORD, outputs.width)
+        return _result.with_gradient(functools.partial(_result.part_of_lazy_records, records, outputs), names)
+    if package := _autodiff.tracing(packages, operands):
+        return _autodiff.integrate(package, problem, wanted, options, operands)
+    space, records, has_failures = _broadcast.records(problem, wanted, options, operands)
+    return _result.with_gradient(
+        functools.partial(_result.part_for_caller, space, records, outputs, has_failures), names
+    )
 
 
-def refuse_infinite_limits(operands: dict[str, Any]) -> None:
-    for name, limit in LIMITS.items():
-        if type(end := operands.get(name)) is float and math.isinf(end):
-            raise ValueError(f"`{limit}` is infinite, and a fixed rule needs a finite range; use quad")
+def _block_of_records(problem: Problem, wanted: Wanted, options: Options, operands: dict[str, Any]) -> Any:
+    space, records, _ = _broadcast.records(problem, wanted, on_worker(problem, options), operands)
+    return (space.on_gpu.to_host(records) if space.on_gpu else records).view(_result.RECORD)[..., 0]
 
 
-def _sample_fixed(sampler: Sampler, order: int, operands: dict[str, Any], out: NDArray[np.float64]) -> None:
-    if not operands.keys() >= LIMITS.keys():
-        raise TypeError("the limits of an opaque function must be numbers or arrays")
-    (nodes, weights), flat = gauss_legendre(order), out.reshape(-1)
-    columns = [np.broadcast_to(operands[name], out.shape).flat for name in (*LIMITS, *sampler.parameters)]
-    step = max(1, BLOCK // order)
-    for start in range(0, flat.size, step):
-        lower, upper, *values = (column[start : start + step].astype(np.float64) for column in columns)
-        half, middle = upper / 2 - lower / 2, upper / 2 + lower / 2
-        samples = sampler(
-            operands, (middle[:, None] + half[:, None] * nodes).ravel(), *(own.repeat(order) for own in values)
-        )
-        flat[start : start + step] = np.where(half == 0, 0, half * (samples.reshape(-1, order) * weights).sum(axis=1))
+def _general_by_rule(problem: Problem, nodes: int, options: Options, operands: dict[str, Any]) -> Any:
+    packages = packages_of(operands.values())
+    if "xarray" in packages:
+        values, label = labelled.unlabelled(operands, functools.partial(by_rule, problem, nodes, options))
+        return label(values)
+    if "dask" in packages:
+        _broadcast.by_rule(problem, nodes, Options(), lazy.without_rows(operands))
+        job = functools.partial(_block_of_parts, problem, nodes, options._replace(progress=False))
+        return problem.outputs.arranged(lazy.elementwise(job, operands, problem.labels, float, problem.outputs.parts))
+    if package := _autodiff.tracing(packages, operands):
+        return _autodiff.integrate(package, problem, nodes, options, operands).estimate
+    space, parts = _broadcast.by_rule(problem, nodes, options, operands)
+    if space.on_gpu and problem.outputs.axes:
+        return space.on_gpu.computed(_arranged, parts, problem.outputs)
+    return space.returned(problem.outputs.arranged(parts))
+
+
+def _block_of_parts(problem: Problem, nodes: int, options: Options, operands: dict[str, Any]) -> Any:
+    return _broadcast.by_rule(problem, nodes, on_worker(problem, options), operands)[1]
+
+
+def _arranged(parts: Any, outputs: Outputs) -> Any:
+    return outputs.arranged(parts)

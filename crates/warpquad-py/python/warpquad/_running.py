@@ -1,5 +1,6 @@
 """Running integrals."""
 
+import dataclasses
 import math
 import sys
 from collections.abc import Iterable
@@ -7,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from . import _autodiff, _core, _devices
+from . import _autodiff, _core, _devices, _run
 from ._arrays.libraries import as_numpy, library_of, package_of
 from ._arrays.space import Options
 from ._checks import count
 from ._gradient import by_name
 from ._integrand import Function
-from ._integrate import break_points, integrate
-from ._problem import MOST_EVALUATIONS, RTOL, pose
+from ._problem import MOST_EVALUATIONS, RTOL, break_points, pose
 from ._result import Result
 
 
@@ -70,10 +70,10 @@ def cumulative_quad(
     operands = {name: _along_line(own) for name, own in operands.items()}
     if package_of(getattr(x, "data", None) if package_of(x) == "xarray" else x) == "dask":
         x = x.chunk({x.dims[-1]: -1}) if package_of(x) == "xarray" else x.rechunk({x.ndim - 1: -1})
-    problem = problem.with_gradient(names)._replace(is_running=True)
-    problem = problem._replace(labels=problem.labels | {"_lower": "initial", "_upper": "x"})
+    labels = {**problem.labels, "_lower": "initial", "_upper": "x"}
+    problem = dataclasses.replace(problem.with_gradient(names), is_running=True, labels=labels)
     wanted = (rtol, atol, count("max_evaluations", max_evaluations))
-    return integrate(problem, wanted, Options(device, threads, progress), {"_upper": x, **operands})
+    return _run.to_tolerance(problem, wanted, Options(device, threads, progress), {"_upper": x, **operands})
 
 
 def _labelled_lines(x: Any, operands: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

@@ -10,7 +10,7 @@ import numpy as np
 from . import _core, _devices
 from ._arrays import labelled, lazy
 from ._arrays.libraries import dtype_name, native_dtype, packages_of
-from ._arrays.resident import resident
+from ._arrays.ready import ready
 from ._arrays.space import Options, Space, is_ready
 from ._checks import refuse_constants
 from ._integrand import required_arguments
@@ -64,8 +64,8 @@ def select(
             return np.asarray(selection.run(device, ({"x": data}, data.shape))).view(data.dtype)
         out = np.empty(data.size, data.dtype)
         return out[: selection.run_into(device, ({"x": data}, data.shape), out)]
-    if is_plain and type(where) is str and (ready := resident({"x": data})):
-        library, gpu, card, rows = ready
+    if is_plain and type(where) is str and (found := ready({"x": data})):
+        library, gpu, card, rows = found
         if rows[1] and (room := math.prod(rows[1])) <= FEW_ROWS:
             out = library.empty((room,), dtype := dtype_name(data.dtype), gpu)
             filled = _compiled(where, "x", dtype).run_into(card, rows, library.lend(out))

@@ -257,19 +257,24 @@ def _jitted(function: Callable[..., Any], settings: tuple[Hashable, ...]) -> Any
     return sys.modules["jax"].jit(lambda array: function(array, *settings))
 
 
+class _Libraries(dict[type, Library | None]):
+    """By the type of an array. Every call looks here, and a dict is twice as quick as a cached function."""
+
+    def __missing__(self, kind: type) -> Library | None:
+        known = {"torch": (Torch, "torch"), "cupy": (CuPy, "cupy"), "jax": (Jax, "jax.numpy")}.get(_package(kind))
+        return self.setdefault(kind, _shared(*known) if known else None)
+
+
+LIBRARIES = _Libraries()
+
+
 def library_of(value: object) -> Library | None:
     """``None`` for what NumPy reads."""
-    return _library(type(value))  # type: ignore[arg-type]
+    return LIBRARIES[type(value)]
 
 
 def module_of(array: object) -> Any:
     return library.module if (library := library_of(array)) else np
-
-
-@functools.cache
-def _library(kind: type) -> Library | None:
-    known = {"torch": (Torch, "torch"), "cupy": (CuPy, "cupy"), "jax": (Jax, "jax.numpy")}.get(_package(kind))
-    return _shared(*known) if known else None
 
 
 @functools.cache

@@ -9,6 +9,7 @@ from .. import _core, _devices
 from .libraries import NATIVE, Library, as_numpy, dtype_name, library_of, native_dtype
 
 T = TypeVar("T")
+Rows = tuple[dict[str, Any], tuple[int, ...]]
 _READY = frozenset(map(np.dtype, NATIVE))
 NO_LABELS: Mapping[str, str] = {}
 
@@ -67,7 +68,7 @@ class Space:
             return library.to_host(array)
         return array if library is self.on_gpu else self.on_gpu.adopted(array)
 
-    def rows(self) -> tuple[dict[str, Any], tuple[int, ...]]:
+    def rows(self) -> Rows:
         """The operands as rows of a job, with the shape to which they broadcast."""
         lent, shapes = self.arrays.copy(), []
         for name in self._array_names:

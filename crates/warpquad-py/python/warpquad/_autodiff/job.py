@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .. import _core, _result, _run
+from .. import _broadcast, _core, _result
 from .._arrays import lazy
 from .._arrays.libraries import as_numpy, library_of
 from .._arrays.space import Options, Space
@@ -43,7 +43,7 @@ class Job:
         """With the derivatives by these arrays too, after any that the caller has named."""
         named, labels = dict(self.problem.gradient), self.problem.labels
         further = [(name, labels.get(name, name)) for at in by if (name := self.names[at]) not in named]
-        return self.problem.with_gradient([*self.problem.gradient, *further])
+        return self.problem.with_gradient(further)
 
     def places(self, by: Sequence[int]) -> dict[int, slice]:
         """Where among a row's results the derivative by each of these arrays is."""
@@ -71,8 +71,8 @@ class Job:
 
     def _run(self, problem: Problem, options: Options, operands: dict[str, Any]) -> tuple[Space, Any]:
         if isinstance(self.work, int):
-            return _run.by_rule(problem, self.work, options, operands)
-        return _run.records(problem, self.work, options, operands)[:2]
+            return _broadcast.by_rule(problem, self.work, options, operands)
+        return _broadcast.records(problem, self.work, options, operands)[:2]
 
     def queued(self, by: Sequence[int]) -> Callable[[_core.Device, Any, object], object]:
         """It fills the records from a device and rows. It gives no warning, and so need not wait for a GPU."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _core
 from .._arrays.libraries import package_of
-from .._outputs import outputs_of, with_real_operands
+from .._outputs import outputs_of, with_real_parts
 from .call import Call
 from .errors import TraceError
 
@@ -175,7 +175,9 @@ class _Row:
             self.values[name] = number if type(array) is list or type(number) is complex else np.float64(number)
         for name, array in held.items():
             numbers[name] = array.item(end)
-        text = with_real_operands(claim.text, numbers) if complex in map(type, numbers.values()) else claim.text
+        text = claim.text
+        for name in [name for name, number in numbers.items() if isinstance(number, complex)]:
+            text = with_real_parts(text, numbers, name)
         self.probe, self.outputs = _probe(text), outputs_of(text)
 
     def mismatches(self, samples: list[tuple[float, list[float]]], wholes: dict[str, Any]) -> Iterator[Mismatch]:
