@@ -15,8 +15,8 @@ from ._tracing import inner, modes
 from ._tracing.call import Call
 from ._tracing.check import TYPICAL, WHOLE_LINE
 from ._tracing.errors import TraceError
+from ._tracing.recorder import Recorder
 from ._tracing.swaps import stand_in
-from ._tracing.trace import Trace
 
 
 @dataclasses.dataclass(frozen=True)
@@ -141,7 +141,7 @@ def bind(
     return (text, rows | trace.captured, labels | dict.fromkeys(trace.captured, "a captured array"))
 
 
-def inside(trace: Trace, func: Function, args: Any) -> Callable[[Any], Any]:
+def inside(trace: Recorder, func: Function, args: Any) -> Callable[[Any], Any]:
     """With its arguments, as a function of a stand-in that belongs to the trace of another integrand."""
     if isinstance(func, str | Integrand):
         text, values, _ = bind(func, args)

@@ -1,7 +1,6 @@
 """Integrals as operations of PyTorch and JAX. Neither is imported unless the caller's arrays are its own."""
 
 import functools
-import importlib
 import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
@@ -41,4 +40,9 @@ def tracing(packages: set[str], operands: dict[str, Any]) -> str | None:
 
 def integrate(package: str, problem: Problem, work: Wanted | int, options: Options, operands: dict[str, Any]) -> Result:
     """`work` is a tolerance, or the nodes of a fixed rule, whose result has only an ``estimate``."""
-    return importlib.import_module(f".in_{package}", __name__).integrate(*job_of(problem, work, options, operands))
+    # Each of these imports its package.
+    if package == "torch":
+        from .in_torch import integrate
+    else:
+        from .in_jax import integrate
+    return integrate(*job_of(problem, work, options, operands))

@@ -8,18 +8,16 @@ import functools
 import sys
 from collections.abc import Callable
 from types import FrameType, FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .arrays import Array, converted, filled, objects, trace_of
+from .recorder import Recorder
 from .scipy_objects import Recipe
 from .tracer import OF_NUMPY, Tracer
 
-if TYPE_CHECKING:
-    from .trace import Trace
-
-running: contextvars.ContextVar["Trace | None"] = contextvars.ContextVar("running", default=None)
+running: contextvars.ContextVar[Recorder | None] = contextvars.ContextVar("running", default=None)
 
 
 def _is_inner(frame: FrameType) -> bool:

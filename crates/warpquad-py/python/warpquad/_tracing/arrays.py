@@ -6,7 +6,7 @@ A traced mask that picks elements is a branch for each of them, after which it i
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy import asarray, empty, full
@@ -14,10 +14,8 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from . import loops
 from .loops import Looped
+from .recorder import Recorder
 from .tracer import ELEMENTWISE, OF_NUMPY, Tracer, is_condition
-
-if TYPE_CHECKING:
-    from .trace import Trace
 
 # Each element takes its own steps, and a formula has room for about 40,000 in all.
 MOST_ELEMENTS = 20_000
@@ -71,7 +69,7 @@ class Array(NDArrayOperatorsMixin):
     __array_priority__ = __pandas_priority__ = 20_000
     device = "cpu"
 
-    def __init__(self, trace: "Trace", items: Any) -> None:
+    def __init__(self, trace: Recorder, items: Any) -> None:
         """The `items` are an array of objects, or looped."""
         self.trace, self.held, self.shape = trace, items, items.shape
         self.ndim, self.size = len(self.shape), math.prod(self.shape)
@@ -156,7 +154,7 @@ class Array(NDArrayOperatorsMixin):
         return apply_function(self.trace, function, args, options)
 
 
-def trace_of(value: Any) -> "Trace | None":
+def trace_of(value: Any) -> Recorder | None:
     """That of any stand-in in the value, which may be a list or an array of objects."""
     if type(value) is Tracer or type(value) is Array:
         return value.trace
@@ -178,13 +176,13 @@ def objects(value: Any) -> Any:
     return asarray(value).astype(object, copy=False)
 
 
-def wrapped(trace: "Trace", value: Any) -> Any:
+def wrapped(trace: Recorder, value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(wrapped(trace, own) for own in value)
     return Array(trace, value) if type(value) is np.ndarray and value.dtype == object else value
 
 
-def converted(trace: "Trace", value: Any, dtype: Any = None, copy: bool = False) -> Any:
+def converted(trace: Recorder, value: Any, dtype: Any = None, copy: bool = False) -> Any:
     """As ``np.asarray`` gives it."""
     array = value if type(value) is Array else Array(trace, objects(value))
     if dtype is not None and (dtype := np.dtype(dtype)) not in (array.dtype, object):
@@ -194,7 +192,7 @@ def converted(trace: "Trace", value: Any, dtype: Any = None, copy: bool = False)
     return array.copy() if copy else array
 
 
-def filled(trace: "Trace", shape: Any, value: Any) -> Array:
+def filled(trace: Recorder, shape: Any, value: Any) -> Array:
     array = Array(trace, full(shape, None))
     array[...] = value
     return array
@@ -213,7 +211,7 @@ def _decided(key: Any) -> Any:
     return objects(key).astype(bool) if is_condition(key) or not key.size else key.trace.refuse("a traced index")
 
 
-def each(trace: "Trace", function: Callable[..., Any], operands: Sequence[Any]) -> Any:
+def each(trace: Recorder, function: Callable[..., Any], operands: Sequence[Any]) -> Any:
     """`function` of each element of the broadcast `operands`."""
 
     def on_objects(arrays: Sequence[Any]) -> Any:
@@ -237,7 +235,7 @@ def is_looped(value: Any) -> bool:
     return type(value) is Array and type(value.held) is Looped
 
 
-def _along_loop(trace: "Trace", function: Any, args: Sequence[Any], options: dict[str, Any]) -> Any:
+def _along_loop(trace: Recorder, function: Any, args: Sequence[Any], options: dict[str, Any]) -> Any:
     """A sum, a mean, a product or an inner product with a long axis. Anything else gives `None`."""
     if function in (np.dot, np.matmul) and trace.has_data and not options and len(args) == 2:
         a, b = (own if type(own) is Array else converted(trace, own) if trace_of(own) else asarray(own) for own in args)
@@ -253,7 +251,7 @@ def _along_loop(trace: "Trace", function: Any, args: Sequence[Any], options: dic
     return total / count if function is np.mean else total
 
 
-def apply_ufunc(trace: "Trace", ufunc: Any, method: str, inputs: Sequence[Any], options: dict[str, Any]) -> Any:
+def apply_ufunc(trace: Recorder, ufunc: Any, method: str, inputs: Sequence[Any], options: dict[str, Any]) -> Any:
     trace.has_elements |= method != "__call__" or ufunc is np.matmul
     (out,), where = options.pop("out", (None,)), options.pop("where", True)
     if options.get("dtype") in (None, float):
@@ -276,7 +274,7 @@ def apply_ufunc(trace: "Trace", ufunc: Any, method: str, inputs: Sequence[Any], 
     return out
 
 
-def apply_function(trace: "Trace", function: Any, args: Sequence[Any], options: dict[str, Any]) -> Any:
+def apply_function(trace: Recorder, function: Any, args: Sequence[Any], options: dict[str, Any]) -> Any:
     if options.get("out") is not None:
         trace.refuse(f"{function.__name__}(out=...)")
     if function in (np.place, np.putmask, np.copyto) and type(args[0]) is not Array:

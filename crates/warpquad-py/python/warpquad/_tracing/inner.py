@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _core, _weights
 from .._result import Result
-from .trace import Trace
+from .recorder import Recorder
 
 _STEP = re.compile(r"\s*([^\W\d]\w*)\s*=(?!=)([^;\n]*)[;\n]")
 # A word that is neither part of a number nor called.
@@ -25,7 +25,7 @@ def steps_and_result(formula: str) -> tuple[list[tuple[str, str]], str]:
     return steps, " ".join(rest.rstrip("; \n").split())
 
 
-def as_function(trace: Trace, formula: str, values: Mapping[str, Any]) -> Callable[[Any], Any]:
+def as_function(trace: Recorder, formula: str, values: Mapping[str, Any]) -> Callable[[Any], Any]:
     """The formula, as a function of a stand-in for its x."""
     if missing := [name for name in _core.names(formula) if name != "x" and name not in values]:
         raise TypeError(f"`{missing[0]}` has no value in `args`")
@@ -42,14 +42,14 @@ def as_function(trace: Trace, formula: str, values: Mapping[str, Any]) -> Callab
     return function
 
 
-def _step(trace: Trace, text: str, known: Mapping[str, Any]) -> Any:
+def _step(trace: Recorder, text: str, known: Mapping[str, Any]) -> Any:
     used = [word for word in dict.fromkeys(_NAME.findall(text)) if word in known]
     spelling = _NAME.sub(lambda word: f"{{{used.index(word[0])}}}" if word[0] in used else word[0], text)
     return trace.step(spelling, [known[word] for word in used])
 
 
 def inner_quad(
-    trace: Trace, function: Callable[[Any], Any], limits: Sequence[Any], weight: str | None, wvar: Any
+    trace: Recorder, function: Callable[[Any], Any], limits: Sequence[Any], weight: str | None, wvar: Any
 ) -> Result:
     """Its error and any failure count in those of the whole, so here it shows neither."""
     if weight == "cauchy" or any(isinstance(limit, str) for limit in limits):

@@ -2,15 +2,13 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._knots import Knots
+from .recorder import Recorder
 from .tracer import Tracer
-
-if TYPE_CHECKING:
-    from .trace import Trace
 
 # A shorter axis is quicker with steps of its own for each element.
 LONG = 48
@@ -41,7 +39,7 @@ def _short(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(1 if size >= LONG else size for size in shape)
 
 
-def _of_data(trace: "Trace", data: Any) -> Looped | None:
+def _of_data(trace: Recorder, data: Any) -> Looped | None:
     axis = long_axis(data.shape)
     if axis is None:
         return Looped(data.shape, data.astype(object), lambda: data.astype(object))
@@ -58,7 +56,7 @@ def _of_data(trace: "Trace", data: Any) -> Looped | None:
     return Looped(data.shape, pattern.reshape(_short(data.shape)), lambda: data.astype(object))
 
 
-def elementwise(trace: "Trace", each: Callable[[Sequence[Any]], Any], operands: Sequence[Any]) -> Looped | None:
+def elementwise(trace: Recorder, each: Callable[[Sequence[Any]], Any], operands: Sequence[Any]) -> Looped | None:
     """`each` goes through arrays of objects. The `operands` are NumPy's arrays, or are looped already."""
     shape = np.broadcast_shapes(*(own.shape for own in operands))
     if long_axis(shape) is None:
@@ -70,7 +68,7 @@ def elementwise(trace: "Trace", each: Callable[[Sequence[Any]], Any], operands: 
     return Looped(shape, each([own.pattern for own in looped]), unrolled)
 
 
-def reduced(trace: "Trace", ufunc: Any, own: Looped, axis: Any, keepdims: bool) -> Any:
+def reduced(trace: Recorder, ufunc: Any, own: Looped, axis: Any, keepdims: bool) -> Any:
     """The sum or the product: an array of objects if it takes in the long axis, and else looped."""
     dimensions = len(own.shape)
     axes = tuple(range(dimensions) if axis is None else np.arange(dimensions)[np.atleast_1d(axis)].tolist())

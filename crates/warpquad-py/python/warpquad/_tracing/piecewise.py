@@ -1,20 +1,18 @@
 """Piecewise polynomials, spelled with tables."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._knots import Knots, Pieces
+from .recorder import Recorder
 from .spellings import WHERE
-
-if TYPE_CHECKING:
-    from .trace import Trace
 
 # Pieces meet if they differ at a knot by this share of their terms at most, which is the rounding of a spline's fit.
 MEETING = 1e-13
 
 
-def interpolated(trace: "Trace", table: Any, u: Any) -> Any:
+def interpolated(trace: Recorder, table: Any, u: Any) -> Any:
     return trace.step(f"interp({trace.word(table)}, {{0}})", (u,))
 
 
@@ -26,7 +24,7 @@ def horner(coefficients: Any, u: Any) -> Any:
     return total
 
 
-def within_knots(trace: "Trace", knots: Any, coefficients: Any, u: Any, is_closed_above: bool = False) -> Any:
+def within_knots(trace: Recorder, knots: Any, coefficients: Any, u: Any, is_closed_above: bool = False) -> Any:
     """It is NaN outside. `coefficients` are as in SciPy's ``PPoly``, and the `knots` rise strictly.
 
     A knot belongs to the piece above it, unless each piece `is_closed_above`.
@@ -51,7 +49,7 @@ def within_knots(trace: "Trace", knots: Any, coefficients: Any, u: Any, is_close
     return horner(own, u - start)
 
 
-def with_ends(trace: "Trace", knots: Any, inside: Any, u: Any, below: Any, above: Any) -> Any:
+def with_ends(trace: Recorder, knots: Any, inside: Any, u: Any, below: Any, above: Any) -> Any:
     """`None` leaves a side as it is."""
     for is_beyond, value in ((u > float(knots[-1]), above), (u < float(knots[0]), below)):
         inside = inside if value is None else trace.step(WHERE, (is_beyond, value, inside))

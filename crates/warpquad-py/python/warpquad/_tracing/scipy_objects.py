@@ -4,16 +4,14 @@ import inspect
 import math
 import sys
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .arrays import is_looped
 from .piecewise import horner, with_ends, within_knots
+from .recorder import Recorder
 from .spellings import FUNCTIONS, WHERE
-
-if TYPE_CHECKING:
-    from .trace import Trace
 
 # It takes the trace, and then the arguments of the function that it stands for.
 Recipe = Callable[..., Any]
@@ -46,14 +44,14 @@ def recipes() -> Iterator[tuple[Any, Recipe]]:
 
 
 def _spherical(name: str) -> Recipe:
-    def recipe(trace: "Trace", n: Any, z: Any, derivative: bool = False) -> Any:
+    def recipe(trace: Recorder, n: Any, z: Any, derivative: bool = False) -> Any:
         own, following = (trace.step(FUNCTIONS[name], (order, z)) for order in (n, n + 1))
         return n / z * own - following if derivative else own
 
     return recipe
 
 
-def _logsumexp(trace: "Trace", a: Any, axis: Any = None, b: Any = 1, keepdims: bool = False) -> Any:
+def _logsumexp(trace: Recorder, a: Any, axis: Any = None, b: Any = 1, keepdims: bool = False) -> Any:
     if is_looped(a):
         # The library's exponents do not overflow.
         return np.log(np.sum(b * np.exp(a), axis, keepdims=keepdims))
@@ -63,7 +61,7 @@ def _logsumexp(trace: "Trace", a: Any, axis: Any = None, b: Any = 1, keepdims: b
 
 
 def _distribution(method: str) -> Recipe:
-    def recipe(trace: "Trace", dist: Any, *args: Any, **named: Any) -> Any:
+    def recipe(trace: Recorder, dist: Any, *args: Any, **named: Any) -> Any:
         names = ["q" if method in _INVERSES else "x", *(dist.shapes or "").replace(",", " ").split()]
         kind, defaults = inspect.Parameter.POSITIONAL_OR_KEYWORD, {"loc": 0, "scale": 1}
         parameters = [inspect.Parameter(name, kind) for name in (*names, *defaults)]
@@ -85,7 +83,7 @@ def _distribution(method: str) -> Recipe:
     return recipe
 
 
-def _standard(trace: "Trace", dist: Any, method: str, x: Any, shapes: list[Any]) -> Any:
+def _standard(trace: Recorder, dist: Any, method: str, x: Any, shapes: list[Any]) -> Any:
     """Ours where formulas have it, and else the methods by which SciPy lets a distribution be defined."""
     stock = getattr(sys.modules["scipy.stats"], str(dist.name), None)
     is_stock = type(dist) is type(stock) and (dist.a, dist.b) == (stock.a, stock.b)  # type: ignore[union-attr]
@@ -99,7 +97,7 @@ def _standard(trace: "Trace", dist: Any, method: str, x: Any, shapes: list[Any])
     return trace.step(WHERE, (dist._argcheck(*shapes), value, math.nan))
 
 
-def _kernel_density(trace: "Trace", kde: Any, points: Any) -> Any:
+def _kernel_density(trace: Recorder, kde: Any, points: Any) -> Any:
     if kde.d != 1:
         trace.refuse("a kernel density in several dimensions")
     width = math.sqrt(kde.covariance.item())
@@ -107,21 +105,21 @@ def _kernel_density(trace: "Trace", kde: Any, points: Any) -> Any:
     return np.sum(kde.weights / width * trace.step(FUNCTIONS["norm_pdf"], (distances,)), axis=-1)
 
 
-def _raise_outside(trace: "Trace", knots: Any, x: Any) -> None:
+def _raise_outside(trace: Recorder, knots: Any, x: Any) -> None:
     """Where SciPy raises an error a formula is NaN, unless the function catches the error."""
     if trace.is_in_try():
         is_outside = np.any((x < float(knots[0])) | (x > float(knots[-1])))
         trace.raise_as_python(((ValueError, "{0} != 0"),), (is_outside,))
 
 
-def _polynomials(trace: "Trace", own: Any, x: Any, nu: int = 0, extrapolate: Any = None) -> Any:
+def _polynomials(trace: Recorder, own: Any, x: Any, nu: int = 0, extrapolate: Any = None) -> Any:
     interpolate = sys.modules["scipy.interpolate"]
     extrapolate = own.extrapolate if extrapolate is None else extrapolate
     own = interpolate.PPoly.from_bernstein_basis(own) if isinstance(own, interpolate.BPoly) else own
     return _pieces(trace, own.derivative(nu) if nu else own, x, extrapolate if extrapolate else (None, None))
 
 
-def _pieces(trace: "Trace", own: Any, x: Any, beyond: Any) -> Any:
+def _pieces(trace: Recorder, own: Any, x: Any, beyond: Any) -> Any:
     """`own` is a ``PPoly``. `beyond` is true to carry the end pieces on, or "periodic", or the values below and above."""
     if own.c.ndim != 2 or own.x[0] > own.x[-1]:
         trace.refuse("an interpolator with several values at each point, or with falling knots")
@@ -136,7 +134,7 @@ def _pieces(trace: "Trace", own: Any, x: Any, beyond: Any) -> Any:
     return with_ends(trace, knots, within_knots(trace, knots, coefficients, x), x, *beyond)
 
 
-def _spline(trace: "Trace", tck: Any, x: Any, nu: int, beyond: Any) -> Any:
+def _spline(trace: Recorder, tck: Any, x: Any, nu: int, beyond: Any) -> Any:
     (t, c, k), interpolate = tck, sys.modules["scipy.interpolate"]
     if np.ndim(c) != 1:
         trace.refuse("an interpolator with several values at each point")
@@ -150,7 +148,7 @@ def _spline(trace: "Trace", tck: Any, x: Any, nu: int, beyond: Any) -> Any:
     return _pieces(trace, own, x, tuple(own(knots[[0, -1]]).tolist()) if beyond == "ends" else beyond)
 
 
-def _b_spline(trace: "Trace", own: Any, x: Any, nu: int = 0, extrapolate: Any = None) -> Any:
+def _b_spline(trace: Recorder, own: Any, x: Any, nu: int = 0, extrapolate: Any = None) -> Any:
     return _spline(trace, own.tck, x, nu, (own.extrapolate if extrapolate is None else extrapolate) or (None, None))
 
 
@@ -159,19 +157,19 @@ _EXTENSIONS = {"extrapolate": True, "zeros": (0.0, 0.0), "raise": "raise", "cons
 _EXT: dict[object, Any] = {**_EXTENSIONS, **dict(enumerate(_EXTENSIONS.values()))}  # type: ignore[dict-item]
 
 
-def _splev(trace: "Trace", x: Any, tck: Any, der: int = 0, ext: int = 0) -> Any:
+def _splev(trace: Recorder, x: Any, tck: Any, der: int = 0, ext: int = 0) -> Any:
     if hasattr(tck, "tck"):
         return _spline(trace, tck.tck, x, der, _EXT[ext] if ext else True)
     return _spline(trace, tck, x, der, _EXT[ext])
 
 
-def _univariate(trace: "Trace", own: Any, x: Any, nu: int = 0, ext: Any = None) -> Any:
+def _univariate(trace: Recorder, own: Any, x: Any, nu: int = 0, ext: Any = None) -> Any:
     knots, c = own.get_knots(), own.get_coeffs()
     k = len(c) - len(knots) + 1
     return _spline(trace, (np.pad(knots, k, "edge"), c, k), x, nu, _EXT[own.ext if ext is None else ext])
 
 
-def _interp1d(trace: "Trace", own: Any, x: Any) -> Any:
+def _interp1d(trace: Recorder, own: Any, x: Any) -> Any:
     """It does not tell its kind, so that is the first which has its values between the knots."""
     interpolate = sys.modules["scipy.interpolate"]
     if not isinstance(own, interpolate.interp1d) or own.y.ndim != 1:

@@ -3,12 +3,11 @@
 import functools
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from .trace import Trace
+from .recorder import Recorder
 
 # No argument comes within any tolerance of this, and its square is still finite.
 FAR = 1e100
@@ -18,7 +17,7 @@ class StandIn:
     """The memory of a tracer, which stays when its class changes."""
 
     __slots__ = ("is_array", "is_truth", "number", "trace", "traits", "word")
-    trace: "Trace"
+    trace: Recorder
     word: str
     traits: int
     is_truth: bool

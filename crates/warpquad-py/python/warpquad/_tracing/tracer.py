@@ -4,18 +4,16 @@ import functools
 import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
 from .._knots import Knots
 from . import foreign, handlers
 from .piecewise import horner, interpolated, with_ends, within_knots
+from .recorder import Recorder
 from .spellings import BITWISE, EXACT_DIVISION, NUMPY, SPECIAL, TRUTHS, WHERE
 from .spent import Spent, StandIn
-
-if TYPE_CHECKING:
-    from .trace import Trace
 
 # A tracer's traits. Under SciPy it may be one of NumPy's numbers, and not Python's.
 OF_NUMPY = 1
@@ -36,7 +34,7 @@ def _operator(name: str, is_reflected: bool = False) -> Callable[..., Any]:
     )
 
 
-def divided(trace: "Trace", name: str, operands: Sequence[Any], is_python: bool = False) -> Any:
+def divided(trace: Recorder, name: str, operands: Sequence[Any], is_python: bool = False) -> Any:
     """`//` or `%`. Python has 1 // 0.2 == 4, since 0.2 is a little over a fifth, though 1 / 0.2 rounds to 5.
 
     That counts unless the quotient moves with the variable, and so is whole only at single points.
@@ -92,7 +90,7 @@ class Tracer(StandIn):
     __array_priority__ = __pandas_priority__ = 10_000
     shape, ndim, size = _of_a_number(()), _of_a_number(0), _of_a_number(1)
 
-    def __init__(self, trace: "Trace", word: str, traits: int, is_truth: bool = False) -> None:
+    def __init__(self, trace: Recorder, word: str, traits: int, is_truth: bool = False) -> None:
         self.trace, self.word, self.traits, self.is_truth, self.is_array = trace, word, traits, is_truth, False
         trace.tracers.append(self)
 
@@ -214,13 +212,13 @@ def is_condition(value: Any) -> bool:
     return value.is_truth if type(value) is Tracer else getattr(value, "dtype", type(value)) == bool
 
 
-def _degree(trace: "Trace", degree: Any) -> str:
+def _degree(trace: Recorder, degree: Any) -> str:
     if type(degree) is Tracer or np.ndim(degree) or degree < 0 or degree % 1:
         trace.refuse("a polynomial whose degree is not one whole number")
     return str(int(degree))
 
 
-def _clip(trace: "Trace", value: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **newer: Any) -> Any:
+def _clip(trace: Recorder, value: Any, a_min: Any = None, a_max: Any = None, out: Any = None, **newer: Any) -> Any:
     if out is not None or newer.keys() - {"min", "max"}:
         trace.refuse("clip with more than its bounds")
     a_min, a_max = newer.get("min", a_min), newer.get("max", a_max)
@@ -228,16 +226,16 @@ def _clip(trace: "Trace", value: Any, a_min: Any = None, a_max: Any = None, out:
     return value if a_max is None else trace.step(NUMPY["minimum"], (value, a_max))
 
 
-def _where(trace: "Trace", condition: Any, yes: Any, no: Any) -> Any:
+def _where(trace: Recorder, condition: Any, yes: Any, no: Any) -> Any:
     return trace.step(WHERE, (condition, yes, no))
 
 
-def _select(trace: "Trace", condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0) -> Any:
+def _select(trace: Recorder, condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0) -> Any:
     cases = reversed(list(zip(condlist, choicelist, strict=True)))
     return functools.reduce(lambda otherwise, case: _where(trace, case[0], case[1], otherwise), cases, default)
 
 
-def _interp(trace: "Trace", x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None) -> Any:
+def _interp(trace: Recorder, x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None) -> Any:
     if period is not None or trace.is_traced((xp, fp)):
         trace.refuse("np.interp with a period, or of a traced table")
     xp, fp = np.asarray(xp), np.asarray(fp)
@@ -251,36 +249,36 @@ def _interp(trace: "Trace", x: Any, xp: Any, fp: Any, left: Any = None, right: A
     return with_ends(trace, xp, inside, x, fp[0] if left is None else left, fp[-1] if right is None else right)
 
 
-def _is_close(trace: "Trace", a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
+def _is_close(trace: Recorder, a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
     return (a == b) | ((abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b))
 
 
 def _nan_to_num(
-    trace: "Trace", x: Any, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None
+    trace: Recorder, x: Any, copy: bool = True, nan: float = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
     ends = (-sys.float_info.max if neginf is None else neginf, sys.float_info.max if posinf is None else posinf)
     return _select(trace, (np.isnan(x), x == -math.inf, x == math.inf), (nan, *ends), x)
 
 
-def _piecewise(trace: "Trace", x: Any, condlist: Sequence[Any], funclist: Sequence[Any]) -> Any:
+def _piecewise(trace: Recorder, x: Any, condlist: Sequence[Any], funclist: Sequence[Any]) -> Any:
     """The last condition that holds wins."""
     condlist = condlist if isinstance(condlist, list | tuple) else [condlist]
     values = [function(x) if callable(function) else function for function in funclist]
     return _select(trace, condlist[::-1], values[: len(condlist)][::-1], *values[len(condlist) :])
 
 
-def _filled(trace: "Trace", value: Any) -> Tracer:
+def _filled(trace: Recorder, value: Any) -> Tracer:
     array = Tracer(trace, trace.word(value), OF_NUMPY | (value.traits if type(value) is Tracer else 0))
     array.is_array = True
     return array
 
 
-def _any_or_all(trace: "Trace", value: Any) -> Any:
+def _any_or_all(trace: Recorder, value: Any) -> Any:
     trace.has_arrays = trace.has_any_or_all = True
     return trace.step("{0} != 0", (value,), is_truth=True)
 
 
-def _shape(trace: "Trace", _: Any) -> tuple[()]:
+def _shape(trace: Recorder, _: Any) -> tuple[()]:
     trace.has_arrays = True
     return ()
 
