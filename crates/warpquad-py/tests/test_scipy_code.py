@@ -51,6 +51,14 @@ def test_a_distribution_has_scipys_values(name, device):
         assert_allclose(at(lambda q: (frozen.ppf(q), frozen.isf(q)), chances, device), truths, rtol=1e-7)
 
 
+def test_a_tail_that_scipy_rounds_is_traced_and_still_checked(monkeypatch):
+    monkeypatch.setattr(stats.rv_continuous, "_logcdf", lambda self, x, *shapes: np.log(self._cdf(x, *shapes)))
+    value, error = wq.quad(lambda x: stats.expon.logcdf(x), 1, 60, rtol=1e-6)
+    assert abs(value + special.spence(1 - np.exp(-1))) <= error
+    with pytest.raises(wq.TraceError, match="its trace gives"):
+        wq.quad(lambda x: stats.expon.logcdf(x) * (1 + (type(x) is float)), 1, 60)
+
+
 @pytest.mark.parametrize("name", OURS)
 def test_a_density_integrates_to_its_distribution(name):
     family = getattr(stats, name)

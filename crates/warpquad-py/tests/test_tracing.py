@@ -52,7 +52,9 @@ def test_each_spelling_is_its_function(module, name, spelling):
             return getattr(module, name)(3, *(0.4, 1.7, x)[4 - count :])
         return getattr(module, name)(*(x, 1.3 - x, 0.4)[:count])
 
-    assert_allclose(at_points(function), plainly(function), rtol=1e-13)
+    # Older SciPy has no spherical Bessel functions of negative numbers.
+    is_known = (POINTS > 0) | (not name.startswith("spherical_") or not np.isnan(function(-1.0)))
+    assert_allclose(at_points(function)[is_known], np.array(plainly(function))[is_known], rtol=1e-13)
 
 
 class Model:

@@ -27,9 +27,12 @@ def _by_instruction(code: CodeType) -> list[tuple[object, ...]]:
 
 
 def caller() -> FrameType:
-    """The innermost frame outside this package."""
+    """The innermost frame outside this package. Before 1.25, NumPy put one of its own around each function."""
     frame = sys._getframe(1)
-    while frame.f_globals.get("__package__") == __package__ and frame.f_back:
+    while frame.f_back and (
+        frame.f_globals.get("__package__") == __package__
+        or frame.f_code.co_filename == "<__array_function__ internals>"
+    ):
         frame = frame.f_back
     return frame
 

@@ -9,14 +9,17 @@ from .handlers import Fault
 
 
 class Recorder(Protocol):
+    serial: int
     # How it treats what it meets.
     has_data: bool
     takes_arrays: bool
+    rounds_tails: bool
     float_users: set[CodeType]
     # What it is told of the function.
     has_any_or_all: bool
     has_arrays: bool
     has_elements: bool
+    has_derived_tails: bool
     package: str
     # The stand-ins of the present call.
     tracers: list[Any]

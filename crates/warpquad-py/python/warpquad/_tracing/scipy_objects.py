@@ -25,6 +25,12 @@ _BEYOND = {
     "logsf": (0.0, -math.inf),
 }
 _INVERSES = ("ppf", "isf")
+# How SciPy 1.11 gets each of these, where a distribution does not define it. They round where the source is near 1.
+_DERIVED: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "sf": ("cdf", lambda cdf: 1 - cdf),
+    "logcdf": ("cdf", np.log),
+    "logsf": ("sf", np.log),
+}
 
 
 def recipes() -> Iterator[tuple[Any, Recipe]]:
@@ -85,9 +91,15 @@ def _distribution(method: str) -> Recipe:
 
 def _standard(trace: Recorder, dist: Any, method: str, x: Any, shapes: list[Any]) -> Any:
     """Ours where formulas have it, and else the methods by which SciPy lets a distribution be defined."""
-    stock = getattr(sys.modules["scipy.stats"], str(dist.name), None)
+    stats = sys.modules["scipy.stats"]
+    stock = getattr(stats, str(dist.name), None)
     is_stock = type(dist) is type(stock) and (dist.a, dist.b) == (stock.a, stock.b)  # type: ignore[union-attr]
     if is_stock and (spelling := FUNCTIONS.get(f"{dist.name}_{method}")):
+        if method in _DERIVED and getattr(type(dist), "_" + method) is getattr(stats.rv_continuous, "_" + method):
+            trace.has_derived_tails = True
+            if trace.rounds_tails:
+                source, derive = _DERIVED[method]
+                return derive(_standard(trace, dist, source, x, shapes))
         return trace.step(spelling, (x, *shapes))
     shapes = [own if np.ndim(own) else np.asarray(own)[()] for own in shapes]
     low, high = (0, 1) if method in _INVERSES else dist._get_support(*shapes)

@@ -49,7 +49,7 @@ class Trace:
         """
         self.has_data, self.takes_arrays = has_data, False
         # Of two traces that meet, the earlier encloses the other.
-        self._serial, self._has_integrals = next(_serials), False
+        self.serial, self._has_integrals = next(_serials), False
         # How many inner integrals are being traced.
         self._depth = 0
         # Whether there has been a stand-in for an array, and the shape of a result that is one.
@@ -76,6 +76,8 @@ class Trace:
         self._uncaught: set[object] = set()
         # Whether a caught overflow is a branch, and whether one has been met.
         self._follows_overflow, self._has_overflow = True, False
+        # Whether SciPy derives a tail that has been met from a cdf or an sf, and whether the formula then does so too.
+        self.has_derived_tails = self.rounds_tails = False
         # Whether the function has asked if a stand-in is an array or treated it as one, and whether with any or all.
         self.has_arrays = self.has_any_or_all = False
 
@@ -194,7 +196,7 @@ class Trace:
     def word(self, value: Any) -> str:
         if type(value) is Tracer:
             if value.trace is not self:
-                raise Enclosed(self if self._serial < value.trace._serial else value.trace)
+                raise Enclosed(self if self.serial < value.trace.serial else value.trace)
             return value.word
         if type(value) is Spent:
             raise _SpentOperand
@@ -304,7 +306,11 @@ class Trace:
         else:
             with foreign.at_once(self.package):
                 if found := (check.mismatch_with_integrals if self._has_integrals else check.mismatch)(claim):
-                    raise self._contradiction(call, traits, found)
+                    if self.rounds_tails or not self.has_derived_tails:
+                        raise self._contradiction(call, traits, found)
+                    # SciPy may have lost digits that our tails keep. A formula that loses them too is checked afresh.
+                    self.rounds_tails = True
+                    return self.formula(call, arrays, limits, x_type, is_vectorized)
         return text
 
     def _contradiction(self, call: Call, traits: Mapping[str, int], found: check.Mismatch) -> TraceError:
