@@ -130,7 +130,7 @@ pub fn check_output(output: &Path, writes_pictures: bool, inputs: &[PathBuf]) ->
         let own = Format::of_start(&start, output);
         ensure!(
             own == format,
-            "-o {name}: that is an input, and {}; it would be replaced by {}",
+            "-o {name}: that is an input, and {}; it would be replaced by {}, so choose another name",
             own.name(),
             format.name()
         );

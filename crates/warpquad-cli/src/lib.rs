@@ -39,7 +39,7 @@ enum Command {
     Rule(rule::Arguments),
     /// Add up a column, or a formula of the rows
     Sum(sum::Arguments),
-    /// Give each row the sum of the rows up to it
+    /// Give the prefix sums of a column, or of a formula of the rows, as numpy.cumsum does
     Scan(scan::Arguments),
     /// Keep the rows that meet a condition, in order
     Select(select::Arguments),

@@ -11,7 +11,7 @@ use crate::formats::Format;
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
 pub struct Common {
-    /// auto, cpu, cuda or cuda:N. auto takes the GPU when the job repays its start-up
+    /// Where to run: auto, cpu, cuda or cuda:N. auto uses a GPU for long jobs
     #[arg(long, global = true, default_value = "auto", value_parser = device_name)]
     device: DeviceName,
     /// How many CPU threads to use [default: one for each core]
@@ -23,7 +23,7 @@ pub struct Common {
     /// Show the device and the time of each phase on standard error
     #[arg(long, global = true)]
     pub verbose: bool,
-    /// Copy text as it is, with no ' before a cell that a spreadsheet would run as a formula
+    /// Copy text cells unchanged. By default, one that a spreadsheet would run as a formula gets a ' before it
     #[arg(long, global = true)]
     pub exact_text: bool,
     #[command(flatten)]
@@ -34,13 +34,13 @@ pub struct Common {
 #[derive(Args, Clone, Copy, Default)]
 #[command(next_help_heading = "Options for ambiguous text files")]
 pub struct Dialect {
-    /// The decimal mark; the other mark may then group thousands
+    /// The decimal mark of the input files; the other mark may then group thousands
     #[arg(long, global = true, value_name = "MARK", ignore_case = true)]
     pub decimal: Option<DecimalMark>,
-    /// Where no line names the parameters: whether the first line is a header, or which line is
+    /// Whether the first line is a header, or the number of the line that is. Only for files that name no parameter
     #[arg(long, global = true, value_name = "yes|no|LINE", value_parser = header)]
     pub header: Option<Header>,
-    /// What missing values are
+    /// How to read empty cells and rows
     #[arg(long, global = true, value_name = "WHAT", ignore_case = true)]
     pub missing: Option<Missing>,
 }
@@ -76,9 +76,9 @@ fn header(text: &str) -> Result<Header, &'static str> {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Missing {
-    /// NA and empty cells are NaN, and so is a row of bare separators
+    /// Read NA, empty cells and rows with only separators as NaN
     Nan,
-    /// A row of bare separators is left out, and so is a separator that ends every row of an image
+    /// Skip rows with only separators, and a separator that ends every row of an image
     Skip,
 }
 

@@ -27,19 +27,19 @@ pub struct Arguments {
     /// The points: a list, a range such as -1:1:101, or a file's one column
     #[arg(long, value_name = "X,Y|FILE", allow_hyphen_values = true, conflicts_with = "pixels")]
     pub at: Option<String>,
-    /// So many equal pixels over [-1, 1], each with the exact mean
+    /// Cut [-1, 1] into W equal pixels, and give each polynomial's exact mean over each
     #[arg(long, value_name = "W", value_parser = options::count)]
     pixels: Option<usize>,
-    /// Take the mean of K samples in each pixel instead
+    /// Cut each pixel into K equal parts, and give the mean of one sample from each
     #[arg(long, value_name = "K", requires = "pixels", conflicts_with = "at", value_parser = options::count)]
     subsamples: Option<usize>,
-    /// Where in each K-th of a pixel its sample lies [default: mid]
+    /// Where in each part its sample lies [default: mid]
     #[arg(long, value_name = "WHERE", requires = "subsamples", conflicts_with = "at")]
     sample_at: Option<SampleAt>,
-    /// Give the samples' plain sum
+    /// Give the sum of the samples, not their mean
     #[arg(long, requires = "subsamples", conflicts_with = "at")]
     sum: bool,
-    /// Draw the polynomials
+    /// Draw up to nine of the polynomials
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
 }

@@ -25,13 +25,13 @@ pub struct Arguments {
     /// Width and height, or for a volume WxHxD
     #[arg(long, value_name = "WxH", value_parser = size)]
     size: Size,
-    /// Recover the pixels themselves, which needs the image's own size and an order of π/2 times its side
+    /// Recover the original pixels. This needs the original's size, and an order of at least π/2 times its side
     #[arg(long)]
     solve: bool,
-    /// Print the PSNR against this image
+    /// Print the peak signal-to-noise ratio (PSNR) against this image
     #[arg(long, value_name = "IMAGE")]
     pub compare: Option<PathBuf>,
-    /// Bits of a PNG [default: 16 where the values need them]
+    /// The bit depth of a PNG [default: 8, or 16 if the values need it]
     #[arg(long, value_parser = ["8", "16"])]
     bits: Option<String>,
 }

@@ -14,7 +14,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Keep the rows where this is not 0, such as "x > 0 and a < 1"
+    /// Keep the rows that meet this condition, such as "x > 0 and a < 1"
     #[arg(long = "where", value_name = "FORMULA", allow_hyphen_values = true, value_parser = options::formula)]
     condition: String,
     /// Give this formula of each kept row, in place of the row
@@ -23,7 +23,7 @@ pub struct Arguments {
     /// Give only how many rows are kept
     #[arg(long, group = "result")]
     count: bool,
-    /// Give the kept rows' numbers, from 0
+    /// Give the numbers of the kept rows, counted from 0
     #[arg(long, group = "result")]
     index: bool,
     #[command(flatten)]

@@ -14,10 +14,10 @@ use crate::{
 
 #[derive(Args)]
 pub struct TermOptions {
-    /// What to add for each row [default: the lone column, or x]
+    /// What to add for each row [default: the only column, or the column x]
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true, value_parser = options::formula)]
     of: Option<String>,
-    /// Add along this axis of a .npy or a grid, from 0; -1 is the last
+    /// Add along this axis of a .npy or a grid, counted from 0; -1 is the last
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     axis: Option<isize>,
     #[command(flatten)]

@@ -31,12 +31,12 @@ use crate::{naming::label, options::Common};
 
 #[derive(Args)]
 pub struct RowOptions {
-    /// Parameters by row: CSV or TSV with a header, .npy, or - for standard input
+    /// A file with a column for each parameter: CSV or TSV with a header, .npy, or - for standard input
     table: Option<PathBuf>,
-    /// a=1.5 for every row, a=0.5:1.5:1000 for evenly spaced values, or a=FILE for the file's one column
+    /// Give a parameter one value (a=1.5), evenly spaced values (a=START:STOP:COUNT) or a file's column (a=FILE)
     #[arg(long, value_name = "NAME=VALUES", value_parser = set::name_and_text)]
     set: Vec<(String, String)>,
-    /// A function for interp(NAME, x), from a file of knots and values; linear, or with FILE:cubic a spline
+    /// Read a file of x and y for interp(NAME, x) or data(NAME). It is linear, or with FILE:cubic a cubic spline
     #[arg(long = "table", value_name = "NAME=FILE", value_parser = set::name_and_text)]
     functions: Vec<(String, String)>,
     /// Take every combination of the --set values, the first varying slowest
@@ -141,9 +141,9 @@ impl Input {
             (None, None) => None,
             (None, Some(name)) => {
                 let advice = if purpose == Purpose::Integrals && formulas[0].names().all(|name| name != "x") {
-                    format!("; integrals are over `x`, so rename it, or give it by --set {name}=...")
+                    format!("; integrals are over `x`, so write `x` for it, or give it by --set {name}=...")
                 } else {
-                    format!("; give it by --set {name}=... or in a table (- is standard input)")
+                    format!("; give it by --set {name}=... or as a column of a file (- is standard input)")
                 };
                 return Err(unknown(name, &[], "", &advice));
             }

@@ -70,8 +70,8 @@ impl Wanted {
     pub fn name_for_unnamed(&self) -> Result<String> {
         match (&self.unnamed, self.names.first()) {
             (Some(name), _) if self.names.iter().all(|wanted| wanted == name) => Ok(name.clone()),
-            (_, None) => bail!("its one column has no name, and no parameter is left for it"),
-            (Some(name), _) => bail!("its one column has no name, and so is `{name}`; write the formula in `{name}`"),
+            (_, None) => bail!("its one column has no name, and the formula has no parameter that needs values"),
+            (Some(name), _) => bail!("its one column has no name, so it is called `{name}`; use that in the formula"),
             (_, Some(_)) => {
                 let names = self.names.join("`, `");
                 bail!(

@@ -47,5 +47,5 @@ pub fn axis_index(axis: isize, axes: usize) -> Result<usize> {
     let index = if axis < 0 { axes.checked_add_signed(axis) } else { Some(axis as usize) };
     index
         .filter(|&index| index < axes)
-        .with_context(|| format!("there is no axis {axis}; the input has {axes}, counted from 0"))
+        .with_context(|| format!("there is no axis {axis}; the input is {axes}-dimensional, and axes count from 0"))
 }

@@ -24,7 +24,7 @@ enum Source {
 }
 
 pub fn name_and_text(argument: &str) -> Result<(String, String), String> {
-    let (name, text) = argument.split_once('=').ok_or("write a name, then =, then what it stands for")?;
+    let (name, text) = argument.split_once('=').ok_or("write NAME=VALUE, such as --set a=1.5 or --table R=band.csv")?;
     let name = name.trim();
     if !Formula::parse(name).is_ok_and(|formula| formula.names().eq([name])) {
         return Err(format!("`{name}` cannot be a parameter's name"));

@@ -62,7 +62,7 @@ impl Table {
         format.check_readable(path)?;
         let stream = Box::new(io::Cursor::new(start).chain(stream));
         let Opened { names, wanted: places, shape, width, mut next_page } = match format {
-            _ if format.is_picture() => bail!("this is {}, and a table or an array is needed", format.name()),
+            _ if format.is_picture() => bail!("this is {}, but CSV, TSV or .npy is needed", format.name()),
             Format::Text if ending(path) != "npy" => text::open(stream, wanted)?,
             _ => npy::open(stream, file_bytes, wanted)?,
         };

@@ -23,26 +23,26 @@ use crate::{
 #[command(after_help = "Examples:
   warpquad integrate \"x**(s-1)*exp(-x)\" --from 0 --to inf --set s=0.5:5:10
   warpquad integrate \"1/sqrt(0.3*(1+x)**3+0.7)\" --from 0 --at 0:10:1001
-  warpquad integrate \"exp(-k*x)\" --from 0 --to b --set k=1,2 --set b=3 --gradient k,b
+  warpquad integrate \"exp(-k*x)\" --from 0 --to b --set k=1:2:5 --set b=3 --gradient k,b
   warpquad integrate \"exp(a*x)\" --from -3 --to 3 --nodes 64 --set a=0.5:1.5:1000 -o out.npy")]
 pub struct Arguments {
-    /// The integrand, written as in Python; every name but x is a parameter, and commas separate outputs
+    /// The integrand, such as "exp(-a*x)". Every name but x is a parameter, and commas separate several integrands
     #[arg(allow_hyphen_values = true, value_parser = options::formula)]
     formula: String,
-    /// The lower limit, a formula of the parameters
+    /// The lower limit: a number, -inf, or a formula of the parameters
     #[arg(long, value_name = "A", allow_hyphen_values = true, value_parser = options::formula)]
     from: String,
-    /// The upper limit, a formula of the parameters
+    /// The upper limit: a number, inf, or a formula of the parameters
     #[arg(long, value_name = "B", allow_hyphen_values = true, value_parser = options::formula)]
     #[arg(required_unless_present = "at")]
     to: Option<String>,
-    /// In place of --to, the integral up to each of these points: 0:10:1001, a list such as 1,2,5, or a file
+    /// In place of --to, integrate up to each of these points: START:STOP:COUNT, a list such as 1,2,5, or a file
     #[arg(long, value_name = "POINTS", allow_hyphen_values = true, conflicts_with_all = ["to", "nodes"])]
     pub at: Option<String>,
     /// Take Cauchy's principal value at each simple pole inside the range
     #[arg(long)]
     principal: bool,
-    /// Add the derivatives by these parameters, each with its own error and status
+    /// Also give the derivatives with respect to these parameters, each with its own error and status
     #[arg(long, value_name = "P,Q", value_delimiter = ',', value_parser = name)]
     gradient: Vec<String>,
     /// The relative tolerance [default: 1e-8]
@@ -51,22 +51,22 @@ pub struct Arguments {
     /// The absolute tolerance; the looser of the two counts
     #[arg(long, value_name = "A", allow_hyphen_values = true, default_value_t = 0.0)]
     atol: f64,
-    /// Break points, as formulas of the parameters. Those in the integrand are found without this
+    /// Also cut the range at these points. Rarely needed: kinks, jumps and singular points are found from the formula
     #[arg(long, value_name = "P,Q", allow_hyphen_values = true, value_parser = options::formula)]
     points: Vec<String>,
-    /// The formula is log f, and each value is the logarithm of the integral of f
+    /// Take the formula as log f, and give the logarithm of the integral of f
     #[arg(long)]
     log: bool,
     /// About how many evaluations a row may take before it gives up
     #[arg(long, value_name = "N", value_parser = options::count, default_value_t = Tolerance::DEFAULT_EVALUATIONS)]
     max_evaluations: usize,
-    /// Add two columns: whether a theorem bounds the error, and the work that was done
+    /// Add the columns proved (whether a theorem bounds the error) and evaluations (the work that was done)
     #[arg(long)]
     details: bool,
-    /// Draw one row's integrand with its panels or nodes, or the values over one or two parameters
+    /// For one integral, draw the integrand and any failure; for many, draw the values over one or two parameters
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
-    /// Use one Gauss-Legendre rule of so many nodes, with no estimate of its error
+    /// Use a fixed Gauss-Legendre rule of N nodes, which needs a finite range and gives no error or status
     #[arg(long, value_name = "N", value_parser = options::count)]
     #[arg(conflicts_with_all = ["rtol", "atol", "points", "max_evaluations", "log", "details", "principal"])]
     nodes: Option<usize>,

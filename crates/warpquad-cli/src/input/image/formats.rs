@@ -27,8 +27,8 @@ pub fn read(path: &Path, is_volume: bool) -> Result<Option<Vec<Picture>>> {
         Format::Jpeg => vec![jpeg(source).context("cannot read this JPEG")?],
         Format::Tiff => tiff::read(source, is_volume)?,
         Format::Text if Format::of_ending(path) == Some(Format::Text) => return Ok(None),
-        Format::Npy => bail!("this is a .npy, and must be named as one"),
-        _ => bail!("this is not a PNG, TIFF or JPEG, and text cannot be named .{}", ending(path)),
+        Format::Npy => bail!("this is a .npy file; rename it so that it ends in .npy"),
+        _ => bail!("this is not a PNG, TIFF or JPEG; if it is text, rename it from .{} to .csv", ending(path)),
     }))
 }
 

@@ -141,7 +141,7 @@ impl Page {
             Some(0 | 1) => &GREY[..1],
             Some(2) => &COLOURS[..3],
             Some(5) => &INKS[..4],
-            Some(3) => bail!("its pixels are places in a palette; save it as grey or RGB"),
+            Some(3) => bail!("its colours come from a palette; save it as grey or RGB"),
             Some(6) => bail!("its colours are YCbCr; save it as grey or RGB"),
             _ => bail!("its colours are Lab or of a rarer kind; save it as grey or RGB"),
         };

@@ -102,7 +102,7 @@ pub fn by_numbers<'a>(heads: &'a [Head; 6], wanted: &Wanted) -> Result<Layout<'a
     let may_be_lone = lone.below(first.line - 1).iter().all(|row| row.numbers == 1) && first.width() == 2;
     ensure!(
         !(std::ptr::eq(head, by_commas) && may_be_lone && !has_plain_header && wanted.form == Form::Table),
-        "line {} may be two numbers with no header, or one with a decimal comma; name the columns, or give --decimal comma",
+        "line {} may be two numbers with no header, or one with a decimal comma; add a header, or give --decimal comma",
         first.line
     );
     let has_whole_number = rest.iter().flat_map(|row| &row.cells).any(|own| cell::is_whole(own.as_bytes()));

@@ -120,8 +120,8 @@ impl Reader {
     fn refuse_doubtful_row(&self) -> Result<()> {
         let Some(line) = self.doubtful_line else { return Ok(()) };
         bail!(
-            "line {line} has only separators: it may be a gap or a row of missing values, and the results go by \
-             position; give --missing skip or --missing nan"
+            "line {line} has only separators: it may be a gap or a row of missing values, and skipping it would shift \
+             other rows; give --missing skip or --missing nan"
         )
     }
 
