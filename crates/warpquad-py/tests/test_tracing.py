@@ -7,6 +7,7 @@ from math import exp as imported_exp
 
 import numpy as np
 import pytest
+import scipy.integrate
 import scipy.special
 import xarray
 from numpy.testing import assert_allclose
@@ -294,3 +295,24 @@ def test_another_thread_can_pickle_math_during_a_trace():
     assert_allclose(wq.quad(function, 0, 1).value, calls)
     assert len(copies) >= 2 and set(copies) == {(math.tan, math.tan, math.exp, "math")}
     assert type(math) is type(cmath) is type(pickle)
+
+
+def test_a_function_that_needed_math_is_traced_afresh(monkeypatch):
+    """Only the need for stand-ins is remembered, and nothing that the function reads."""
+    model, function, rate = Model(), math.exp, 1.0
+
+    def integrand(x):
+        return model.scale * function(-rate * x) + helper(1.0)
+
+    offset = helper(1.0)
+    for function, rate, model.scale in (
+        (math.exp, 1.0, 2.0),
+        (math.cos, 2.0, 3.0),
+        (np.sin, 3.0, 4.0),
+        (abs, 4.0, 5.0),
+    ):
+        truth = scipy.integrate.quad(lambda x, f, k: f(-k * x), 0, 1, (function, rate))[0] * model.scale
+        assert_allclose(wq.quad(integrand, 0, 1).value, truth + offset, rtol=1e-8)
+    monkeypatch.setitem(globals(), "helper", lambda _: offset + 1)
+    assert_allclose(wq.quad(integrand, 0, 1).value, truth + offset + 1, rtol=1e-8)
+    assert type(math) is type(np)

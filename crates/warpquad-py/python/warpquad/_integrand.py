@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 import numbers
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -109,26 +109,17 @@ def bind(
     if not callable(func):
         raise TypeError(f"`func` must be a formula or a function, not {type(func).__name__}")
 
-    positional, keywords = ([None], dict(args)) if isinstance(args, Mapping) else ([None, *as_tuple(args)], {})
-    # Only arrays vary from row to row. Anything else reaches the function as it is.
-    slots: dict[int | str, str] = {0: "x"}
-    operands, labels = {}, {}
-    given: dict[Any, Any] = {**dict(enumerate(positional[1:], 1)), **keywords}
-    for at, (key, value) in enumerate(given.items()):
-        if is_array(value):
-            name = slots[key] = slot_name(at)
-            operands[name], labels[name] = value, _label(func, key)
-    if operands:
-        # A call may be sent to Dask's workers, which must not get the whole arrays with it.
-        positional = [None if at in slots else value for at, value in enumerate(positional)]
-        keywords = {key: value for key, value in keywords.items() if key not in slots}
+    call, operands, labels = _call_of(func, args)
     if isinstance(func, Opaque):
-        return (Sampler(Call(func.function, tuple(positional), keywords, slots)), operands, labels)
-    is_vectorized = isinstance(func, np.vectorize)
+        return (Sampler(call._replace(function=func.function)), operands, labels)
+    is_vectorized = False
     if isinstance(func, np.vectorize):
-        func, x_type = func.pyfunc, float if x_type is float else np.float64
+        call, x_type, is_vectorized = (
+            call._replace(function=func.pyfunc),
+            float if x_type is float else np.float64,
+            True,
+        )
     ends: tuple[Any, Any] = (limits[0], limits[1])
-    call = Call(func, tuple(positional), keywords, slots)
     trace, text, rows = modes.traced(call, operands, ends, x_type, is_vectorized)
     if shapes is not None:
         shapes.append(trace.result_shape)
@@ -139,6 +130,25 @@ def bind(
     ):
         raise TraceError(f"the function gives an array of shape {shape}; use wq.quad_vec, or return a tuple")
     return (text, rows | trace.captured, labels | dict.fromkeys(trace.captured, "a captured array"))
+
+
+def _call_of(func: Callable[..., Any], args: Any) -> tuple[Call, dict[str, Any], dict[str, str]]:
+    """With the arrays and their labels. Only those vary from row to row, and anything else reaches it as it is."""
+    is_named = type(args) is not tuple and isinstance(args, Mapping)
+    positional, named = ([None], dict(args)) if is_named else ([None, *as_tuple(args)], {})
+    slots: dict[int | str, str] = {0: "x"}
+    operands, labels = {}, {}
+    given: Iterable[tuple[Any, Any]] = args.items() if is_named else enumerate(positional[1:], 1)
+    for at, (key, value) in enumerate(given):
+        if is_array(value):
+            name = slots[key] = slot_name(at)
+            operands[name], labels[name] = value, _label(func, key)
+            # A call may be sent to Dask's workers, which must not get the whole arrays with it.
+            if is_named:
+                del named[key]
+            else:
+                positional[key] = None
+    return Call(func, tuple(positional), named, slots), operands, labels
 
 
 def inside(trace: Recorder, func: Function, args: Any) -> Callable[[Any], Any]:
@@ -163,8 +173,10 @@ def as_tuple(args: Any) -> tuple[Any, ...]:
 
 
 def is_array(value: Any) -> bool:
-    if isinstance(value, float | int | np.generic):
+    if isinstance(value, (float, int, np.generic)):
         return False
+    if type(value) is np.ndarray:
+        return True
     if isinstance(value, list):
         return not value or isinstance(value[0], numbers.Number | list | np.ndarray)
     has_values = hasattr(value, "__array__") or hasattr(value, "__dlpack__") or isinstance(value, range)

@@ -73,18 +73,17 @@ def reconstruct(
     if package_of(m) == "xarray":
         data = reconstruct(m.data, shape, solve=solve, device=device, threads=threads)
         return labelled.with_new_axes(m, data, m.dims[-len(shape) :], ("z", "y", "x")[-len(shape) :])
-    options = options_of(device, threads)
-    space, array = single("m", m, options)
+    space, array = single("m", m, options_of(device, threads))
     batch, lengths = _split("m", array.shape, len(shape))
     if 0 in lengths:
         raise ValueError(f"`m` has the shape {tuple(array.shape)}, which holds no moments")
-    prepared = _reconstruction(tuple(length - 1 for length in lengths), shape, bool(solve), threads)
+    prepared = _reconstruction(lengths, shape, bool(solve), threads)
     lent = space.lend_in_order(array)
     return space.fill((*batch, *shape), "float64", lambda device, out: prepared.run(device, lent, out))
 
 
 def _split(label: str, shape: Sequence[int], axes: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    if not 1 <= axes <= min(3, len(shape)):
+    if not (1 <= axes <= 3 and axes <= len(shape)):
         raise ValueError(f"an image has 1 to 3 axes, and `{label}` of shape {tuple(shape)} cannot give it {axes}")
     return tuple(shape[:-axes]), tuple(shape[-axes:])
 
@@ -96,8 +95,9 @@ def _prepared(shape: tuple[int, ...], order: int, threads: int | None) -> _core.
 
 @functools.lru_cache(maxsize=4)
 def _reconstruction(
-    orders: tuple[int, ...], shape: tuple[int, ...], solve: bool, threads: int | None
+    lengths: tuple[int, ...], shape: tuple[int, ...], solve: bool, threads: int | None
 ) -> _core.Reconstruction:
+    orders = [length - 1 for length in lengths]
     return _core.Reconstruction(_devices.native(_devices.AUTO, threads), orders, shape, solve)
 
 

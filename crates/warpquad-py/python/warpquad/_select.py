@@ -26,6 +26,11 @@ SMALL = 1 << 12
 _compiled = functools.lru_cache(maxsize=256)(_core.Selection)
 
 
+@functools.lru_cache(maxsize=256)
+def _of_column(condition: str, dtype: Any) -> _core.Selection:
+    return _compiled(condition, "x", dtype_name(dtype))
+
+
 class Choice(NamedTuple):
     condition: str
     # What to give for each kept row, or `None` for its number.
@@ -55,21 +60,22 @@ def select(
     index, count
         Give the flat indices of the kept elements, or only how many there are.
     """
-    if (of is not None) + bool(index) + bool(count) > 1:
-        raise ValueError("give only one of `of`, `index` and `count`")
-    is_plain = of is None and not index and not count and device is None and threads is None
-    if is_plain and type(where) is str and is_ready(data) and data.ndim:
-        selection, device = _compiled(where, "x", dtype_name(data.dtype)), _devices.native(_devices.AUTO, None)
-        if data.size > SMALL:
-            return np.asarray(selection.run(device, ({"x": data}, data.shape))).view(data.dtype)
-        out = np.empty(data.size, data.dtype)
-        return out[: selection.run_into(device, ({"x": data}, data.shape), out)]
-    if is_plain and type(where) is str and (found := ready({"x": data})):
+    is_plain = of is device is threads is None and not (index or count) and type(where) is str
+    if is_plain and is_ready(data) and (shape := data.shape):
+        dtype, rows = data.dtype, ({"x": data}, shape)
+        selection, host = _of_column(where, dtype), _devices.native(_devices.AUTO, None)
+        if (size := data.size) > SMALL:
+            return np.asarray(selection.run(host, rows)).view(dtype)
+        out = np.empty(size, dtype)
+        return out[: selection.run_into(host, rows, out)]
+    if is_plain and (found := ready({"x": data})):
         library, gpu, card, rows = found
         if rows[1] and (room := math.prod(rows[1])) <= FEW_ROWS:
             out = library.empty((room,), dtype := dtype_name(data.dtype), gpu)
-            filled = _compiled(where, "x", dtype).run_into(card, rows, library.lend(out))
+            filled = _of_column(where, dtype).run_into(card, rows, library.lend(out))
             return out if filled == room else out[:filled]
+    if (of is not None) + bool(index) + bool(count) > 1:
+        raise ValueError("give only one of `of`, `index` and `count`")
     is_table = isinstance(data, Mapping) or hasattr(data, "columns")
     columns = {name: data[name] for name in data} if is_table else {"x": data}
     options = Options(device, threads)

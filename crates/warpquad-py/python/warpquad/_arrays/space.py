@@ -124,6 +124,9 @@ class _Plain(Space):
 
     __slots__ = ()
 
+    def lend_in_order(self, array: Any) -> object:
+        return np.ascontiguousarray(array)
+
     def fill(self, shape: Sequence[int], dtype: str, job: Callable[[_core.Device, object], object]) -> Any:
         job(_devices.native(_devices.AUTO, None), out := np.empty(shape or 1, dtype))
         return out if shape else out[0]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._arrays.libraries import package_of
+from .._arrays.libraries import package_of, packages_of
 from .._outputs import outputs_of, with_real_parts
 from .call import Call
 from .errors import TraceError
@@ -30,6 +30,7 @@ WHOLE_LINE = (-math.inf, math.inf)
 
 # While this holds, a real call is being checked, and an integral that it makes is quiet, close and brief.
 is_checking = contextvars.ContextVar("is_checking", default=False)
+_FLOAT = frozenset({float})
 _probe = functools.lru_cache(maxsize=256)(_core.Probe)
 
 
@@ -63,7 +64,7 @@ class Claim(NamedTuple):
 
 def is_checkable(captured: Mapping[str, Any]) -> bool:
     """On other libraries' arrays a real call is lazy, runs on a GPU or broadcasts by name."""
-    return all(type(value) is float or package_of(value) == "numpy" for value in captured.values())
+    return packages_of(captured.values()) <= {"numpy"}
 
 
 def mismatch(claim: Claim) -> Mismatch | None:
@@ -71,10 +72,10 @@ def mismatch(claim: Claim) -> Mismatch | None:
     call, text, captured, _, arrays, (a, b), x_type, _ = claim
     with np.errstate(all="ignore"):
         # Most single integrals need only this, and cannot spare the time for more.
-        if x_type is float and not arrays and isinstance(a, float | int) and isinstance(b, float | int):
+        if x_type is float and not arrays and isinstance(a, (float, int)) and isinstance(b, (float, int)):
             function, (_, *args), named, _ = call
             try:
-                if all(type(value) is float for value in captured.values()):
+                if _FLOAT.issuperset(map(type, captured.values())):
                     for x, (traced,) in _probe(text).samples(captured, (a, b)):
                         if not abs(function(x, *args, **named) - traced) <= AGREEMENT * abs(traced):
                             break

@@ -32,7 +32,8 @@ class _Traceable:
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         name, spellings = self._function.__name__, self._spellings
-        args = tuple(own.item() if type(own) is Array and own.size == 1 and name != "fsum" else own for own in args)
+        if Array in map(type, args) and name != "fsum":
+            args = tuple(own.item() if type(own) is Array and own.size == 1 else own for own in args)
         if name == "fsum" and len(args) == 1:
             args = (list(args[0]),)
             if any(type(term) is Tracer for term in args[0]):
@@ -137,8 +138,9 @@ class Swaps:
     def in_globals(self, code: CodeType, namespace: dict[str, Any]) -> None:
         """Swaps what `code` may have from ``from ... import ...``."""
         real = {name: value for name in code.co_names if stand_in(value := namespace.get(name)) is not value}
-        namespace.update({name: stand_in(value) for name, value in real.items()})
-        self._undoings.append(functools.partial(namespace.update, real))
+        if real:
+            namespace.update({name: stand_in(value) for name, value in real.items()})
+            self._undoings.append(functools.partial(namespace.update, real))
 
     def in_function(self, function: object, seen: set[int]) -> None:
         """The same for a closure and for default arguments, and on into the functions that those hold."""
@@ -149,8 +151,8 @@ class Swaps:
             with contextlib.suppress(ValueError):
                 self._set(cell, "cell_contents", stand_in(cell.cell_contents))
                 self.in_function(cell.cell_contents, seen)
-        if any(stand_in(value) is not value for value in function.__defaults__ or ()):
-            self._set(function, "__defaults__", tuple(map(stand_in, function.__defaults__ or ())))
+        if function.__defaults__ and any(stand_in(value) is not value for value in function.__defaults__):
+            self._set(function, "__defaults__", tuple(map(stand_in, function.__defaults__)))
         for name in function.__code__.co_names:
             helper = function.__globals__.get(name)
             if getattr(helper, "__module__", None) == function.__module__:

@@ -4,8 +4,9 @@ import itertools
 import math
 import numbers
 import sys
+import weakref
 from collections.abc import Callable, Mapping, Sequence
-from types import CodeType, FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -35,6 +36,8 @@ _PYTHON_NUMBERS = (float, int, bool, complex)
 _SHORT_FLOATS = ("float16", "float32", "complex64")
 _ADVICE = "wq.opaque(f) runs any function on the CPU, where it can only be sampled"
 _serials = itertools.count()
+# Functions that have asked a stand-in for a float, as `math` does. Their later traces skip the attempt that would fail.
+_float_users: weakref.WeakSet[CodeType] = weakref.WeakSet()
 
 
 class _SpentOperand(Exception):
@@ -109,7 +112,7 @@ class Trace:
         if traits & SLOPE and (is_truth or spelling in KINKED):
             traits = traits & ~SLOPE | PLATEAU if is_truth or spelling in FLAT else traits | PLATEAU
         try:
-            text = spelling.format(*map(self.word, operands))
+            text = spelling.format(*[self.word(value) for value in operands])
         except _SpentOperand:
             return spelling == NUMPY["not_equal"] if is_truth else Spent()
         return Tracer(self, self._named(text), traits, is_truth)
@@ -198,6 +201,8 @@ class Trace:
             if value.trace is not self:
                 raise Enclosed(self if self.serial < value.trace.serial else value.trace)
             return value.word
+        if type(value) is float or type(value) is int:
+            return self._number(value)
         if type(value) is Spent:
             raise _SpentOperand
         value = value.items if type(value) is Array else value
@@ -210,12 +215,8 @@ class Trace:
         if isinstance(value, complex) and is_literal(value):
             return f"({value.real!r} + {value.imag!r}j)" if value.real else f"({value.imag!r}j)"
         if isinstance(value, NUMBERS):
-            if is_literal(value) or value in CONSTANTS or math.isnan(value) or len(self.captured) > MOST_NUMBERS:
-                return "(0/0)" if math.isnan(value) else f"({float(value)!r})"
-            # Two numbers that happen to be equal today must not share a parameter, or tomorrow's formula would differ.
-            self._numbers_met += 1
-            key = (self._route, self._numbers_met, value := float(value))
-        elif type(value) is np.ndarray and value.flags.writeable:
+            return self._number(value)
+        if type(value) is np.ndarray and value.flags.writeable:
             # The function, or its caller, may go on to change the array.
             while key in self._words and not np.array_equal(self.captured[self._words[key]], value, equal_nan=True):
                 key = (key,)
@@ -224,6 +225,18 @@ class Trace:
             hasattr(value, "__array__") or hasattr(value, "__dlpack__") or isinstance(value, complex | _core.Table)
         ):
             self.refuse(f"a value of type {type(value).__name__}")
+        return self._parameter(key, value)
+
+    def _number(self, value: Any) -> str:
+        if math.isnan(value):
+            return "(0/0)"
+        if is_literal(value) or value in CONSTANTS or len(self.captured) > MOST_NUMBERS:
+            return f"({float(value)!r})"
+        # Two numbers that happen to be equal today must not share a parameter, or tomorrow's formula would differ.
+        self._numbers_met += 1
+        return self._parameter((self._route, self._numbers_met, value := float(value)), value)
+
+    def _parameter(self, key: object, value: Any) -> str:
         word = self._words.setdefault(key, f"_c{len(self.captured)}")
         self.captured[word] = value
         return word
@@ -285,9 +298,10 @@ class Trace:
                 raise
             self._follows_overflow = False
             text = self._text(call, traits)
-        if not self.has_data and (self.has_elements or self.has_arrays):
+        is_long = len(self._steps) > MANY_STEPS
+        if not self.has_data and (self.has_elements or (self.has_arrays and is_long)):
             has_rows = any(np.ndim(own) for own in self.captured.values())
-            if self.has_elements if has_rows else len(self._steps) > MANY_STEPS:
+            if self.has_elements if has_rows else is_long:
                 raise ConsumesArrays(
                     f"cannot trace what reshapes or combines the elements of a captured array; {self._advice}"
                 )
@@ -337,7 +351,14 @@ class Trace:
         """Each attempt that fails brings in more stand-ins: for `math`, and then for arrays and for SciPy's objects."""
         function, self.takes_arrays = call.function, False
         call = Call(stand_in(function), tuple(map(stand_in, call.args)), call.named, call.slots)
-        if self.has_data or not self._is_whole(outcome := self._attempt(call, traits)):
+        code = function.__code__ if type(function) is FunctionType else None
+        is_known = not self.has_data and code in _float_users
+        if code and is_known:
+            self._users[code] = function.__globals__
+            self.float_users.add(code)
+        if is_known or self.has_data or not self._is_whole(outcome := self._attempt(call, traits)):
+            if code and code in self.float_users:
+                _float_users.add(code)
             with Swaps() as swaps:
                 swaps.in_function(getattr(function, "__func__", function), set())
                 may_do = self.float_users or (foreign.jax_modules() and not self.has_data)
@@ -425,8 +446,9 @@ class Trace:
         """
         self._numbers_met, self._frame, self._raised = 0, sys._getframe(), None
         try:
-            result = call()
-            if self._raised and isinstance(result, float) and type(result) is not Tracer and not math.isfinite(result):
+            if type(result := call()) is Tracer:
+                return [self.word(result)]
+            if self._raised and isinstance(result, float) and not math.isfinite(result):
                 raise self._raised[0]
             if result is None:
                 raise ValueError("the function returns nothing")

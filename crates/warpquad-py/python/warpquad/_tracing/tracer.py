@@ -119,14 +119,15 @@ class Tracer(StandIn):
     def __class__(self) -> type:
         """A function that asks ``isinstance`` must take the branch that it would take for SciPy."""
         asker = sys._getframe(1)
+        module = str(asker.f_globals.get("__name__"))
         # JAX leaves an operator to us unless we are a float.
-        if str(asker.f_globals.get("__name__")).startswith("jax."):
+        if module.startswith("jax."):
             return Tracer
-        if not str(asker.f_globals.get("__name__")).startswith("warpquad."):
+        if not module.startswith("warpquad."):
             self.trace.has_arrays = True
         if asker.f_code.co_name == "__instancecheck__":
-            asker = sys._getframe(2)
-        if not str(asker.f_globals.get("__name__")).startswith("xarray."):
+            module = str((asker := sys._getframe(2)).f_globals.get("__name__"))
+        if not module.startswith("xarray."):
             return float
         # xarray leaves a ufunc to what it does not know, and an operator only to a Dataset.
         return sys.modules["xarray"].Dataset if asker.f_code.co_name == "_binary_op" else Tracer
