@@ -58,7 +58,7 @@ def compile(func: str | Callable[..., Any]) -> Integrand:
     trace, text, _ = modes.with_rows(
         call, dict.fromkeys(names, np.float64(TYPICAL[0])), WHOLE_LINE, np.float64, is_for_any_type=True
     )
-    return Integrand(text, tuple(names), trace.captured)
+    return Integrand(text, tuple(names), trace.words.captured)
 
 
 def opaque(func: Callable[..., Any]) -> Opaque:
@@ -129,7 +129,7 @@ def bind(
         and (len(shape) > 1 or rows or any(np.ndim(end) for end in ends))
     ):
         raise TraceError(f"the function gives an array of shape {shape}; use wq.quad_vec, or return a tuple")
-    return (text, rows | trace.captured, labels | dict.fromkeys(trace.captured, "a captured array"))
+    return (text, rows | trace.words.captured, labels | dict.fromkeys(trace.words.captured, "a captured array"))
 
 
 def _call_of(func: Callable[..., Any], args: Any) -> tuple[Call, dict[str, Any], dict[str, str]]:

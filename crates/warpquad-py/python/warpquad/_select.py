@@ -15,6 +15,7 @@ from ._arrays.space import Options, Space, is_ready
 from ._checks import refuse_constants
 from ._integrand import required_arguments
 from ._tracing.call import Call
+from ._tracing.formula import formula_of
 from ._tracing.trace import Trace
 
 Formula = str | Callable[..., Any]
@@ -103,7 +104,7 @@ def _texts(
         return where, of, {}
     trace = Trace(advice="compute it beforehand, and pass it in `data`")
     condition = _text(trace, where, columns, is_table)
-    return condition, None if of is None else _text(trace, of, columns, is_table), trace.captured
+    return condition, None if of is None else _text(trace, of, columns, is_table), trace.words.captured
 
 
 def _text(trace: Trace, formula: Formula, columns: Mapping[str, Any], is_table: bool) -> str:
@@ -114,8 +115,8 @@ def _text(trace: Trace, formula: Formula, columns: Mapping[str, Any], is_table: 
     if is_table:
         names = required_arguments(formula, columns)
         call = Call(formula, (), {}, {name: name for name in names})
-        return trace.formula(call, {name: columns.get(name) for name in names})
-    return trace.formula(Call(formula, (None,), {}, {0: "x"}), columns)
+        return formula_of(trace, call, {name: columns.get(name) for name in names})
+    return formula_of(trace, Call(formula, (None,), {}, {0: "x"}), columns)
 
 
 def _kept_type(choice: Choice, arrays: Mapping[str, Any]) -> tuple[str, bool]:

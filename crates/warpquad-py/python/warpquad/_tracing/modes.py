@@ -12,6 +12,7 @@ from .._arrays.libraries import package_of
 from . import check
 from .call import Call
 from .errors import ConsumesArrays, consumed_whole
+from .formula import formula_of
 from .trace import Trace
 
 # Where in its range a function is tried on whole arrays.
@@ -60,9 +61,9 @@ def with_rows(
     """Captured arrays are rows too if they can be, and else data."""
     trace = Trace(is_for_any_type=is_for_any_type, has_data=has_data)
     try:
-        return Traced(trace, trace.formula(call, rows, limits, x_type, is_vectorized), rows)
+        return Traced(trace, formula_of(trace, call, rows, limits, x_type, is_vectorized), rows)
     except Exception as error:
-        has_captured = any(getattr(own, "ndim", 0) for own in trace.captured.values())
+        has_captured = any(getattr(own, "ndim", 0) for own in trace.words.captured.values())
         if has_data or not (isinstance(error, ConsumesArrays) or (has_captured and error is not trace.refusal)):
             raise
     return with_rows(call, rows, limits, x_type, is_vectorized, is_for_any_type, has_data=True)
