@@ -109,6 +109,12 @@ def test_the_line_is_where_the_ways_part():
             trace()
 
 
+def test_the_two_functions_of_a_selection_keep_their_own_numbers():
+    least, factor = 0.3, 10.0
+    assert_allclose(wq.select(lambda x: x > least, EDGES, of=lambda x: x * factor), [5, 8])
+    assert_allclose(wq.select(lambda x: x > least, EDGES, of=lambda x: x * 2), [1, 1.6])
+
+
 def test_every_way_in_checks_its_trace():
     def function(x):
         return x if type(x) in (float, np.float64, np.ndarray) else 2 * x

@@ -102,9 +102,11 @@ def _texts(
     """Both as formulas, with what they captured."""
     if isinstance(where, str) and (of is None or isinstance(of, str)):
         return where, of, {}
-    trace = Trace(advice="compute it beforehand, and pass it in `data`")
-    condition = _text(trace, where, columns, is_table)
-    return condition, None if of is None else _text(trace, of, columns, is_table), trace.words.captured
+    first, second = (Trace(advice="compute it beforehand, and pass it in `data`") for _ in range(2))
+    # The two formulas take their parameters from one set.
+    second.words.prefix = "_d"
+    texts = _text(first, where, columns, is_table), None if of is None else _text(second, of, columns, is_table)
+    return *texts, first.words.captured | second.words.captured
 
 
 def _text(trace: Trace, formula: Formula, columns: Mapping[str, Any], is_table: bool) -> str:

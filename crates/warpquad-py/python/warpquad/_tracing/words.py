@@ -21,6 +21,8 @@ _SHORT_FLOATS = ("float16", "float32", "complex64")
 
 class Words:
     def __init__(self) -> None:
+        # How the names of parameters start.
+        self.prefix = "_c"
         # The word for the text of each step, and the value of each parameter.
         self.steps: dict[str, str] = {}
         self.captured: dict[str, Any] = {}
@@ -76,6 +78,6 @@ class Words:
         return None
 
     def _parameter(self, key: object, value: Any) -> str:
-        word = self._parameters.setdefault(key, f"_c{len(self.captured)}")
+        word = self._parameters.setdefault(key, f"{self.prefix}{len(self.captured)}")
         self.captured[word] = value
         return word
