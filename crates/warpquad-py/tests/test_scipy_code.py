@@ -7,6 +7,7 @@ import threading
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy import asarray
 from numpy.testing import assert_allclose
@@ -211,6 +212,59 @@ def test_data_and_rows_may_come_together():
         assert_allclose(wq.quad(lambda x, w: posterior(x, DATA, w), -9, 9, (widths,)).value, truths, rtol=1e-8)
     with pytest.raises(wq.TraceError, match="pass data as a tuple"):
         wq.quad(lambda x, a, b: np.sum(a * b * x), 0, 1, (DATA, DATA[:3]))
+
+
+@pytest.mark.parametrize("kind", [list, np.array, pd.Series, lambda d: range(1, 4), lambda d: [d, d[::-1]]])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, d: np.sum(d * x),
+        lambda x, d: np.sum(np.asarray(d) * x),
+        lambda x, d: np.sum(np.exp(-d * x), axis=-1).sum(),
+        lambda x, d: sum(np.sum(own * x) for own in d),
+        lambda x, d: np.dot(np.ravel(d * x), np.ravel(d)),
+        lambda x, d: np.mean(d + x),
+        lambda x, d: (d**x).prod(),
+        lambda x, d: np.linalg.norm(d * x),
+        lambda x, d: special.logsumexp(d * x),
+        lambda x, d: 1.0 * np.any(d > 4 * x),
+    ],
+)
+def test_data_of_any_kind_counts_as_its_array(function, kind):
+    data = kind([1, 2, 3])
+    truth = integrate.quad(function, 0, 1, (np.array(data),), points=[0.75])[0]
+    result = wq.quad(function, 0, 1, (data,))
+    assert result.value.shape == () and result.value == pytest.approx(truth, rel=1e-8)
+
+
+def test_a_list_that_scipy_could_pass_stays_a_list():
+    assert wq.quad(lambda x, d: x * sum(d + [4]), 0, 1, ([1, 2, 3],)).value == pytest.approx(5)
+
+
+def test_one_list_may_be_data_and_another_rows():
+    result = wq.quad(lambda x, d, k: k * np.sum(d * x), 0, 1, ([1, 2, 3], [1, 10]))
+    assert_allclose(result.value, [3, 30])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, d: d * x / np.sum(d),
+        lambda x, d: np.cumsum(d * x),
+        lambda x, d: d * x / d.size,
+        lambda x, d: d[::-1] * x,
+        lambda x, d: np.array([d * x, d / np.max(d)]),
+    ],
+)
+def test_quad_vec_passes_whole_an_array_whose_elements_are_combined(function):
+    truth = integrate.quad_vec(function, 0, 1, args=(DATA,))[0]
+    for data in (DATA, DATA.tolist()):
+        assert_allclose(wq.quad_vec(function, 0, 1, args=(data,)).value, truth, rtol=1e-8)
+
+
+def test_quad_vec_keeps_as_rows_an_array_whose_elements_stay_apart():
+    result = wq.quad_vec(lambda x, d: np.array([np.squeeze(d * x), d * x * x]), 0, 1, args=(MANY,))
+    assert_allclose(result.value, [MANY / 2, MANY / 3])
 
 
 def test_rows_are_not_dropped_by_an_index():

@@ -120,7 +120,7 @@ def bind(
             True,
         )
     ends: tuple[Any, Any] = (limits[0], limits[1])
-    trace, text, rows = modes.traced(call, operands, ends, x_type, is_vectorized)
+    trace, text, rows = modes.traced(call, operands, ends, x_type, is_vectorized, may_give_array=shapes is not None)
     if shapes is not None:
         shapes.append(trace.result_shape)
     elif (

@@ -3,7 +3,7 @@
 import copy
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,24 +29,30 @@ class Traced(NamedTuple):
 
 
 def traced(
-    call: Call, arrays: dict[str, Any], limits: tuple[Any, Any], x_type: type, is_vectorized: bool = False
+    call: Call,
+    arrays: dict[str, Any],
+    limits: tuple[Any, Any],
+    x_type: type,
+    is_vectorized: bool = False,
+    may_give_array: bool = False,
 ) -> Traced:
-    """An array is rows unless SciPy's ``quad`` could have passed it whole."""
+    """An array is rows unless SciPy's ``quad`` could have passed it whole. A list counts as the array that it equals.
+
+    The function `may_give_array` under ``quad_vec``, which passes every array whole.
+    """
     may_be_data = bool(arrays) and x_type is float and not is_vectorized
     try:
         found = with_rows(call, arrays, limits, x_type, is_vectorized)
     except Exception:
-        if not (may_be_data and (data := _data(call, arrays, limits))):
+        if not (may_be_data and (data := _data(call, arrays, limits, may_give_array))):
             raise
     else:
-        if not (
-            may_be_data
-            and (found.trace.has_elements or found.trace.has_any_or_all)
-            and (data := _data(call, arrays, limits))
-        ):
+        trace = found.trace
+        may_combine = trace.has_elements or trace.has_any_or_all or (may_give_array and trace.has_arrays)
+        if not (may_be_data and may_combine and (data := _data(call, arrays, limits, may_give_array))):
             return found
     rows = {name: own for name, own in arrays.items() if name not in data}
-    return with_rows(call.given({name: arrays[name] for name in data}), rows, limits, x_type, has_data=True)
+    return with_rows(call.given(data), rows, limits, x_type, has_data=True)
 
 
 def with_rows(
@@ -69,21 +75,38 @@ def with_rows(
     return with_rows(call, rows, limits, x_type, is_vectorized, is_for_any_type, has_data=True)
 
 
-def _data(call: Call, arrays: dict[str, Any], limits: tuple[Any, Any]) -> tuple[str, ...]:
-    """The most arrays with which, whole, the function gives one number."""
+def _data(call: Call, arrays: dict[str, Any], limits: tuple[Any, Any], may_give_array: bool) -> dict[str, Any]:
+    """The most arrays with which, whole, the function gives one number, each in the form that it takes."""
     on_host = {name: own for name, own in arrays.items() if package_of(own) in ("numpy", "pandas")}
     wholes = (check.whole_arrays(arrays) if len(on_host) < len(arrays) else {}) | on_host
     wholes = {name: own for name, own in wholes.items() if getattr(arrays[name], "ndim", 1)}
+
+    def taken(names: Iterable[str], test: Callable[..., bool]) -> dict[str, Any]:
+        forms = _forms({name: wholes[name] for name in names})
+        return next((form for form in forms if test(call, arrays, form, limits)), {})
+
     for size in range(len(wholes), 0, -1) if len(wholes) <= MOST_COMBINED else (len(wholes), 1):
-        choices = ({name: wholes[name] for name in names} for names in itertools.combinations(wholes, size))
-        match [tuple(choice) for choice in choices if _gives_one_number(call, arrays, choice, limits)]:
+        match [data for names in itertools.combinations(wholes, size) if (data := taken(names, _gives_one_number))]:
             case []:
                 continue
-            case [names] if on_host.keys() >= {*names}:
-                if not _takes_the_first(call, arrays, {name: wholes[name] for name in names}, limits):
-                    return names
+            case [data] if on_host.keys() >= data.keys() and not _takes_the_first(call, arrays, data, limits):
+                return data
         raise consumed_whole()
-    return ()
+    data = taken(wholes, _mixes_elements) if may_give_array else {}
+    if not on_host.keys() >= data.keys():
+        raise consumed_whole()
+    return data
+
+
+def _forms(wholes: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """First as they were given, which is how SciPy passes them, and then as NumPy's arrays."""
+    yield wholes
+    if any(type(own) is not np.ndarray for own in wholes.values()):
+        try:
+            converted = {name: np.asarray(own) for name, own in wholes.items()}
+        except (TypeError, ValueError):
+            return
+        yield converted
 
 
 def _values(call: Call, arrays: Mapping[str, Any], wholes: dict[str, Any], limits: tuple[Any, Any]) -> list[Any]:
@@ -102,6 +125,30 @@ def _gives_one_number(call: Call, arrays: Mapping[str, Any], wholes: dict[str, A
     return any(own is not None for own in values) and all(
         row is None if own is None else _is_numbers(own) for own, row in pairs
     )
+
+
+def _mixes_elements(call: Call, arrays: Mapping[str, Any], wholes: dict[str, Any], limits: tuple[Any, Any]) -> bool:
+    """Whether the function of whole arrays gives anything but its rows, along its last axes."""
+    values = _values(call, arrays, wholes, limits)
+    if all(own is None for own in values):
+        return False
+    try:
+        shape = np.broadcast_shapes(*map(np.shape, wholes.values()))
+        for end in (0, -1):
+            rows = _values(call, arrays, {name: check.element(own, end, 0) for name, own in wholes.items()}, limits)
+            for own, row in zip(values, rows, strict=True):
+                if own is None:
+                    continue
+                if row is None:
+                    return True
+                # An output that does not depend on the arrays may be one number.
+                own = np.broadcast_arrays(*own) if type(own) is tuple else own
+                part = np.broadcast_to(own, np.shape(row) + shape).reshape(*np.shape(row), -1)[..., end]
+                if not np.allclose(part, row, check.AGREEMENT, 0, equal_nan=True):
+                    return True
+    except ValueError:
+        return True
+    return False
 
 
 def _takes_the_first(call: Call, arrays: Mapping[str, Any], wholes: dict[str, Any], limits: tuple[Any, Any]) -> bool:
