@@ -4,8 +4,9 @@
 >>> wq.quad(lambda x, a: np.exp(-a * x), 0, np.inf, args=([1, 2, 4],)).value.round(8)
 array([1.  , 0.5 , 0.25])
 
-Every function takes ``device`` and ``threads``. Arrays on a GPU are worked on there, and others on a GPU only if that is
-quicker, unless ``device`` is ``"cpu"``, ``"cuda"`` or ``"cuda:N"``. Results come back as the caller's kind of array.
+Every function but ``compile``, ``opaque``, ``devices`` and ``gauss_legendre`` takes ``device`` and ``threads``. Arrays on
+a GPU are worked on there, and others on a GPU only if that is quicker, unless ``device`` is ``"cpu"``, ``"cuda"`` or
+``"cuda:N"``. Results come back as the caller's kind of array.
 """
 
 from ._core import VERSION, FormulaError

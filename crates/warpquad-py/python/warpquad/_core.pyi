@@ -7,7 +7,7 @@ _View: TypeAlias = Any
 _Rows: TypeAlias = tuple[dict[str, Any], tuple[int, ...]]
 # rtol, atol and the most evaluations.
 _Wanted: TypeAlias = tuple[float, float, int]
-# The integrand, the limits, the break points and the weight; and whether it is in log space, and a principal value;
+# The integrand, the limits, the breakpoints and the weight; and whether it is in log space, and a principal value;
 # and the parameters to differentiate by.
 _Texts: TypeAlias = tuple[str, str, str, Sequence[str], str | None, bool, bool, Sequence[str]]
 

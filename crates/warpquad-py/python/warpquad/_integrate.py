@@ -12,7 +12,7 @@ from ._integrand import Function, bind, inside
 from ._problem import (
     MOST_EVALUATIONS,
     RTOL,
-    break_points,
+    breakpoints,
     pose,
     weighted,
 )
@@ -68,7 +68,7 @@ def quad(
     rtol, atol
         A result with the status ``ok`` is within ``max(atol, rtol * abs(true value))``.
     points
-        Break points, each of the same kinds as a limit. Those in a formula are found without this.
+        Breakpoints, each of the same kinds as a limit. Those in a formula are found without this.
     log
         ``func`` is log f, and the result the logarithm of the integral of f, right where f would over- or underflow.
     principal
@@ -97,7 +97,7 @@ def quad(
     if max_evaluations is not MOST_EVALUATIONS:
         max_evaluations = count("max_evaluations", max_evaluations)
     wanted = (rtol if epsrel is None else epsrel, atol if epsabs is None else epsabs, max_evaluations)
-    cuts = () if points is None else break_points(points)
+    cuts = () if points is None else breakpoints(points)
     try:
         if type(a) is Tracer or type(b) is Tracer:
             raise Enclosed((a if type(a) is Tracer else b).trace)

@@ -89,7 +89,7 @@ def fixed(formulas: tuple[str, str, str], nodes: int, gradient: tuple[str, ...] 
     return _core.FixedQuad(_devices.native(None, None), formulas, nodes, gradient)
 
 
-def break_points(points: Iterable[Any]) -> tuple[Any, ...]:
+def breakpoints(points: Iterable[Any]) -> tuple[Any, ...]:
     return (points,) if isinstance(points, str | float | int) else tuple(points)
 
 

@@ -14,7 +14,7 @@ from ._arrays.space import Options
 from ._checks import count
 from ._gradient import by_name
 from ._integrand import Function
-from ._problem import MOST_EVALUATIONS, RTOL, break_points, pose
+from ._problem import MOST_EVALUATIONS, RTOL, breakpoints, pose
 from ._result import Result
 
 
@@ -61,7 +61,7 @@ def cumulative_quad(
             raise ValueError(f"`x` is NaN at {np.argwhere(np.isnan(x))[0].tolist()}")
         start = initial if isinstance(initial, int | float) else low
         ends = (float(min(low, start)), float(max(x.max(), start)))
-    cuts, start = break_points(points), x[..., 0] if initial is None else initial
+    cuts, start = breakpoints(points), x[..., 0] if initial is None else initial
     bound, names = by_name(gradient, func, args, (*ends, start, *cuts))
     problem, operands = pose(bound, start, x, cuts, log, principal)
     del operands["_upper"]

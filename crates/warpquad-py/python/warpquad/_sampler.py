@@ -61,7 +61,7 @@ class Sampler(NamedTuple):
         return self.call(dict(zip(self.call.slots.values(), values, strict=True)))
 
     def _at(self, point: Sequence[float], operands: Mapping[str, Any]) -> Any:
-        """Where NumPy would give NaN or infinity, Python raises. At a limit or a break point anything may."""
+        """Where NumPy would give NaN or infinity, Python raises. At a limit or a breakpoint anything may."""
         try:
             return self._call(*point)
         except (ZeroDivisionError, OverflowError):

@@ -15,7 +15,7 @@ class Table(Knots):
     """A function given by its ``values`` at rising ``knots``. It is NaN outside them, and never extrapolated.
 
     ``kind`` is ``"linear"``, or ``"cubic"`` for a not-a-knot spline, as SciPy's ``CubicSpline`` is. Call it in a traced
-    function, or pass it in ``args`` to a formula that reads ``interp(name, x)``. Its knots become break points.
+    function, or pass it in ``args`` to a formula that reads ``interp(name, x)``. Its knots become breakpoints.
     """
 
     def __call__(self, u: Any) -> Any:
