@@ -33,6 +33,7 @@ def tails(value: mpf, count: int) -> list[float]:
 
 STEP = log(2) / TABLE_SIZE
 EXP_SERIES = fit(lambda k: 1 / factorial(k + 2), -STEP / 2 * 1.001, STEP / 2 * 1.001, 3)
+EXPM1_SERIES = fit(lambda k: 1 / factorial(k + 2), -0.347, 0.347, 11)
 POWERS_MEANING = "The bits of 2^(j/256), less j << 44. Adding k << 44 to entry k % 256 gives 2^(k/256) for any whole k."
 
 
@@ -47,7 +48,7 @@ def rust() -> str:
     angle_reach = (pi / 4) ** 2 * 1.001
     arrays = [
         ("EXP", "(e^r - 1 - r) / r² for |r| ≤ ln(2) / 512.", EXP_SERIES),
-        ("EXPM1", "The same for |r| ≤ ln(2) / 2.", fit(lambda k: 1 / factorial(k + 2), -0.347, 0.347, 11)),
+        ("EXPM1", "The same for |r| ≤ ln(2) / 2.", EXPM1_SERIES),
         ("ATAN", "(atan(r) - r) / r³ in r².", fit(lambda k: -((-1) ** k) / mpf(2 * k + 3), 0, 0.1716, 11)),
         ("LOG", "(2 atanh(s) - 2s) / s³ in s².", fit(lambda k: mpf(2) / (2 * k + 3), 0, atanh_reach, 7)),
         ("POW", "(2 atanh(s) - 2s - 2s³/3) / s⁵ in s².", fit(lambda k: mpf(2) / (2 * k + 5), 0, atanh_reach, 8)),
@@ -130,10 +131,16 @@ def cuda() -> str:
         *log_lines(),
         "};",
         "",
+        "// ln 2 in two words, and (e^r - 1 - r) / r^2 for |r| up to ln(2) / 2.",
+        f"__constant__ double LOG2_E = {float(1 / log(2))!r};",
+        f"__constant__ double LN_2_WORDS[] = {{{float(log(2))!r}, {tails(log(2), 1)[0]!r}}};",
+        "__constant__ double EXPM1[] = {",
+        *(f"  {c!r}," for c in EXPM1_SERIES),
+        "};",
+        "",
         "// pi in three words, and (sin(r) - r) / r^3 in powers of r^2 for |r| up to pi / 2.",
         f"constexpr double INVERSE_PI = {float(1 / pi)!r};",
         f"__constant__ double PI_WORDS[] = {{{', '.join(map(repr, [float(pi), *tails(pi, 2)]))}}};",
-        f"constexpr int SINE_TERMS = {len(sine)};",
         "__constant__ double SINE[] = {",
         *(f"  {c!r}," for c in sine),
         "};",

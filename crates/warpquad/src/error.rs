@@ -18,7 +18,9 @@ pub enum Error {
     #[error("{0}")]
     Input(String),
     /// A fixed rule was asked to cover an infinite range; `row` is known when the limit varies.
-    #[error("a limit is infinite, and a fixed Gauss-Legendre rule needs a finite range to place its nodes in")]
+    #[error(
+        "a limit is infinite, and a fixed Gauss-Legendre rule needs a finite range; integrate to a tolerance instead"
+    )]
     InfiniteLimit {
         /// The first such row, from 0.
         row: Option<usize>,

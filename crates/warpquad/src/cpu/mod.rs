@@ -7,7 +7,6 @@ mod eval;
 mod exact;
 pub mod integrate;
 pub mod legendre;
-mod loops;
 mod memory;
 mod ops;
 pub mod product;

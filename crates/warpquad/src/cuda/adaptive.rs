@@ -26,7 +26,7 @@ use crate::{
         adaptive::{Integral, Stages, Tolerance},
         array::Output,
         nodes::{MOST_NODES, MOST_OCTAVES, rules},
-        rows::{Column, ranges},
+        rows::{Column, Values, ranges},
     },
     quadrature::{Method, Problem},
 };
@@ -84,10 +84,16 @@ pub fn integrate(
         };
         kernel(gpu, (method, kind, most_steps), known, columns)
     };
-    let ordinary = problem
-        .ordinary()
-        .map(|method| kernel(method, if is_small { Kind::Small } else { Kind::Large }))
-        .transpose()?;
+    let is_dense = |column: &Column| {
+        matches!(column.values, Values::Constant(_) | Values::Table(_))
+            || transfer::as_staged(column).is_dense(out.len / parts)
+    };
+    let first = match is_small {
+        true => Kind::Small,
+        false if columns.iter().all(is_dense) => Kind::Dense,
+        false => Kind::Large,
+    };
+    let ordinary = problem.ordinary().map(|method| kernel(method, first)).transpose()?;
     let general = || kernel(problem.general(), Kind::General);
     // Compiling takes seconds, in which other threads may want the workspace. So the first job that needs the general
     // kernel lets go of that, and starts again.
@@ -111,6 +117,8 @@ pub fn integrate(
 enum Kind {
     Small,
     Large,
+    /// Each of the many rows has its own place in every column.
+    Dense,
     General,
 }
 
@@ -138,7 +146,8 @@ impl Launches<'_> {
             // Few rows are spread over all the warps that fit, so that they wait for each other less.
             let blocks = chunk.rows.div_ceil(THREADS / WARP).min(kernel.resident_blocks * gpu.info().multiprocessors);
             let warps = blocks * THREADS / WARP;
-            let at_once = pending.div_ceil(warps).clamp(1, WARP);
+            let at_once = pending.div_ceil(warps).clamp(1, WARP).next_power_of_two();
+            let group = chunk.rows.div_ceil(warps * tuning::MOST_GROUPS_IN_A_WARP).clamp(at_once, WARP);
             let job = Job {
                 rules: self.rules,
                 out: chunk.out,
@@ -146,9 +155,9 @@ impl Launches<'_> {
                 report: waiter.count_address(),
                 brake: waiter.brake.address,
                 rows: chunk.rows as u64,
-                group: chunk.rows.div_ceil(warps * tuning::MOST_GROUPS_IN_A_WARP).clamp(at_once, WARP) as u32,
+                group: group.next_power_of_two() as u32,
                 resumes: resumes.into(),
-                team: if has_teams { (WARP / at_once.next_power_of_two()) as u64 } else { 1 },
+                team: if has_teams { (WARP / at_once) as u64 } else { 1 },
                 wanted: [tolerance.relative, tolerance.absolute, tolerance.evaluations as f64],
             };
             let arguments = rows::arguments(&chunk.columns);
@@ -191,15 +200,15 @@ fn kernel(
 }
 
 fn source(method: &Method, kind: Kind, columns: &[Column], most_steps: usize) -> Source {
-    emit::method("adaptive.cu", method, columns, most_steps)
+    emit::method("adaptive.cu", method, (columns, kind == Kind::Dense), most_steps)
         .sharing::<Job>("Job")
         .sharing::<Integral>("Integral")
         .with("THREADS", THREADS)
-        .with("RESIDENT_BLOCKS", tuning::adaptive_blocks(method.results.len()))
+        .with("RESIDENT_BLOCKS", tuning::adaptive_blocks(method.results.len(), method.machine.steps()))
         .with("QUORUM", tuning::PLANNING_QUORUM)
         .with("IS_GENERAL", kind == Kind::General)
         .with("MOST_NODES", MOST_NODES)
-        .with("HAS_TEAMS", kind != Kind::Large)
+        .with("HAS_TEAMS", matches!(kind, Kind::Small | Kind::General))
         .with("ROUNDS_BETWEEN_CHECKS", tuning::ROUNDS_BETWEEN_CHECKS)
 }
 
@@ -208,7 +217,6 @@ pub mod tests {
     use super::*;
     use crate::{
         formula::{Formula, Op},
-        math::rows::Values,
         quadrature::{Options, Task},
     };
 
@@ -224,7 +232,7 @@ pub mod tests {
             (&every_function, Kind::General),
             ("jv(a, x)*iv(a, x)*ellipeinc(x, a)*betainc(a, a, x)*ndtri(x)*expi(x)*dawsn(x)", Kind::Large),
             ("interp(R, x), gammainc(a, x)", Kind::General),
-            ("interp(R, x)*abs(x - a)", Kind::Large),
+            ("interp(R, x)*abs(x - a)", Kind::Dense),
             ("exp(-sum(abs(x - data(R))))", Kind::General),
         ];
         let most_steps = tuning::MOST_STEPS_IN_HASTE[0];

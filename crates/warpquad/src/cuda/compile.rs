@@ -73,6 +73,8 @@ impl Source {
             [&format!("-arch=sm_{architecture}"), "-std=c++17", "-fmad=false", "-default-device"].map(String::from);
         let options =
             [&options[..], &[format!("--ptxas-options=-O{}", if self.is_optimised { 3 } else { 0 })]].concat();
+        // This leaves textures and the runtime's calls out of the headers that every compilation reads.
+        let options = [options, Vec::from_iter((nvrtc.version >= (12, 4)).then(|| "--minimal".into()))].concat();
         let main = format!("{}#include \"{}\"\n{}", self.macros, self.file, self.checks);
         let headers = [FILES, &[("formula.cuh", &self.formula)]].concat();
 

@@ -67,15 +67,20 @@ pub fn without_formula(file: &'static str, lanes: usize) -> Source {
 
 /// `file` with a `Row` of a method's variables, `load` and `store` for it, and each block as `run<BLOCK>`.
 ///
-/// A block that does not sample is interpreted if it has more than the `most_steps`. That changes no bit of it.
-pub fn method(file: &'static str, method: &Method, columns: &[Column], most_steps: usize) -> Source {
+/// It reads the columns more quickly if all that are stored `are_dense`. A block that does not sample is interpreted if it has more than the `most_steps`. That changes no bit of it.
+pub fn method(
+    file: &'static str,
+    method: &Method,
+    (columns, are_dense): (&[Column], bool),
+    most_steps: usize,
+) -> Source {
     let Method { machine, results, work, .. } = method;
     let members = machine.singles.iter().enumerate();
     let members: String = members.map(|(at, &is_single)| format!("  {} v{at};\n", type_name(is_single))).collect();
     let mut formula = routines(machine.blocks.iter().map(|block| &block.tape));
     formula += &format!("struct Row {{\n{members}}};\n");
     formula += "inline void load(Row& r, const Columns& columns, const RowNumbers& row) {\n";
-    for (at, reader) in columns.iter().map(|column| rows::reader(column, false)).enumerate() {
+    for (at, reader) in columns.iter().map(|column| rows::reader(column, are_dense)).enumerate() {
         formula += &format!("  r.v{} = {reader}(columns.at[{at}], row)[0];\n", slot::PARAMETERS + at);
     }
     formula += "}\ninline void store(const Row& r, Integral* out) {\n";
@@ -174,9 +179,10 @@ fn straight(block @ Block { tape, .. }: &Block) -> (String, Vec<String>) {
             {
                 format!("{} * formula::quick_inverse_root({})", arguments[0], name(tape, squares[0]))
             }
-            Op::Sin if is_quick(id) => format!("formula::quick_sin({})", arguments[0]),
+            Op::Sin | Op::Expm1 | Op::Sqrt if is_quick(id) => format!("formula::quick_{}({})", op.name(), arguments[0]),
             Op::Divide if is_quick(id) => format!("formula::quick_quotient({})", arguments.join(", ")),
-            Op::Sqrt if is_quick(id) => format!("formula::quick_sqrt({})", arguments[0]),
+            // A plan has few of these, and a call would have it put its registers away.
+            Op::Scale | Op::Exponent => exact_value(*op, &arguments, false, block.quadrature.is_none()),
             _ => exact_value(*op, &arguments, singles[ids[0]] || singles[id], inlines),
         };
         let step = format!("  const {} t{id} = {value};\n", type_name(singles[id]));

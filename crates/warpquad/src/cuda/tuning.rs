@@ -30,9 +30,13 @@ pub const TIME_IN_HASTE: std::time::Duration = std::time::Duration::from_secs(3)
 /// Threads in a block of an adaptive integral.
 pub const ADAPTIVE_THREADS: usize = 128;
 
-/// Its blocks to fit on a multiprocessor. Each part of an integrand takes some 20 registers.
-pub fn adaptive_blocks(parts: usize) -> usize {
-    if parts == 1 { 6 } else { 3 }
+/// Its blocks to fit on a multiprocessor. Each part of an integrand takes some 20 registers, and a short machine few.
+pub fn adaptive_blocks(parts: usize, steps: usize) -> usize {
+    match (parts, steps) {
+        (1, ..3000) => 8,
+        (1, _) => 6,
+        _ => 3,
+    }
 }
 
 /// A job with no more rows than this would leave half the threads of a large card idle, so teams of them share each row.

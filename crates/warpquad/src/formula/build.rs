@@ -4,7 +4,7 @@ use super::{
     composite,
     expr::{ComplexTerm, ONE, Term, Value, ZERO},
     function::Op,
-    parse,
+    powers::Spelling,
 };
 
 /// Why an operation cannot take its arguments.
@@ -13,15 +13,17 @@ pub type Refusal = String;
 pub struct Terms {
     pub real: Vec<Term>,
     pub complex: Vec<ComplexTerm>,
+    expand: Expand,
 }
 
-impl Default for Terms {
-    fn default() -> Self {
-        Self { real: vec![Term::Number(0.0), Term::Number(1.0)], complex: vec![] }
-    }
-}
+/// Reads one of our own recipes, with some terms as its `a`, `b` and so on.
+type Expand = fn(&mut Terms, &'static str, &[usize]) -> Value;
 
 impl Terms {
+    pub fn new(expand: Expand) -> Self {
+        Self { real: vec![Term::Number(0.0), Term::Number(1.0)], complex: vec![], expand }
+    }
+
     pub fn push(&mut self, term: Term) -> Value {
         self.real.push(term);
         Value::real(self.real.len() - 1)
@@ -89,7 +91,7 @@ impl Terms {
 
     /// A recipe in the parts of each argument.
     pub fn of_parts(&mut self, recipe: &'static str, arguments: &[Value]) -> Value {
-        parse::expand(self, recipe, &arguments.iter().flat_map(|argument| argument.parts()).collect::<Vec<_>>())
+        (self.expand)(self, recipe, &arguments.iter().flat_map(|argument| argument.parts()).collect::<Vec<_>>())
     }
 
     fn of_reals(&mut self, op: Op, arguments: Vec<usize>) -> Value {
@@ -101,32 +103,37 @@ impl Terms {
             (Op::Add, &[ZERO, other]) | (Op::Add | Op::Subtract, &[other, ZERO]) => other,
             (Op::Multiply, &[ONE, other] | &[other, ONE]) => other,
             (Op::Hypot, &[ZERO, other] | &[other, ZERO]) => return self.of_reals(Op::Abs, vec![other]),
-            (Op::Atan2, &[ZERO, real]) => return parse::expand(self, "where(a < 0, pi, 0)", &[real]),
+            (Op::Atan2, &[ZERO, real]) => return (self.expand)(self, "where(a < 0, pi, 0)", &[real]),
             (Op::Subtract, &[ZERO, other]) => return self.of_reals(Op::Negate, vec![other]),
             _ => return self.push(Term::Apply(op, arguments)),
         })
     }
 
-    /// The exponent, if it is written as a small whole number or as a half.
+    /// The exponent, if it is written as a number that has a spelling.
     fn plain_power(&self, exponent: Value) -> Option<f64> {
         let power = match &self.real[exponent.real] {
             Term::Number(power) => *power,
             Term::Apply(Op::Negate, inner) if let Term::Number(power) = self.real[inner[0]] => -power,
             _ => return None,
         };
-        let is_plain = power.abs() == 0.5 || (power.fract() == 0.0 && (1.0..=64.0).contains(&power.abs()));
-        (is_plain && exponent.imaginary.is_none()).then_some(power)
+        // The power 0 stays complex.
+        (power != 0.0 && Spelling::of_complex(power).is_some() && exponent.imaginary.is_none()).then_some(power)
     }
 
     fn power(&mut self, base: Value, power: f64) -> Result<Value, Refusal> {
-        match power {
-            ..0.0 => self.power(base, -power).and_then(|inverse| self.apply(Op::Divide, &[Value::real(ONE), inverse])),
-            0.5 => self.apply(Op::Sqrt, &[base]),
-            1.0 => Ok(base),
-            _ if power % 2.0 == 1.0 => {
-                self.power(base, power - 1.0).and_then(|rest| self.apply(Op::Multiply, &[rest, base]))
+        match Spelling::of_complex(power).expect("a lower power has one too") {
+            Spelling::One => Ok(Value::real(ONE)),
+            Spelling::Base => Ok(base),
+            Spelling::Root => self.apply(Op::Sqrt, &[base]),
+            Spelling::Square(half) => {
+                self.power(base, half).map(|root| self.of_complex(Op::Multiply, "a*a - b*b, 2*(a*b)", &[root]))
             }
-            _ => self.power(base, power / 2.0).map(|root| self.of_complex(Op::Multiply, "a*a - b*b, 2*(a*b)", &[root])),
+            Spelling::TimesBase(rest) => {
+                self.power(base, rest).and_then(|rest| self.apply(Op::Multiply, &[rest, base]))
+            }
+            Spelling::Reciprocal(size) => {
+                self.power(base, size).and_then(|inverse| self.apply(Op::Divide, &[Value::real(ONE), inverse]))
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{function::Op, nested::InnerIntegral, suggest};
+use super::{function::Op, suggest};
 use crate::error::{FormulaError, Result};
 
 /// The most real values that an integrand may have. A complex output counts as two.
@@ -21,6 +21,14 @@ pub enum Term {
     Apply(Op, Vec<usize>),
     /// One part of it. The imaginary part follows the real one. No tape holds these; see `nested`.
     Integral(InnerIntegral, usize),
+}
+
+/// `integral(integrand, variable, lower, upper)`. The variable is one of the formula's names.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct InnerIntegral {
+    pub integrand: Value,
+    pub variable: usize,
+    pub limits: [usize; 2],
 }
 
 /// The terms of a real or a complex value.
@@ -129,7 +137,7 @@ impl Formula {
 
     /// Only the adaptive method can do an inner integral.
     pub(crate) fn check_flat(&self) -> Result<()> {
-        let message = "integral(...) can stand only in the integrand or the limits of an integral to a tolerance";
+        let message = "integral(...) can stand only in the integrand or the limits of an integral to a tolerance, not with a fixed rule";
         if self.has_integrals() { Err(self.error(message).into()) } else { Ok(()) }
     }
 

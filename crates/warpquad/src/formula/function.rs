@@ -1,7 +1,7 @@
 //! The one table of operations: what each is called, what it costs and what it means.
 
-use super::{directed, single, special};
-use crate::math::{either, larger, smaller, wide::two_sum};
+use super::{directed, special};
+use crate::math::{either, larger, shorten, smaller, wide::two_sum};
 
 macro_rules! operations {
     ($($op:ident $name:literal $cost:literal |$($argument:ident),+| $value:expr;)+) => {
@@ -167,7 +167,7 @@ operations! {
     Up           "@up"        0.1 |a| -directed::down(-a);
     // To and from f32, in which `single` gives each operation's meaning. `Shorten` gives NaN where f32 has no range.
     Narrow       "@narrow"    0.1 |a| f64::from(a as f32);
-    Shorten      "@shorten"   0.1 |a| f64::from(single::shorten(a));
+    Shorten      "@shorten"   0.1 |a| f64::from(shorten(a));
     Widen        "@widen"     0.1 |a| a;
 }
 

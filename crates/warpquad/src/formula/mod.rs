@@ -1,4 +1,4 @@
-//! Text to tape: `lex` makes tokens, `parse` and `build` a tree (`expr`), and `tape` the steps that a back end runs.
+//! Text to tree: `lex` makes tokens, and `parse` and `build` a tree (`expr`). A `tape` has the steps that a back end runs.
 
 mod build;
 pub mod composite;
@@ -12,8 +12,8 @@ pub mod nested;
 mod node;
 mod parse;
 mod polynomials;
+pub mod powers;
 mod probe;
-mod rewrite;
 pub mod routine;
 pub mod single;
 pub(crate) mod special;

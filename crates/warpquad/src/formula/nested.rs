@@ -2,21 +2,13 @@
 
 use super::{
     VARIABLE,
-    expr::{Formula, Name, ONE, Term, Value},
+    expr::{Formula, InnerIntegral, Name, ONE, Term, Value},
 };
 
 /// The most variables of integration, with x.
 pub const MAX_VARIABLES: usize = 3;
 /// The most integrals in one formula.
 pub const MAX_INTEGRALS: usize = 32;
-
-/// `integral(integrand, variable, lower, upper)`. The variable is one of the formula's names.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct InnerIntegral {
-    pub integrand: Value,
-    pub variable: usize,
-    pub limits: [usize; 2],
-}
 
 /// An inner integral as a problem of its own, whose variable is x.
 pub struct Inner {

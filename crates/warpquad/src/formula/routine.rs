@@ -7,10 +7,12 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::LazyLock,
+    sync::{Arc, LazyLock},
 };
 
 use super::{Formula, Op, expr::Term, parse, special::series::NUMBERED};
+use crate::math::has_exact_reciprocal;
+use Operand::{Number, Slot};
 
 const INDENT: usize = 4;
 pub const ARGUMENTS: [&str; 3] = ["x", "a", "b"];
@@ -23,10 +25,12 @@ pub struct Instruction {
     pub result: usize,
     /// It takes or gives f32.
     pub is_single: bool,
+    /// A shorter routine than the operation's own, for its constant arguments.
+    pub routine: Option<Arc<Routine>>,
 }
 
 /// Straight steps, and then perhaps a jump.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Stretch {
     pub steps: Vec<Instruction>,
     /// The stretch to go to if this slot is 0 in every lane.
@@ -34,7 +38,7 @@ pub struct Stretch {
 }
 
 /// The arguments are in the first slots.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Routine {
     pub slots: usize,
     pub constants: Vec<(usize, f64)>,
@@ -49,10 +53,10 @@ macro_rules! routines {
                 matches!(self, $(Op::$op)|+)
             }
 
-            pub fn routine(self) -> &'static Routine {
+            fn text(self) -> &'static Text {
                 match self {
                     $(Op::$op => {
-                        static OWN: LazyLock<Routine> = LazyLock::new(|| Routine::new(include_str!(concat!("routines/", $file, ".txt")), $result));
+                        static OWN: LazyLock<Text> = LazyLock::new(|| Text::new(include_str!(concat!("routines/", $file, ".txt")), $result));
                         &OWN
                     })+
                     _ => unreachable!("{self:?} has no routine"),
@@ -76,6 +80,32 @@ routines! {
     GammaP "incomplete_gamma" "p";
     GammaQ "incomplete_gamma" "q";
     BetaInc "incomplete_beta" "beta";
+}
+
+impl Op {
+    pub fn routine(self) -> &'static Routine {
+        &self.text().routine
+    }
+
+    /// The routine without what these constant arguments settle, such as the cases of other orders.
+    pub fn routine_given(self, constants: [Option<f64>; 3]) -> Routine {
+        Routine::new(&self.text().lines, self.text().result, constants)
+    }
+}
+
+/// The lines that one result needs, and their routine for any arguments.
+struct Text {
+    lines: Vec<Line>,
+    result: &'static str,
+    routine: Routine,
+}
+
+impl Text {
+    fn new(text: &'static str, result: &'static str) -> Self {
+        let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.trim().starts_with('#'));
+        let lines = needed(lines.map(Line::new).collect(), result);
+        Self { routine: Routine::new(&lines, result, [None; 3]), lines, result }
+    }
 }
 
 struct Line {
@@ -132,12 +162,18 @@ fn needed(mut lines: Vec<Line>, result: &str) -> Vec<Line> {
     lines
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Operand {
+    Slot(usize),
+    Number(f64),
+}
+
 #[derive(Default)]
 struct Compiler {
     routine: Routine,
     result: &'static str,
-    /// Each name's slot, and the depth at which it was first set.
-    names: HashMap<&'static str, (usize, usize)>,
+    /// Each name's value, and the depth at which it was first set.
+    names: HashMap<&'static str, (Operand, usize)>,
     /// Slots for the steps within a line.
     temporaries: Vec<usize>,
 }
@@ -159,7 +195,7 @@ impl Compiler {
 
     fn push(&mut self, op: Op, arguments: [usize; 3], result: usize) {
         let steps = &mut self.routine.stretches.last_mut().expect("there is one from the start").steps;
-        steps.push(Instruction { op, arguments, result, is_single: false });
+        steps.push(Instruction { op, arguments, result, is_single: false, routine: None });
     }
 
     /// Ends the stretch, and gives the number of the next.
@@ -168,29 +204,43 @@ impl Compiler {
         self.routine.stretches.len() - 1
     }
 
-    /// The slot that holds the formula's value until the next line. That is `target` if its last step can go there.
-    fn value(&mut self, formula: &Formula, target: Option<usize>) -> usize {
+    fn slot_of(&mut self, operand: Operand) -> usize {
+        match operand {
+            Slot(slot) => slot,
+            Number(number) => self.constant(number),
+        }
+    }
+
+    /// The formula's value, which a slot holds until the next line. That is `target` if its last step can go there.
+    fn value(&mut self, formula: &Formula, target: Option<usize>) -> Operand {
         let leaf = |name: &str| match NUMBERED.iter().position(|own| own.0 == name) {
-            Some(number) => Err(number as f64),
-            None if let Some(result) = name.strip_prefix("wants_") => Err(f64::from(result == self.result)),
-            None if name == "nan" => Err(f64::NAN),
-            None => Ok(self.names[name].0),
+            Some(number) => Number(number as f64),
+            None if let Some(result) = name.strip_prefix("wants_") => Number(f64::from(result == self.result)),
+            None if name == "nan" => Number(f64::NAN),
+            None => self.names[name].0,
         };
         let (leaves, last): (Vec<_>, _) = (formula.names().map(leaf).collect(), formula.outputs[0].real);
-        let (mut values, mut used) = (Vec::<Result<usize, f64>>::new(), 0);
+        let (mut values, mut used) = (Vec::<Operand>::new(), 0);
         for (at, term) in formula.terms.iter().enumerate().take(last + 1) {
             values.push(match term {
-                Term::Number(number) => Err(*number),
+                Term::Number(number) => Number(*number),
                 Term::Name(index) => leaves[*index],
                 Term::Integral(..) => unreachable!("routines have none"),
-                Term::Apply(op, terms) => match [0, 1, 2].map(|at| values[terms[at.min(terms.len() - 1)]]) {
-                    [Err(a), Err(b), Err(c)] => Err(op.apply([a, b, c])),
-                    mut arguments => {
-                        // A product is quicker, and for a power of two the same.
-                        let is_halving =
-                            *op == Op::Divide && arguments[1].is_err_and(|divisor| divisor.to_bits() << 12 == 0);
-                        arguments[1] = arguments[1].map_err(|own| if is_halving { 1.0 / own } else { own });
-                        let arguments = arguments.map(|own| own.unwrap_or_else(|number| self.constant(number)));
+                Term::Apply(op, terms) => match (*op, [0, 1, 2].map(|at| values[terms[at.min(terms.len() - 1)]])) {
+                    (_, [Number(a), Number(b), Number(c)]) => Number(op.apply([a, b, c])),
+                    (Op::Where, [Number(condition), yes, no]) => [no, yes][usize::from(condition != 0.0)],
+                    // This is how `and` is spelled.
+                    (Op::Where, [condition, Number(0.0), no]) if condition == no => Number(0.0),
+                    (op, mut arguments) => {
+                        // A product is quicker.
+                        let op = match (op, &mut arguments[1]) {
+                            (Op::Divide, Number(divisor)) if has_exact_reciprocal(*divisor) => {
+                                *divisor = 1.0 / *divisor;
+                                Op::Multiply
+                            }
+                            _ => op,
+                        };
+                        let arguments = arguments.map(|own| self.slot_of(own));
                         if used == self.temporaries.len() {
                             let slot = self.slot();
                             self.temporaries.push(slot);
@@ -200,13 +250,41 @@ impl Compiler {
                             .filter(|_| at == last && op.cost() <= Op::Sqrt.cost())
                             .unwrap_or(self.temporaries[used]);
                         used += 1;
-                        self.push(if is_halving { Op::Multiply } else { *op }, arguments, result);
-                        Ok(result)
+                        self.push(op, arguments, result);
+                        Slot(result)
                     }
                 },
             });
         }
-        values[last].unwrap_or_else(|number| self.constant(number))
+        values[last]
+    }
+
+    /// The formula's value, if that needs no step.
+    fn known(&mut self, formula: &Formula) -> Option<f64> {
+        self.cut();
+        let value = self.value(formula, None);
+        self.routine.stretches.pop();
+        if let Number(number) = value { Some(number) } else { None }
+    }
+
+    /// A name that is set once, to a number, needs no slot. `rest` are the lines that can see it.
+    fn assign(&mut self, line: &Line, rest: &[Line], mask: usize) {
+        let (slot, depth) = match self.names.get(line.word) {
+            Some(&(Slot(slot), depth)) => (slot, depth),
+            _ => match self.known(&line.formula).filter(|_| !sets(rest, line.word)) {
+                Some(number) => {
+                    self.names.insert(line.word, (Number(number), line.depth));
+                    return;
+                }
+                None => (self.slot(), line.depth),
+            },
+        };
+        let value = self.value(&line.formula, (depth == line.depth).then_some(slot));
+        self.names.insert(line.word, (Slot(slot), depth));
+        if value != Slot(slot) {
+            let value = self.slot_of(value);
+            self.push(Op::Where, [mask, value, slot], slot);
+        }
     }
 
     /// The `lines` count where the `mask` holds.
@@ -215,41 +293,49 @@ impl Compiler {
             let body = inside(rest, line.depth);
             lines = &rest[body.len()..];
             if !line.opens_a_block() {
-                let (slot, depth) = self.names.get(line.word).copied().unwrap_or_else(|| (self.slot(), line.depth));
-                let value = self.value(&line.formula, (depth == line.depth).then_some(slot));
-                self.names.insert(line.word, (slot, depth));
-                if value != slot {
-                    self.push(Op::Where, [mask, value, slot], slot);
-                }
+                self.assign(line, rest, mask);
                 continue;
             }
-            let (inner, never) = (self.slot(), self.constant(0.0));
-            self.push(Op::And, [mask; 3], inner);
-            let start = self.cut();
-            let holds = self.value(&line.formula, None);
-            self.push(Op::And, [inner, holds, holds], inner);
-            self.cut();
-            self.block(body, inner);
+            match self.known(&line.formula) {
+                Some(0.0) => {}
+                Some(_) if line.word == "if" => self.block(body, mask),
+                _ => self.branch(line, body, mask),
+            }
             self.names.retain(|_, own| own.1 <= line.depth);
-            let end = self.cut();
-            self.routine.stretches[start].unless = Some((inner, end));
-            self.routine.stretches[end - 1].unless = (line.word == "while").then_some((never, start));
         }
+    }
+
+    /// An `if` or a `while`, with its `body`.
+    fn branch(&mut self, line: &Line, body: &[Line], mask: usize) {
+        let (inner, never) = (self.slot(), self.constant(0.0));
+        self.push(Op::And, [mask; 3], inner);
+        let start = self.cut();
+        let holds = self.value(&line.formula, None);
+        let holds = self.slot_of(holds);
+        self.push(Op::And, [inner, holds, holds], inner);
+        self.cut();
+        self.block(body, inner);
+        let end = self.cut();
+        self.routine.stretches[start].unless = Some((inner, end));
+        self.routine.stretches[end - 1].unless = (line.word == "while").then_some((never, start));
     }
 }
 
+fn sets(lines: &[Line], name: &str) -> bool {
+    lines.iter().any(|line| line.word == name)
+}
+
 impl Routine {
-    fn new(text: &'static str, result: &'static str) -> Self {
-        let lines = text.lines().filter(|line| !line.trim().is_empty() && !line.trim().starts_with('#'));
+    fn new(lines: &[Line], result: &'static str, constants: [Option<f64>; 3]) -> Self {
         let mut compiler = Compiler { result, ..Compiler::default() };
-        for name in ARGUMENTS {
-            let slot = compiler.slot();
-            compiler.names.insert(name, (slot, 0));
+        for (name, constant) in ARGUMENTS.into_iter().zip(constants) {
+            let slot = Slot(compiler.slot());
+            compiler.names.insert(name, (constant.filter(|_| !sets(lines, name)).map_or(slot, Number), 0));
         }
         compiler.cut();
         let always = compiler.constant(1.0);
-        compiler.block(&needed(lines.map(Line::new).collect(), result), always);
-        Self { result: compiler.names[result].0, ..compiler.routine }
+        compiler.block(lines, always);
+        Self { result: compiler.slot_of(compiler.names[result].0), ..compiler.routine }
     }
 
     /// Takes the stretches in their order. `run` does the steps of one, and then says whether a slot is 0 in every lane.

@@ -79,12 +79,6 @@ fn larger(a: f32, b: f32) -> f32 {
 }
 
 #[inline(always)]
-pub fn shorten(a: f64) -> f32 {
-    let is_normal = (a.abs() >= f64::from(f32::MIN_POSITIVE)) & (a.abs() <= f64::from(f32::MAX));
-    either(is_normal | (a == 0.0) | (a.abs() == f64::INFINITY), a, f64::NAN) as f32
-}
-
-#[inline(always)]
 fn up(a: f32) -> f32 {
     larger(a * (1.0 - MARGIN), a * (1.0 + MARGIN))
 }

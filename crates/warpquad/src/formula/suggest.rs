@@ -35,6 +35,9 @@ pub fn for_parameter(name: &str, known: &[&str]) -> String {
     if matches!(name, "i" | "j" | "I") && !known.iter().any(|known| known.eq_ignore_ascii_case(name)) {
         return "; write 1j for the imaginary unit".into();
     }
+    if name.eq_ignore_ascii_case("infinity") {
+        return did_you_mean("inf");
+    }
     if name == "e" {
         return "; write exp(1) for Euler's number".into();
     }

@@ -1,10 +1,8 @@
-//! Trees to a tape: a list of distinct steps, each marked with how often it must run.
+//! A tape: a list of distinct steps, each marked with how often it must run.
 
 use super::{
-    expr::{Formula, Term},
     function::Op,
     node::{Id, Node},
-    rewrite::Builder,
 };
 use crate::error::{Error, Result};
 
@@ -32,38 +30,6 @@ pub struct Tape {
 }
 
 impl Tape {
-    /// Every name but `variable` becomes a parameter.
-    pub fn new(formulas: &[&Formula], variable: Option<&str>) -> Result<Self> {
-        Self::with_parameters(formulas, variable, vec![])
-    }
-
-    /// The same, with these as its first parameters.
-    pub fn with_parameters(formulas: &[&Formula], variable: Option<&str>, mut parameters: Vec<String>) -> Result<Self> {
-        let mut builder = Builder::default();
-        let (mut outputs, mut further) = (Vec::new(), Vec::new());
-        for formula in formulas {
-            formula.check_flat()?;
-            let mut leaves = Vec::new();
-            for name in formula.names() {
-                let leaf = if Some(name) == variable { Node::Variable } else { parameter(&mut parameters, name)? };
-                leaves.push(builder.intern(leaf));
-            }
-            let mut ids: Vec<Id> = Vec::with_capacity(formula.terms.len());
-            for term in &formula.terms {
-                ids.push(match term {
-                    Term::Number(value) => builder.constant(*value),
-                    Term::Name(index) => leaves[*index],
-                    Term::Integral(..) => unreachable!("it is flat"),
-                    Term::Apply(op, terms) => builder.apply(*op, &terms.iter().map(|&t| ids[t]).collect::<Vec<_>>()),
-                });
-            }
-            further.extend(formula.parts().skip(1).filter(|_| outputs.is_empty()).map(|part| ids[part]));
-            outputs.extend(formula.parts().next().map(|part| ids[part]));
-        }
-        outputs.extend(further);
-        Ok(Self::of_needed(builder.nodes, &outputs, parameters))
-    }
-
     /// Keeps the steps that `outputs` depend on, and gives each its stage.
     pub fn of_needed(nodes: Vec<Node>, outputs: &[Id], parameters: Vec<String>) -> Self {
         let mut needed = vec![false; nodes.len()];
@@ -154,45 +120,4 @@ pub fn parameter(parameters: &mut Vec<String>, name: &str) -> Result<Node> {
     }
     parameters.push(name.to_owned());
     Ok(Node::Parameter(parameters.len() - 1))
-}
-
-impl Formula {
-    /// The value of a formula that has no names, such as `2*pi`.
-    pub fn constant(&self) -> Option<f64> {
-        self.check_single().ok()?;
-        Tape::new(&[self], None).ok()?.constant(0)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn ops(text: &str, stage: Stage) -> Vec<Op> {
-        Tape::new(&[&Formula::parse(text).unwrap()], Some("x")).unwrap().ops(stage).collect()
-    }
-
-    #[test]
-    fn constants_fold() {
-        assert_eq!(ops("sqrt(2*pi)*x*where(1 < 2, 1, log(x))", Stage::Point), [Op::Multiply]);
-        assert_eq!(ops("sqrt(2*pi)*x", Stage::Row), []);
-    }
-
-    #[test]
-    fn subterms_are_shared_in_either_order() {
-        assert_eq!(ops("sin(a*x) + sin(x*a)", Stage::Point), [Op::Multiply, Op::Sin, Op::Add]);
-    }
-
-    #[test]
-    fn what_ignores_x_runs_once_a_row() {
-        let text = "unused = erf(x); lgamma(a + 1)*x";
-        assert_eq!(ops(text, Stage::Row), [Op::Add, Op::Lgamma]);
-        assert_eq!(ops(text, Stage::Point), [Op::Multiply]);
-    }
-
-    #[test]
-    fn small_powers_need_no_pow() {
-        assert_eq!(ops("x**4/2", Stage::Point), [Op::Multiply; 3]);
-        assert!(!ops("x**-2 + x**0.5 + x**-0.5 + x**1.5", Stage::Point).contains(&Op::Power));
-    }
 }

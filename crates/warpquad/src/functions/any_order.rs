@@ -23,6 +23,8 @@ const STEEPEST_FALL: f64 = 0.65;
 const FAR_AMPLITUDE: f64 = -0.1;
 
 pub static LOG_KVE: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::Singular,
     zeros: Zeros::Own(None),
     turns: Turns::OfArgument,
@@ -78,6 +80,8 @@ pub static LOG_IVE: Record = Record {
 };
 
 pub static JV: Record = Record {
+    growth: Growth::Vanishing,
+    is_wave: true,
     landmarks: Landmarks::Singular,
     zeros: Zeros::Own(None),
     turns: Turns::Own,
@@ -108,6 +112,7 @@ pub static JV: Record = Record {
 };
 
 pub static YV: Record = Record {
+    growth: Growth::Steep,
     derivative: |[x, v, _], value| v / x * value - apply(Op::Yv, &[x, v + 1.0]),
     real: |[x, v, _]| fixed([v], y(x.range, v.range.low).into()),
     region: |[z, v, _]| {

@@ -16,6 +16,8 @@ pub const OF_I: f64 = 1.0;
 pub const OF_K: f64 = -1.0;
 
 pub static J0: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: true,
     landmarks: Landmarks::None,
     zeros: Zeros::Own(None),
     turns: Turns::Own,
@@ -31,6 +33,8 @@ pub static J0: Record = Record {
 };
 
 pub static J1: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: true,
     landmarks: Landmarks::None,
     zeros: Zeros::Own(Some(Passage { slope: 0.5, over_argument: Some(|z| Interval::up_to(z.lift)) })),
     turns: Turns::Own,
@@ -44,6 +48,8 @@ pub static J1: Record = Record {
 };
 
 pub static I0E: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::ZerosAndTurns,
     zeros: Zeros::None,
     turns: Turns::OfArgument,
@@ -71,6 +77,8 @@ pub static I1E_FALLING: Record = Record {
 };
 
 pub static K0E: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::Singular,
     zeros: Zeros::None,
     turns: Turns::OfArgument,

@@ -8,6 +8,8 @@ use super::{
 };
 
 pub static ERF: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::ZerosAndTurns,
     // erf(z) / z is the mean of the derivative from 0 to z.
     zeros: Zeros::Simple(Passage {
@@ -25,6 +27,8 @@ pub static ERF: Record = Record {
 };
 
 pub static ERFC: Record = Record {
+    growth: Growth::Vanishing,
+    is_wave: false,
     landmarks: Landmarks::ZerosAndTurns,
     zeros: Zeros::None,
     turns: Turns::OfArgument,
@@ -56,6 +60,8 @@ pub static ERFC: Record = Record {
 };
 
 pub static ERFCX: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::ZerosAndTurns,
     zeros: Zeros::None,
     turns: Turns::OfArgument,

@@ -5,6 +5,8 @@ use std::f64::consts::LN_2;
 use super::*;
 
 pub static EXP: Record = Record {
+    growth: Growth::Vanishing,
+    is_wave: false,
     landmarks: Landmarks::Turns,
     zeros: Zeros::None,
     // In a divisor such as `1 + exp(g)`, the step comes near g = 0.
@@ -19,6 +21,8 @@ pub static EXP: Record = Record {
 };
 
 pub static EXPM1: Record = Record {
+    growth: Growth::Steep,
+    is_wave: false,
     landmarks: Landmarks::Turns,
     // (e^z - 1) / z is e^(z/2) sinh(z/2) / (z/2), and also the mean of the exponential from 0 to z.
     zeros: Zeros::Simple(Passage {
@@ -39,6 +43,8 @@ pub static EXPM1: Record = Record {
 };
 
 pub static SINH: Record = Record {
+    growth: Growth::Steep,
+    is_wave: false,
     landmarks: Landmarks::Turns,
     zeros: Zeros::Simple(Passage {
         slope: 1.0,
@@ -55,6 +61,8 @@ pub static SINH: Record = Record {
 };
 
 pub static COSH: Record = Record {
+    growth: Growth::Steep,
+    is_wave: false,
     landmarks: Landmarks::ZerosAndTurns,
     zeros: Zeros::None,
     turns: Turns::AlsoAtZero,
@@ -75,6 +83,8 @@ pub static COSH: Record = Record {
 };
 
 pub static TANH: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::ZerosAndTurns,
     zeros: Zeros::Simple(THROUGH_ZERO),
     turns: Turns::OfArgument,

@@ -8,6 +8,8 @@ const LEAST_ARGUMENT: f64 = 0.5;
 const TURN: f64 = 1.461_632_144_968_362_2;
 
 pub static GAMMA: Record = Record {
+    growth: Growth::Steep,
+    is_wave: false,
     landmarks: Landmarks::None,
     zeros: Zeros::None,
     turns: Turns::Own,
@@ -21,6 +23,8 @@ pub static GAMMA: Record = Record {
 };
 
 pub static LGAMMA: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::None,
     zeros: Zeros::Own(None),
     turns: Turns::Own,
@@ -44,6 +48,8 @@ pub static LGAMMA: Record = Record {
 
 /// Its arguments are x and the order.
 pub static GAMMA_P: Record = Record {
+    growth: Growth::Vanishing,
+    is_wave: false,
     landmarks: Landmarks::Singular,
     zeros: Zeros::None,
     turns: Turns::OfArgument,

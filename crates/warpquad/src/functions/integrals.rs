@@ -12,6 +12,8 @@ const WIDEST_ANGLE: f64 = 1.5;
 
 /// e^x E1(x).
 pub static EXP1_SCALED: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::Singular,
     zeros: Zeros::None,
     turns: Turns::OfArgument,
@@ -55,6 +57,8 @@ pub static DAWSON_SCALED: Record = Record {
 
 /// R_F(a, b, 1). It is singular where both are 0, so a recipe puts first the one that may vanish with the other.
 pub static CARLSON_F: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::Singular,
     zeros: Zeros::None,
     turns: Turns::Own,

@@ -3,6 +3,8 @@
 use super::*;
 
 pub static LOG: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::Singular,
     zeros: Zeros::Own(None),
     turns: Turns::OfArgument,
@@ -18,6 +20,8 @@ pub static LOG: Record = Record {
 };
 
 pub static LOG1P: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::Turns,
     zeros: Zeros::Simple(THROUGH_ZERO),
     turns: Turns::OfArgument,
@@ -41,6 +45,8 @@ pub static LOG1P: Record = Record {
 };
 
 pub static ASINH: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::ZerosAndTurns,
     zeros: Zeros::Simple(THROUGH_ZERO),
     turns: Turns::OfArgument,

@@ -19,11 +19,21 @@ use std::f64::consts::{LOG2_E, LOG10_E};
 
 use crate::{
     formula::Op,
-    symbolic::{Envelope, Interval, Operand, ROUNDING, Real, Region, Rounding, Select, Value, apply},
+    symbolic::{Envelope, Interval, Operand, ROUNDING, Real, Region, Rounding, Select, Value, apply, below},
 };
 
 /// Up to this size of a, f(a) / a is within a share |a| of its value at 0, for each function that passes through 0.
 pub const NEAR_ZERO: f64 = 0.6;
+
+/// Whether an ordinary argument can take a function out of the range of f64.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Growth {
+    Gentle,
+    /// It can overflow.
+    Steep,
+    /// It can underflow, and perhaps overflow.
+    Vanishing,
+}
 
 /// Which points of its argument a function turns into breakpoints.
 #[derive(Clone, Copy, PartialEq)]
@@ -67,6 +77,9 @@ pub enum Turns {
 
 /// Each rule is given the function's arguments. A function of fewer than three ignores the rest.
 pub struct Record {
+    pub growth: Growth,
+    /// It oscillates for ever, with its first argument as its phase.
+    pub is_wave: bool,
     pub landmarks: Landmarks,
     pub zeros: Zeros,
     pub turns: Turns,
@@ -275,12 +288,19 @@ pub fn own_error<'g>(op: Op, arguments @ [a, b, _]: [Value<'g>; 3], value: Value
 }
 
 pub fn can_underflow(op: Op) -> bool {
-    matches!(
-        op,
-        Op::Multiply | Op::Divide | Op::Power | Op::Exp | Op::Erfc | Op::GammaP | Op::GammaQ | Op::Jv | Op::BetaInc
-    )
+    matches!(op, Op::Multiply | Op::Divide | Op::Power) || record(op).is_some_and(|own| own.growth == Growth::Vanishing)
+}
+
+/// Whether an ordinary argument can make it overflow or underflow.
+pub fn is_steep(op: Op) -> bool {
+    op == Op::Power || record(op).is_some_and(|own| own.growth != Growth::Gentle)
+}
+
+/// Whether an ordinary x could make a step of it come out as 0 or infinite, though it is not.
+pub fn may_underflow(value: Value) -> bool {
+    below(&[value], Value::varies).iter().any(|step| step.varies() && step.op().is_some_and(is_steep))
 }
 
 pub fn is_wave(op: Op) -> bool {
-    matches!(op, Op::Sin | Op::Cos | Op::Sinc | Op::J0 | Op::J1 | Op::Jv | Op::Yv)
+    record(op).is_some_and(|own| own.is_wave)
 }

@@ -3,6 +3,8 @@
 use super::*;
 
 pub static SQRT: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::Singular,
     zeros: Zeros::OfArgument,
     turns: Turns::OfArgument,
@@ -19,6 +21,8 @@ pub static SQRT: Record = Record {
 };
 
 pub static CBRT: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::Singular,
     zeros: Zeros::OfArgument,
     turns: Turns::OfArgument,

@@ -5,6 +5,8 @@ use std::f64::consts::PI;
 use super::{gamma::log_gamma, *};
 
 pub static ERFCINV: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::Singular,
     zeros: Zeros::Own(None),
     turns: Turns::OfArgument,
@@ -30,6 +32,8 @@ pub static ERFCINV: Record = Record {
 
 /// Its arguments are x and the two orders.
 pub static BETA_INC: Record = Record {
+    growth: Growth::Vanishing,
+    is_wave: false,
     landmarks: Landmarks::Singular,
     zeros: Zeros::None,
     turns: Turns::OfArgument,

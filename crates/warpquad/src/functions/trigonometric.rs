@@ -11,6 +11,8 @@ const SINC_SLOPE: f64 = 0.44;
 const SINC_SCALED_SLOPE: f64 = 1.07;
 
 pub static SIN: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: true,
     landmarks: Landmarks::None,
     zeros: Zeros::Own(Some(Passage {
         slope: 1.0,
@@ -27,6 +29,8 @@ pub static SIN: Record = Record {
 };
 
 pub static COS: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: true,
     landmarks: Landmarks::None,
     zeros: Zeros::Own(None),
     turns: Turns::Own,
@@ -40,6 +44,8 @@ pub static COS: Record = Record {
 };
 
 pub static SINC: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: true,
     landmarks: Landmarks::None,
     zeros: Zeros::Own(None),
     turns: Turns::Own,
@@ -67,6 +73,8 @@ pub static SINC: Record = Record {
 };
 
 pub static ATAN: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
     landmarks: Landmarks::ZerosAndTurns,
     zeros: Zeros::Simple(THROUGH_ZERO),
     turns: Turns::OfArgument,

@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 
-use super::{integrand::Precision, lower::lower_with};
+use super::{lower::lower_with, precision::Precision};
 use crate::{
     formula::{Formula, Op, expr::ComplexTerm},
     symbolic::{Band, Disc, Envelope, Facts, Graph, Interval, Offsets, Real, Region, Rounding, Value, below, verbatim},

@@ -5,7 +5,9 @@ use std::f64::consts::LN_2;
 use super::{
     dependency::{Dependent, dependent},
     enclosure::{Enclosure, takes_first},
-    integrand::{Integrand, Precision},
+    integrand::Integrand,
+    panel::Surroundings,
+    precision::Precision,
 };
 use crate::{
     formula::Op,
@@ -54,15 +56,6 @@ pub struct Continued<'g> {
 }
 
 selectable!(Continued: region, factored, is_meromorphic);
-
-/// The variable on a region that holds a panel's ellipse.
-#[derive(Clone, Copy)]
-pub struct Surroundings<'g> {
-    pub t: Region<'g>,
-    pub panel: Interval<'g>,
-    /// The panel is in log t, and the integrand has a further factor t.
-    pub is_log: Value<'g>,
-}
 
 struct Continuation<'a, 'g> {
     integrand: &'a Integrand<'g>,

@@ -7,11 +7,13 @@ use std::sync::LazyLock;
 
 use super::{
     Method, Problem,
-    integrand::{Integrand, Precision},
+    bound::Bound,
+    integrand::Integrand,
     leg::{NODES, OCTAVES, OFFSET, SCALE},
     lower::lower,
     ordinary::{are_ordinary, has_sure_constants},
-    panel::{Bound, Panel},
+    panel::Panel,
+    precision::Precision,
     rounding,
     totals::Totals,
 };

@@ -3,14 +3,11 @@
 //! It forgets that the two terms of `p*log(x) - x` move together, and the two factors of `x**p * exp(-x)`. The mean
 //! value theorem then bounds the sum by its derivative, and the product by that of its logarithm.
 
-use super::{
-    breakpoints::singular_argument,
-    derivative::slopes,
-    integrand::{Integrand, Precision},
-};
+use super::{breakpoints::singular_argument, derivative::slopes, integrand::Integrand, precision::Precision};
 use crate::{
     formula::Op,
-    symbolic::{Facts, Value, below, is_choice, is_steep, is_step_function},
+    functions::is_steep,
+    symbolic::{Facts, Value, below, is_choice, is_step_function},
 };
 
 /// In a longer integrand the derivatives would make the tapes too long.

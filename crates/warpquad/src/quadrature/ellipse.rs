@@ -6,8 +6,8 @@
 use super::{breakpoints::singular_argument, enclosure::Enclosure, integrand::Integrand};
 use crate::{
     formula::Op,
-    functions::record,
-    symbolic::{Facts, Value, below, may_underflow},
+    functions::{may_underflow, record},
+    symbolic::{Facts, Value, below},
 };
 
 /// With no hint, ρ is about 10. After a refusal the hints are in doubt, and it is about 4.

@@ -5,7 +5,8 @@
 
 use super::{
     dependency::{Dependent, dependent},
-    integrand::{Integrand, Precision},
+    integrand::Integrand,
+    precision::Precision,
 };
 use crate::{
     formula::Op,

@@ -6,8 +6,8 @@ use std::f64::consts::{EULER_GAMMA, LN_2, LOG2_E, PI};
 use super::plateau::{as_written, plateau_rounding};
 use crate::{
     formula::Op,
-    functions::{carried, own_error, passage},
-    symbolic::{Facts, Interval, ROUNDING, Real, Select, Value, apply, is_choice, is_steep, is_truth},
+    functions::{carried, is_steep, own_error, passage},
+    symbolic::{Facts, Interval, ROUNDING, Real, Select, Value, apply, is_choice, is_truth},
 };
 
 /// What f64 leaves out of ln 2.

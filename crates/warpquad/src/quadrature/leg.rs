@@ -5,13 +5,8 @@
 //! shown to be accurate on it, and otherwise proposed again with a shorter step.
 
 use super::{
-    breakpoints::Singularity,
-    ellipse::fitted_rho,
-    enclosure::Enclosure,
-    integrand::{Integrand, Precision},
-    panel::{Bound, Panel},
-    tail::Tail,
-    totals::Totals,
+    bound::Bound, breakpoints::Singularity, ellipse::fitted_rho, enclosure::Enclosure, integrand::Integrand,
+    panel::Panel, precision::Precision, tail::Tail, totals::Totals,
 };
 use crate::{
     formula::Op,

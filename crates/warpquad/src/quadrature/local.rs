@@ -15,9 +15,9 @@ use super::{
 };
 use crate::{
     formula::Op,
-    functions::{partials, table::Knots},
+    functions::{may_underflow, partials, table::Knots},
     math::two_words,
-    symbolic::{Facts, Value, apply, below, is_choice, is_step_function, may_underflow, substitute, verbatim},
+    symbolic::{Facts, Value, apply, below, is_choice, is_step_function, substitute, verbatim},
 };
 
 /// An exponential of less than this is finite.

@@ -7,9 +7,11 @@ use crate::{
     formula::{
         Formula, Op,
         expr::{ComplexTerm, Term},
+        powers::Spelling,
     },
-    functions::keeps_sign,
-    symbolic::{Facts, Graph, Value, below, is_step_function, is_truth, may_underflow, verbatim},
+    functions::{keeps_sign, may_underflow},
+    math::has_exact_reciprocal,
+    symbolic::{self, Facts, Graph, Value, below, is_step_function, is_truth, verbatim},
 };
 
 /// Each part of the formula, where `leaf` gives each name.
@@ -59,7 +61,7 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
         Op::Subtract => sum(a, negated(b)),
         Op::Add => sum(a, b),
         Op::Power => power(a, b),
-        Op::Divide if b.known().is_some_and(|divisor| divisor.is_normal() && divisor.to_bits() << 12 == 0) => {
+        Op::Divide if b.known().is_some_and(has_exact_reciprocal) => {
             verbatim(Op::Multiply, &[a, verbatim(Op::Divide, &[a.number(1.0), b])])
         }
         // Each of two exponentials may be steep where their product is not.
@@ -301,15 +303,8 @@ fn log1p(a: Value) -> Value {
 }
 
 fn power<'g>(base: Value<'g>, exponent: Value<'g>) -> Value<'g> {
-    let raised = |exponent: f64| power(base, base.number(exponent));
     match exponent.known() {
-        Some(0.0) => base.number(1.0),
-        Some(1.0) => base,
-        Some(0.5) => verbatim(Op::Sqrt, &[base]),
-        Some(1.5) => verbatim(Op::Multiply, &[base, raised(0.5)]),
-        Some(n @ (2.0 | 4.0 | 6.0 | 8.0)) => verbatim(Op::Multiply, &[raised(n / 2.0); 2]),
-        Some(n @ (3.0 | 5.0 | 7.0)) => verbatim(Op::Multiply, &[raised(n - 1.0), base]),
-        Some(n @ (-0.5 | -1.0 | -1.5 | -2.0 | -3.0 | -4.0)) => verbatim(Op::Divide, &[base.number(1.0), raised(-n)]),
+        Some(known) if Spelling::of_real(known).is_some() => symbolic::power(base, known, false),
         _ if !exponent.varies() => verbatim(Op::Power, &[base, exponent]),
         _ if base.is_nonnegative() => (exponent * verbatim(Op::Log, &[base])).exp(),
         // A negative base needs a whole exponent, which gives the sign.

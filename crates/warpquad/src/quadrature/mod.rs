@@ -1,7 +1,7 @@
 //! Adaptive integration on a proved bound. Every decision is made here, as a machine that any back end can run.
 //!
 //! `lower` puts the formula in a graph. On a `panel`, `enclosure` bounds it on the real line and `continuation` on an
-//! ellipse, which gives the nodes that a rule needs; `tail` bounds all the rest. `leg` is the loop over the panels, and
+//! `ellipse`, from which `bound` gives the nodes that a rule needs; `tail` bounds all the rest. `leg` is the loop over the panels, and
 //! `totals` shares out the tolerance. `ordinary` makes a small machine of these, with discs for `complex` steps.
 //! `general` adds `breakpoints`, the `local` form of the integrand at each, sharp estimates of `noise`, and `extended`
 //! exponents.
@@ -11,6 +11,7 @@
 //! outer breakpoints.
 
 mod addends;
+mod bound;
 mod breakpoints;
 mod collect;
 mod complex;
@@ -32,6 +33,7 @@ mod ordinary;
 mod panel;
 mod plateau;
 mod polynomial;
+mod precision;
 mod projection;
 mod quiet;
 mod rounding;

@@ -11,10 +11,12 @@ use std::f64::consts::LN_2;
 
 use super::{
     Method, Problem,
-    continuation::{Surroundings, continued},
+    continuation::continued,
     derivative::slopes,
     enclosure::Enclosures,
-    integrand::{Integrand, Precision},
+    integrand::Integrand,
+    panel::Surroundings,
+    precision::Precision,
     tail::Tails,
     totals::{PROVED, code},
 };

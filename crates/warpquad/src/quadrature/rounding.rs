@@ -7,10 +7,8 @@ use super::{
 };
 use crate::{
     formula::Op,
-    functions::{can_underflow, carried, own_error, power::Exponent, record},
-    symbolic::{
-        Facts, ROUNDING, Rounding, Select, Value, apply, below, is_choice, is_steep, is_step_function, may_underflow,
-    },
+    functions::{can_underflow, carried, is_steep, may_underflow, own_error, power::Exponent, record},
+    symbolic::{Facts, ROUNDING, Rounding, Select, Value, apply, below, is_choice, is_step_function},
 };
 
 /// The roundings in a node's place, with those of the rule itself.

@@ -1,6 +1,6 @@
 //! What a pass over the range adds up to, and how the tolerance is shared among its panels.
 
-use super::integrand::{Integrand, Precision};
+use super::{integrand::Integrand, precision::Precision};
 use crate::{
     formula::Op,
     functions::is_wave,

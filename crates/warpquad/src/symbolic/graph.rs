@@ -1,13 +1,13 @@
-//! Expressions that write themselves down: arithmetic on a [`Value`] adds steps to its [`Graph`].
+//! A [`Graph`] of distinct steps, and what the form of each [`Value`] in it shows.
 
-use std::{
-    cell::RefCell,
-    ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub},
-};
+use std::cell::RefCell;
 
 use foldhash::HashMap;
 
-use crate::formula::{Id, Op, single};
+use crate::{
+    formula::{Id, Op},
+    math::shorten,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Step {
@@ -116,7 +116,7 @@ pub fn verbatim<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
 }
 
 pub fn fits_single(number: f64) -> bool {
-    number.is_nan() || !single::shorten(number).is_nan()
+    number.is_nan() || !shorten(number).is_nan()
 }
 
 fn typed<'g>(op: Op, mut all: [Value<'g>; 3], is_single: bool) -> Value<'g> {
@@ -167,82 +167,13 @@ pub fn compares_with_zero(step: Value) -> bool {
     step.op().is_some_and(is_truth) && step.arguments()[1].known() == Some(0.0)
 }
 
-/// The step, or something simpler. A known 0 absorbs any factor, which drops what a formula cannot need.
-pub fn apply<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
-    let [a, b, c] = [0, 1, 2].map(|at| *arguments.get(at).unwrap_or(&arguments[0]));
-    let is_product = matches!(op, Op::Multiply | Op::Times | Op::TimesDown | Op::TimesUp | Op::And);
-    let is_sum = matches!(op, Op::Add | Op::AddDown | Op::AddUp | Op::Or);
-    match (op, a.known(), b.known()) {
-        (Op::Where | Op::Either, Some(condition), _) => [c, b][usize::from(condition != 0.0)],
-        (Op::Where | Op::Either, ..) if b == c => b,
-        (Op::Narrow | Op::Shorten, Some(number), _) if !fits_single(number) => a.number(op.apply([number; 3])),
-        (Op::Narrow | Op::Shorten, ..) if a.known().is_some() || a.is_single() => a,
-        (Op::Narrow, ..) if a.op() == Some(Op::Widen) => a.arguments()[0],
-        (Op::Widen, ..) if !a.is_single() => a,
-        (_, Some(x), Some(y)) if c.known().is_some() => a.number(op.apply([x, y, c.known().unwrap_or(x)])),
-        (_, Some(0.0), _) if is_product || matches!(op, Op::Divide | Op::SumError) => a,
-        (_, _, Some(0.0)) if is_product || op == Op::SumError => b,
-        (_, Some(0.0), _) if is_sum => b,
-        (_, _, Some(0.0)) if is_sum => a,
-        (_, Some(1.0), _) if is_product => b,
-        (_, _, Some(1.0)) if is_product || op == Op::Divide => a,
-        (Op::TimesDown | Op::TimesUp, _, Some(-1.0)) => -a,
-        (Op::Or, Some(_), _) | (Op::Or, _, Some(_)) => a.number(1.0),
-        (Op::Min | Op::Max | Op::Least | Op::Greatest | Op::And | Op::Or, ..) if a == b => a,
-        (Op::Times | Op::TimesDown | Op::TimesUp, ..) if a.entry().is_unit || b.entry().is_unit => a * b,
-        (Op::Times, ..) if a == b || a.is_ordinary() || b.is_ordinary() => a * b,
-        (Op::Max | Op::Greatest, _, Some(f64::NEG_INFINITY)) | (Op::Min | Op::Least, _, Some(f64::INFINITY)) => a,
-        (Op::Max, _, Some(0.0)) if a.is_nonnegative() => a,
-        (Op::Less, _, Some(0.0)) if a.is_nonnegative() => a.number(0.0),
-        (Op::Abs, ..) if a.entry().is_unit => a.number(1.0),
-        (Op::LogAbove | Op::LogBelow, ..) if a.entry().is_unit => a.number(0.0),
-        (Op::Abs, ..) if a.is_nonnegative() => a,
-        (Op::Negate, ..) if a.op() == Some(Op::Negate) => a.arguments()[0],
-        (Op::Abs | Op::LogAbove | Op::LogBelow, ..) if a.op() == Some(Op::Negate) => apply(op, &a.arguments()[..1]),
-        _ => verbatim(op, arguments),
-    }
-}
-
 impl PartialEq for Value<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.id == other.id
     }
 }
 
-/// A value or a number.
-pub trait Operand<'g>: Copy {
-    fn beside(self, other: Value<'g>) -> Value<'g>;
-}
-
-impl<'g> Operand<'g> for Value<'g> {
-    fn beside(self, _: Value<'g>) -> Value<'g> {
-        self
-    }
-}
-
-impl<'g> Operand<'g> for f64 {
-    fn beside(self, other: Value<'g>) -> Value<'g> {
-        other.number(self)
-    }
-}
-
-macro_rules! methods {
-    ($($unary:ident $unary_op:ident),+; $($binary:ident $binary_op:ident),+) => {
-        $(pub fn $unary(self) -> Self { self.map(Op::$unary_op) })+
-        $(pub fn $binary(self, other: impl Operand<'g>) -> Self { apply(Op::$binary_op, &[self, other.beside(self)]) })+
-    };
-}
-
 impl<'g> Value<'g> {
-    methods!(
-        abs Abs, sqrt Sqrt, exp Exp, log Log, sin Sin, cos Cos, floor Floor, finite Finite,
-        log_below LogBelow, log_above LogAbove, exp_above ExpAbove, down Down, up Up,
-        narrow Narrow, shorten Shorten, widen Widen;
-        lt Less, le LessEqual, is Equal, is_not NotEqual, min Min, max Max, least Least, greatest Greatest,
-        times Times, pow Power, scaled_by Scale,
-        add_down AddDown, add_up AddUp, times_down TimesDown, times_up TimesUp
-    );
-
     fn entry(self) -> Entry {
         self.graph.entries.borrow()[self.id]
     }
@@ -297,102 +228,11 @@ impl<'g> Value<'g> {
     }
 
     /// Whether it is surely neither 0, infinite nor NaN.
-    fn is_ordinary(self) -> bool {
+    pub(super) fn is_ordinary(self) -> bool {
         self.known().is_some_and(f64::is_normal)
     }
 
     pub fn number(self, value: f64) -> Self {
         self.graph.constant(value)
-    }
-
-    pub fn map(self, op: Op) -> Self {
-        apply(op, &[self])
-    }
-
-    pub fn gt(self, other: impl Operand<'g>) -> Self {
-        other.beside(self).lt(self)
-    }
-
-    pub fn ge(self, other: impl Operand<'g>) -> Self {
-        other.beside(self).le(self)
-    }
-
-    /// The quotient by a size, which is ∞ even if that is -0.
-    pub fn over(self, size: Self) -> Self {
-        self / size.known().map_or_else(|| verbatim(Op::Abs, &[size]), |known| size.number(known.abs()))
-    }
-
-    pub fn inverse(self) -> Self {
-        self.number(1.0).over(self)
-    }
-
-    pub fn is_nan(self) -> Self {
-        self.is_not(self)
-    }
-
-    pub fn is_whole(self) -> Self {
-        self.is(self.floor())
-    }
-
-    pub fn is_finite(self) -> Self {
-        self.abs().lt(f64::INFINITY)
-    }
-
-    pub fn round(self) -> Self {
-        (self + 0.5).floor()
-    }
-
-    pub fn square(self) -> Self {
-        self * self
-    }
-
-    pub fn fma(self, factor: impl Operand<'g>, term: Self) -> Self {
-        apply(Op::Fma, &[self, factor.beside(self), term])
-    }
-
-    pub fn select(self, yes: impl Operand<'g>, no: impl Operand<'g>) -> Self {
-        apply(Op::Where, &[self, yes.beside(self), no.beside(self)])
-    }
-}
-
-macro_rules! operators {
-    ($($name:ident $method:ident |$a:ident, $b:ident| $value:expr;)+) => {$(
-        impl<'g, T: Operand<'g>> $name<T> for Value<'g> {
-            type Output = Self;
-            fn $method(self, other: T) -> Self {
-                let ($a, $b) = (self, other.beside(self));
-                $value
-            }
-        }
-
-        impl<'g> $name<Value<'g>> for f64 {
-            type Output = Value<'g>;
-            fn $method(self, other: Value<'g>) -> Value<'g> {
-                other.number(self).$method(other)
-            }
-        }
-    )+};
-}
-
-operators! {
-    Add add |a, b| apply(Op::Add, &[a, b]);
-    Sub sub |a, b| apply(Op::Add, &[a, b.neg()]);
-    Mul mul |a, b| apply(Op::Multiply, &[a, b]);
-    Div div |a, b| apply(Op::Divide, &[a, b]);
-    BitAnd bitand |a, b| apply(Op::And, &[a, b]);
-    BitOr bitor |a, b| apply(Op::Or, &[a, b]);
-}
-
-impl Neg for Value<'_> {
-    type Output = Self;
-    fn neg(self) -> Self {
-        if self.known() == Some(0.0) { self } else { self.map(Op::Negate) }
-    }
-}
-
-impl Not for Value<'_> {
-    type Output = Self;
-    fn not(self) -> Self {
-        self.is(0.0)
     }
 }

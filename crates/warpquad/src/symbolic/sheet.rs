@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use super::{Facts, Graph, Step, Value, below, verbatim};
 use crate::formula::{
     Formula, Id, Op, VARIABLE,
+    expr::InnerIntegral,
     expr::{self, Term},
-    nested::InnerIntegral,
 };
 
 /// An integral over one `variable`.

@@ -5,6 +5,9 @@ use foldhash::HashMap;
 use super::{Step, Value, below};
 use crate::formula::{Id, Node, Op, Tape};
 
+/// The input that a tape takes as its variable. It is no slot of any memory.
+pub const VARIABLE_SLOT: usize = usize::MAX - 64;
+
 /// A tape whose parameters are numbered by their slots. It reads the values in `kept` from theirs.
 pub fn tape(outputs: &[Value], kept: &HashMap<Id, usize>) -> Tape {
     let mut nodes = Vec::new();
@@ -17,6 +20,7 @@ pub fn tape(outputs: &[Value], kept: &HashMap<Id, usize>) -> Tape {
     for value in below(outputs, is_open) {
         let id = match (value.known(), kept.get(&value.id), value.step()) {
             (Some(number), ..) => push(Node::Constant(number.to_bits())),
+            (.., Step::Input(VARIABLE_SLOT)) => push(Node::Variable),
             (_, Some(&slot), _) | (.., Step::Input(slot)) => {
                 let stored = push(Node::Parameter(slot));
                 if value.is_single() { push(Node::Apply(Op::Narrow, vec![stored])) } else { stored }

@@ -20,17 +20,6 @@ pub fn below<'g>(roots: &[Value<'g>], opens: impl Fn(Value<'g>) -> bool) -> Vec<
     found
 }
 
-/// Whether an ordinary argument can make it overflow or underflow.
-pub fn is_steep(op: Op) -> bool {
-    matches!(op, Op::Exp | Op::Expm1 | Op::Sinh | Op::Cosh | Op::Erfc | Op::Power | Op::Gamma | Op::GammaP | Op::GammaQ)
-        || matches!(op, Op::Jv | Op::Yv | Op::BetaInc)
-}
-
-/// Whether an ordinary x could make a step of it come out as 0 or infinite, though it is not.
-pub fn may_underflow(value: Value) -> bool {
-    below(&[value], Value::varies).iter().any(|step| step.varies() && step.op().is_some_and(is_steep))
-}
-
 /// Whether it is constant but for its jumps.
 pub fn is_step_function(op: Op) -> bool {
     is_truth(op) || matches!(op, Op::Floor | Op::Sign)

@@ -19,30 +19,42 @@
 constexpr float IDLE = -1;
 constexpr unsigned DEFERRED_WORD = 0xffff, FIRST_FAILURE = 2;
 
-// The rows that a warp has yet to start. Its groups of rows are spread evenly over the job.
+// A warp's groups of rows are spread evenly over the job. This is the row at a `place` among them.
+inline u64 row_of_warp(const Job& job, unsigned place) {
+  const unsigned within = place & job.group - 1, warp = threadIdx.x / WARP * gridDim.x + blockIdx.x;
+  return u64(place - within) * (gridDim.x * (THREADS / WARP)) + (warp * job.group + within);
+}
+
+// The rows that a warp has yet to start. `serve` gives one to each thread that `wants` one, while there are any.
 struct Queue {
-  u64 first, next;
+  unsigned taken = 0;
+#if IS_GENERAL
+  // Of the last group that was taken. Few rows may have been deferred, so a whole group is looked at together.
   unsigned pending = 0;
 
-  // Gives a row to each thread that `wants` one, while there are any.
   template <class Start> __forceinline__ void serve(const Job& job, bool wants, Start start) {
-    const unsigned own = 1u << thread_in_warp();
     for (unsigned wanting; (wanting = __ballot_sync(WHOLE_WARP, wants)) != 0;) {
       if (pending == 0) {
-        if (next >= job.rows) return;
-        first = next, next += u64(job.group) * gridDim.x * (THREADS / WARP);
-        const u64 row = first + thread_in_warp();
+        const u64 first = row_of_warp(job, taken), row = first + thread_in_warp();
+        if (first >= job.rows || __any_sync(WHOLE_WARP, *job.brake)) return;
         const bool exists = thread_in_warp() < job.group && row < job.rows;
-        pending = __ballot_sync(WHOLE_WARP, exists && !(IS_GENERAL && job.resumes && job.out[row * PARTS].word != DEFERRED_WORD));
-        if (IS_GENERAL && __any_sync(WHOLE_WARP, *job.brake)) next = job.rows, pending = 0;
+        pending = __ballot_sync(WHOLE_WARP, exists && !(job.resumes && job.out[row * PARTS].word != DEFERRED_WORD));
+        taken += job.group;
       }
-      const int rank = __popc(wanting & own - 1);
-      unsigned place = __ffs(pending) - 1 + rank;
-      if (IS_GENERAL) place = __fns(pending, 0, rank + 1);
-      if (wants && rank < __popc(pending)) start(first + place), wants = false;
-      pending = __ballot_sync(WHOLE_WARP, (pending & own) && __popc(pending & own - 1) >= __popc(wanting));
+      const int rank = rank_among(wanting);
+      if (wants && rank < __popc(pending)) {
+        start(row_of_warp(job, taken - job.group) + __fns(pending, 0, rank + 1)), wants = false;
+      }
+      pending = __ballot_sync(WHOLE_WARP, (pending >> thread_in_warp() & 1) && rank_among(pending) >= __popc(wanting));
     }
   }
+#else
+  template <class Start> __forceinline__ void serve(const Job& job, bool wants, Start start) {
+    const u64 row = row_of_warp(job, taken + rank_among(__ballot_sync(WHOLE_WARP, wants)));
+    if (wants && row < job.rows) start(row);
+    taken += __popc(__ballot_sync(WHOLE_WARP, wants && row < job.rows));
+  }
+#endif
 };
 
 template <int FROM, int TO> __forceinline__ void run_blocks(Row& row, const Job& job) {
@@ -67,7 +79,6 @@ static __noinline__ void sign_off(const Job& job, unsigned found) {
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
 integrate_rows(const __grid_constant__ Columns columns, const __grid_constant__ Job job) {
   Queue queue;
-  queue.next = u64(job.group) * (threadIdx.x / WARP * gridDim.x + blockIdx.x);
   Row row;
   row.NEXT = IDLE;
   unsigned number = 0, found = 0;

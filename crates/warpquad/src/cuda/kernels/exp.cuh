@@ -3,6 +3,9 @@
 #include "coefficients.cuh"
 #include "pack.cuh"
 
+// Adding this rounds to a whole number, which then stands in the low word.
+constexpr double ROUNDER = 0x1.8p52;
+
 #if SHARED_EXP_TABLE
 // A copy of the table for each lane of a half-warp, so that look-ups never share a bank.
 constexpr int EXP_COPIES = 16;
@@ -27,7 +30,6 @@ inline u64 exp_entry(unsigned k) { return __ldg(EXP_POWERS + k % 256); }
 
 // e^(x + tail) 2^doublings, where that is a normal number.
 template <bool HAS_TAIL = false> __forceinline__ double scaled_exp(double x, int doublings, double tail = 0) {
-  constexpr double ROUNDER = 0x1.8p52;
   const int whole = __double2loint(fma(x, EXP_STEPS_PER_UNIT, ROUNDER));
   // A conversion runs on another unit than subtracting the rounder would.
   const double steps = whole;

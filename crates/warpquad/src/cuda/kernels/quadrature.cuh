@@ -22,7 +22,7 @@ struct Job {
   // The host sets this to have no more rows started.
   const volatile unsigned* brake;
   u64 rows;
-  // A warp takes so many rows at a time, and only deferred ones if `resumes`.
+  // A warp takes so many rows at a time, which is a power of two, and only deferred ones if `resumes`.
   unsigned group, resumes;
   // So many neighbouring threads take each row, and share its samples. It is a power of two.
   u64 team;

@@ -11,7 +11,8 @@ inline double widen(float a) { return a; }
 
 inline float shorten(double a) {
   const float own = a;
-  return (fabsf(own) >= LEAST_NORMAL && fabsf(own) <= LARGEST) || own == a ? own : __int_as_float(0x7fc00000);
+  const bool is_normal = (fabsf(own) >= LEAST_NORMAL) & (fabsf(own) <= LARGEST);
+  return is_normal | (a == 0) | (fabs(a) == INF) ? own : __int_as_float(0x7fc00000);
 }
 
 inline float both(float a, float b) { return (a != 0) & (b != 0); }

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::{Kind, Parsed, Parser, Precedence, Term, Token, Value, constant};
 use crate::formula::{
     VARIABLE,
-    nested::{InnerIntegral, MAX_INTEGRALS, MAX_VARIABLES, depend_on, depth, integrals_in},
+    expr::InnerIntegral,
+    nested::{MAX_INTEGRALS, MAX_VARIABLES, depend_on, depth, integrals_in},
 };
 
 impl Parser<'_, '_> {

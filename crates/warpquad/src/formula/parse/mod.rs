@@ -1,6 +1,7 @@
 //! Tokens to a tree: a Pratt parser with Python's precedence.
 
 mod integral;
+mod polynomial;
 
 use std::{collections::HashMap, f64::consts::PI, ops::Range};
 
@@ -73,13 +74,13 @@ fn parse(text: &str, is_recipe: bool) -> Parsed<Formula> {
         let message = format!("the formula is {} bytes long; the limit is {MAX_FORMULA_BYTES}", text.len());
         return Err(FormulaError::new(text, at..at, message));
     }
-    let mut terms = Terms::default();
+    let mut terms = Terms::new(expand);
     let mut parser = Parser::new(text, &mut terms)?;
     parser.is_recipe = is_recipe;
     let (outputs, span) = parser.steps()?;
     let Parser { names, summed_together, .. } = parser;
     let has_data = outputs.iter().any(|output| !terms.tables_read(*output).is_empty());
-    let Terms { real: terms, complex: complex_terms } = terms;
+    let Terms { real: terms, complex: complex_terms, .. } = terms;
     let formula = Formula { text: text.to_owned(), terms, complex_terms, outputs, span, names, summed_together };
     if has_data {
         Err(formula.error("data(...) must stand inside sum(...) or prod(...)"))
@@ -89,7 +90,7 @@ fn parse(text: &str, is_recipe: bool) -> Parsed<Formula> {
 }
 
 /// One of our own recipes, with these terms as its `a`, `b` and so on. Two outputs make a complex value.
-pub fn expand(terms: &mut Terms, recipe: &'static str, arguments: &[usize]) -> Value {
+fn expand(terms: &mut Terms, recipe: &'static str, arguments: &[usize]) -> Value {
     let expanded = Parser::new(recipe, terms).and_then(|mut parser| {
         parser.is_recipe = true;
         parser.scope.extend(["a", "b", "c", "d", "e", "f"].into_iter().zip(arguments.iter().copied().map(Value::real)));
@@ -148,7 +149,8 @@ impl<'a, 't> Parser<'a, 't> {
             self.scope.insert(name, value);
             let separated = self.take(";") || self.peek().starts_line;
             if self.peek().kind == Kind::End {
-                return Err(self.error(format!("the formula must end in its result, such as `; {name}`")));
+                return Err(self
+                    .error(format!("the formula must end in its result, such as `; {name}`; to compare, write `==`")));
             }
             if !separated {
                 return Err(self.unexpected());
@@ -295,7 +297,7 @@ impl<'a, 't> Parser<'a, 't> {
             _ if name == "sum" => self.sum(arguments[0]),
             _ if arguments.iter().any(|argument| argument.imaginary.is_some()) => Err(not_for_complex(name)),
             (.., Some((.., recipe))) => Ok(expand(self.terms, recipe, &reals)),
-            _ if let Some(family) = family => polynomials::spell(self.terms, family, &reals),
+            _ if let Some(family) = family => polynomial::spell(self.terms, family, &reals),
             _ if name == "prod" => self.product(arguments[0]),
             _ if name == "data" => self.terms.apply(Op::Datum, &arguments),
             _ => self.terms.apply(Op::Table, &[arguments[1], arguments[0]]),

@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 use super::{
     Gradient,
     attempt::{Attempt, Batch},
-    level::Manner,
     problem,
+    tangent::Manner,
 };
 use crate::{
     cpu::{self, Program},

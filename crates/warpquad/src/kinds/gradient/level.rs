@@ -2,7 +2,7 @@
 
 use super::{
     features::{self, Feature, NEAR_ZERO, Sort, is_near_zero, is_smooth, is_staircase, is_sum_of_squares, size},
-    tangent::{Calculus, Seeds, is_still, times},
+    tangent::{Calculus, Manner, Seeds, is_still, times},
     velocity::Velocity,
 };
 use crate::{
@@ -20,28 +20,6 @@ const SAME_SPEED: f64 = 64.0 * f64::EPSILON;
 /// A root is false if it leaves this share of its function's size, and is lost if rounding blurs it by the next share.
 const FALSE_ROOT: f64 = 1e-3;
 const MOST_BLUR: f64 = 1e-9;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Manner {
-    /// x stands still, and each jump adds a term.
-    Direct,
-    /// x moves with the first singular point that is the zero of a straight line. A shift or a scale moves the rest alike.
-    Rigid,
-    /// x moves with the jumps and the singular points. It `is_lean` if it ignores sums of squares, which are seldom 0.
-    Flow { is_lean: bool },
-    /// x moves with the phase of the wave that has this number among those that move. A tail may then converge.
-    Wave(usize),
-}
-
-impl Manner {
-    pub fn is_flow(self) -> bool {
-        matches!(self, Self::Flow { .. })
-    }
-
-    fn follows(self, feature: &Feature) -> bool {
-        matches!(self, Self::Flow { is_lean } if !(is_lean && is_sum_of_squares(feature.g))) && !is_staircase(feature.g)
-    }
-}
 
 /// For each part.
 pub struct Form<'g> {
@@ -66,6 +44,20 @@ pub struct Level<'c, 's, 'g> {
 struct Site<'g> {
     g: Value<'g>,
     place: Value<'g>,
+}
+
+impl Manner {
+    pub fn is_flow(self) -> bool {
+        matches!(self, Self::Flow { .. })
+    }
+
+    fn follows(self, feature: &Feature) -> bool {
+        matches!(self, Self::Flow { is_lean } if !(is_lean && is_sum_of_squares(feature.g))) && !is_staircase(feature.g)
+    }
+}
+
+pub fn tangent_of_inner<'g>(calculus: &Calculus<'_, 'g>, inner: Inner<'g>, seeds: &Seeds<'g>) -> Value<'g> {
+    Level::new(calculus, vec![inner.integrand], inner.variable, inner.limits).of_inner(seeds)
 }
 
 impl<'c, 's, 'g> Level<'c, 's, 'g> {

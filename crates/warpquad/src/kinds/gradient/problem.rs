@@ -2,7 +2,8 @@
 
 use super::{
     features::Sort,
-    level::{Level, Manner},
+    level::{Level, tangent_of_inner},
+    tangent::Manner,
     tangent::{Calculus, is_still, slope_table},
 };
 use crate::{
@@ -40,7 +41,12 @@ fn on_level<T>(formulas: &[Formula], manner: Manner, work: impl for<'g> FnOnce(&
     let graph = &Graph::default();
     let sheet = &Sheet::new(graph, &formulas[INTEGRAND]);
     let limits = [LOWER, UPPER].map(|at| sheet.value_of(&formulas[at]));
-    work(&Level::new(&Calculus::new(sheet, manner, sheet.named(STRETCH)), sheet.parts(), sheet.named(VARIABLE), limits))
+    work(&Level::new(
+        &Calculus::new(sheet, manner, sheet.named(STRETCH), tangent_of_inner),
+        sheet.parts(),
+        sheet.named(VARIABLE),
+        limits,
+    ))
 }
 
 fn by<'g>(sheet: &Sheet<'g>, name: &str) -> [(Value<'g>, Value<'g>); 1] {
@@ -139,7 +145,7 @@ pub fn on_unit_range<'n>(formulas: &[Formula], names: &'n [String]) -> Result<Fo
         let (sheet, x, [lower, upper]) = (level.calculus.sheet, level.x, level.limits);
         let length = upper - lower;
         let parts = Vec::from_iter(level.parts.iter().map(|&part| level.at(part, lower + length * x) * length));
-        let calculus = Calculus::new(sheet, Manner::Direct, x.number(1.0));
+        let calculus = Calculus::new(sheet, Manner::Direct, x.number(1.0), tangent_of_inner);
         let (unit, mut all) = (Level::new(&calculus, parts.clone(), x, [0.0, 1.0].map(|own| x.number(own))), parts);
         for name in names {
             let seeds = &by(sheet, name);

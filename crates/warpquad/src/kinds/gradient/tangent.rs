@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 
-use super::level::{Level, Manner};
 use crate::{
     formula::{Formula, Op},
     functions::partials,
@@ -28,7 +27,23 @@ pub fn slope_table(name: &str) -> String {
     format!("{name}'")
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    /// x stands still, and each jump adds a term.
+    Direct,
+    /// x moves with the first singular point that is the zero of a straight line. A shift or a scale moves the rest alike.
+    Rigid,
+    /// x moves with the jumps and the singular points. It `is_lean` if it ignores sums of squares, which are seldom 0.
+    Flow { is_lean: bool },
+    /// x moves with the phase of the wave that has this number among those that move. A tail may then converge.
+    Wave(usize),
+}
+
+/// The tangent of an inner integral, which Leibniz's rule gives from those of its parts.
+pub type InnerRule = for<'s, 'g> fn(&Calculus<'s, 'g>, Inner<'g>, &Seeds<'g>) -> Value<'g>;
+
 pub struct Calculus<'s, 'g> {
+    of_inner: InnerRule,
     pub sheet: &'s Sheet<'g>,
     /// That of inner integrals.
     pub manner: Manner,
@@ -40,8 +55,8 @@ pub struct Calculus<'s, 'g> {
 }
 
 impl<'s, 'g> Calculus<'s, 'g> {
-    pub fn new(sheet: &'s Sheet<'g>, manner: Manner, stretch: Value<'g>) -> Self {
-        Self { sheet, manner, stretch, has_orders: false.into(), has_inner_features: false.into() }
+    pub fn new(sheet: &'s Sheet<'g>, manner: Manner, stretch: Value<'g>, of_inner: InnerRule) -> Self {
+        Self { of_inner, sheet, manner, stretch, has_orders: false.into(), has_inner_features: false.into() }
     }
 
     pub fn tangent(&self, value: Value<'g>, seeds: &Seeds<'g>) -> Value<'g> {
@@ -53,9 +68,7 @@ impl<'s, 'g> Calculus<'s, 'g> {
             match (seed(step), step.op(), Inner::of(step)) {
                 (Some(seed), ..) => seed,
                 (_, None, _) => step.number(0.0),
-                (.., Some(inner)) => {
-                    Level::new(self, vec![inner.integrand], inner.variable, inner.limits).of_inner(seeds)
-                }
+                (.., Some(inner)) => (self.of_inner)(self, inner, seeds),
                 // d√z = dz / 2√z. The steps that spell the root have jumps that cancel.
                 _ if let Some(&[[u, v], [a, b]]) = roots.iter().find(|root| root[0].contains(&step)) => {
                     let (da, db) = (known(a), known(b));

@@ -16,18 +16,20 @@ use super::{
     breakpoints::Breakpoints,
     double_double::DoubleDouble,
     extended::extended,
-    integrand::{Integrand, Precision},
+    integrand::Integrand,
     leg::{Labels, Leg},
     local::{Anchor, Local},
     lower::with_careful_powers,
     polynomial::{self, Polynomial},
+    precision::Precision,
     totals::Totals,
 };
 use crate::{
     formula::Op,
+    functions::is_steep,
     math::adaptive::Status,
     symbolic::{
-        Facts, Graph, Real, Value, below, is_steep,
+        Facts, Graph, Real, Value, below,
         machine::{Label, State, Variable},
     },
 };

@@ -17,17 +17,18 @@ use super::{
     breakpoints::{Singularity, singular_argument},
     collect::collected,
     complex,
-    integrand::{Integrand, Precision},
+    integrand::Integrand,
     leg::{FIRST, INWARD, Labels, Leg, NODES, OCTAVES, OUTWARD, SCALE, finite_part_of_pole},
+    precision::Precision,
     rounding::{self, OF_A_NODE},
     tail::Tails,
     totals::{Part, Totals, tolerance},
 };
 use crate::{
     formula::Op,
-    functions::is_wave,
+    functions::{is_steep, is_wave},
     symbolic::{
-        Graph, ROUNDING, Rounding, Value, below, is_steep,
+        Graph, ROUNDING, Rounding, Value, below,
         machine::{DEFERRED, Label, Reduction, State, Variable, slot},
         substitute, verbatim,
     },
@@ -192,7 +193,8 @@ pub fn build(problem: &Problem) -> Option<Method> {
     builder.block(plan, |s| row.plan(s, &row.integrand));
     builder.quadrature(sample, &terms, accept);
     builder.block(accept, |s| row.accept(s));
-    builder.block(tail, |s| row.tail(s));
+    let may_have_tail = may_be_infinite || singularity.exists.known() != Some(0.0);
+    builder.block(tail, |s| if may_have_tail { row.tail(s) } else { s.go(DEFERRED) });
     builder.block(end, |s| row.end(s, &statuses, repeat));
     builder.block(repeat, |s| row.repeat(s));
 
@@ -317,7 +319,7 @@ impl<'g> Ordinary<'g> {
         let (underflows, may_leave_range) = rounding::range(integrand, &plan.enclosures);
         let blur = self.segments.as_ref().map_or(s.number(0.0), |own| s[own.0.blur]);
         let of_ends = (blur * (1.0 / ROUNDING) / (plan.panel.far - plan.panel.near)).narrow();
-        let mut is_sound = !(underflows | may_leave_range);
+        let (mut is_sound, is_exact) = (!(underflows | may_leave_range), integrand.is_polynomial());
         for ((&numerator, bound), (&part, (totals, &[_, relative, rest]))) in
             regular.iter().zip(&plan.bounds).zip(integrand.parts.iter().zip(leg.totals.parts.iter().zip(&self.samples)))
         {
@@ -334,7 +336,7 @@ impl<'g> Ordinary<'g> {
             s.set(rest, (of_size * ROUNDING).widen().times(size));
             // A loose enclosure overstates the rounding, and that of a shorter panel is tighter.
             let is_loose = (log_size - bound.guess).gt(LOOSE_LOG) & s[leg.refusals].lt(MOST_REFUSALS * 0.5);
-            let is_overstated = is_loose & s[rest].gt(leg.totals.allowed(s, totals));
+            let is_overstated = is_loose & s[rest].gt(leg.totals.allowed(s, totals)) & f64::from(!is_exact);
             is_sound = is_sound & s[rest].is_finite() & s[relative].is_finite() & !is_overstated;
         }
         let is_taken = plan.nodes.is(0.0) | (plan.is_bounded() & is_sound);

@@ -2,8 +2,8 @@
 
 use crate::{
     formula::Op,
-    functions::is_wave,
-    symbolic::{Value, below, is_choice, is_step_function, may_underflow},
+    functions::{is_wave, may_underflow},
+    symbolic::{Value, below, is_choice, is_step_function},
 };
 
 /// Sums and products are taken apart through so many levels.

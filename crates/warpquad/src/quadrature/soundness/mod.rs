@@ -10,21 +10,13 @@ use formulas::{FUNCTIONS, PLACES, filled, for_all, formula, leaf};
 use proptest::{prelude::*, sample::select, test_runner::TestCaseResult};
 
 use super::{
-    continuation::continued,
-    derivative::slopes,
-    enclosure::Enclosures,
-    extended::extended,
-    general::Rewritten,
-    integrand::{Integrand, Precision},
-    local::Anchor,
-    panel::Panel,
-    tail::Tails,
-    *,
+    continuation::continued, derivative::slopes, enclosure::Enclosures, extended::extended, general::Rewritten,
+    integrand::Integrand, local::Anchor, panel::Panel, precision::Precision, tail::Tails, *,
 };
 use crate::{
     formula::{Argument, Formula, Op, Probe, composite, expr::Term, single},
-    functions::{is_wave, record},
-    symbolic::{Band, Facts, Interval, ROUNDING, Step, below, compares_with_zero, is_step_function, may_underflow},
+    functions::{is_wave, may_underflow, record},
+    symbolic::{Band, Facts, Interval, ROUNDING, Step, below, compares_with_zero, is_step_function},
 };
 
 /// Shares of a panel, in t and in log t.

@@ -1,11 +1,13 @@
 //! The block interpreter. Each step runs over a block of lanes at once, so that choosing the step costs little.
 
-use std::cell::Cell;
+mod loops;
+
+use std::{cell::Cell, collections::HashMap, sync::Arc};
 
 use fearless_simd::Level;
+use loops::LoopProgram;
 
 use super::{
-    loops::LoopProgram,
     rows,
     simd::{Line, WIDTH},
     steps::Slots,
@@ -67,7 +69,7 @@ impl Program {
 
         let (mut program, singles) = (Self::default(), tape.singles());
         let mut slot_of = vec![0; tape.nodes.len()];
-        let mut free = [vec![], vec![]];
+        let (mut free, mut routines) = ([vec![], vec![]], HashMap::new());
         for (id, node) in [Stage::Constant, Stage::Row, Stage::Point].into_iter().flat_map(|stage| tape.steps(stage)) {
             if last_use[id] == 0 {
                 continue;
@@ -94,7 +96,13 @@ impl Program {
                     }
                     let is_row = tape.stages[id] == Stage::Row;
                     let steps = if is_row { &mut program.row_steps } else { &mut program.point_steps };
+                    let constants = [0, 1, 2].map(|at| tape.nodes[*ids.get(at)?].constant());
+                    let routine = (op.has_routine() && constants.iter().any(Option::is_some)).then(|| {
+                        let key = (*op, constants.map(|own| own.map(f64::to_bits)));
+                        Arc::clone(routines.entry(key).or_insert_with(|| Arc::new(op.routine_given(constants))))
+                    });
                     steps.push(Instruction {
+                        routine,
                         op: *op,
                         arguments,
                         result: slot,
@@ -177,7 +185,7 @@ impl<'a> Evaluator<'a> {
     pub fn load_one_row(&mut self, row: usize) {
         self.load_rows(row, 1);
         let lines = 2 * self.slots.width;
-        for slot in self.slots.from_mut(0).chunks_mut(lines) {
+        for slot in self.slots.lines_mut(0).chunks_mut(lines) {
             let value = slot[0].0[0];
             slot.fill(Line([value; WIDTH]));
         }
@@ -202,13 +210,13 @@ impl<'a> Evaluator<'a> {
     /// All the lanes of one of the tape's outputs.
     #[inline(always)]
     pub fn output(&self, index: usize) -> &[f64] {
-        bytemuck::cast_slice(&self.slots.from(self.program.outputs[index])[..2 * self.slots.width])
+        bytemuck::cast_slice(&self.slots.lines(self.program.outputs[index])[..2 * self.slots.width])
     }
 
     #[inline(always)]
     fn slot_mut(&mut self, slot: usize) -> &mut [f64] {
         let lines = 2 * self.slots.width;
-        bytemuck::cast_slice_mut(&mut self.slots.from_mut(slot)[..lines])
+        bytemuck::cast_slice_mut(&mut self.slots.lines_mut(slot)[..lines])
     }
 
     fn run(&mut self, mut steps: &[Instruction], lanes: usize) {
@@ -217,7 +225,7 @@ impl<'a> Evaluator<'a> {
         {
             self.slots.run(self.level, (&steps[..at], self.columns), lanes);
             let (own, width) = (steps[at].arguments[0], self.slots.width * WIDTH);
-            let slots = Cell::from_mut(bytemuck::cast_slice_mut(self.slots.from_mut(0))).as_slice_of_cells();
+            let slots = Cell::from_mut(bytemuck::cast_slice_mut(self.slots.lines_mut(0))).as_slice_of_cells();
             self.program.loops[own].run(&mut self.bodies[own], (slots, width), lanes);
             steps = &steps[at + 1..];
         }

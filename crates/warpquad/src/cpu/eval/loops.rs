@@ -5,11 +5,9 @@ use std::cell::Cell;
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::{
-    eval::{Evaluator, Program},
-    simd::{Vector, WIDTH},
-};
+use super::{Evaluator, Program};
 use crate::{
+    cpu::simd::{Vector, WIDTH},
     formula::{Id, Loop, Node, Op, Tape},
     math::{
         rows::{Column, Values},
