@@ -119,3 +119,8 @@ def test_what_is_refused():
     ]:
         with pytest.raises(error, match=words):
             call()
+
+
+def test_what_is_no_function_is_named():
+    with pytest.raises(TypeError, match="`func` must be a formula or a function, not float"):
+        wq.nquad(1.0, [(0, 1), (0, 1)])

@@ -1,11 +1,14 @@
 """Code that was written for SciPy gives SciPy's number."""
 
 import copy
+import functools
+import itertools
 import math
 import pickle
 import threading
 import warnings
 
+import mpmath
 import numpy as np
 import pandas as pd
 import pytest
@@ -338,3 +341,128 @@ def test_quad_vec_keeps_the_shape(device):
         value, _, details = wq.quad_vec(function, 0, 2, full_output=True, device=device)
         assert value.shape == truth.shape and details.success.all()
         assert_allclose(value, truth, rtol=1e-8)
+
+
+@pytest.mark.parametrize("method", ["pmf", "logpmf", "cdf", "sf"])
+@pytest.mark.parametrize(
+    ("name", "shapes"), [("binom", (7,)), ("nbinom", (2.5,)), ("poisson", ()), ("geom", ()), ("bernoulli", ())]
+)
+def test_a_discrete_distribution_has_scipys_values(name, shapes, method, device):
+    function = getattr(getattr(stats, name), method)
+    counts, chances = np.array([[-1], [1], [2], [2.5], [3], [8], [9], [np.nan]]), np.array([-0.1, 1e-9, 0.3, 0.99, 1])
+    with warnings.catch_warnings(action="ignore"):
+        found = wq.fixed_quad(
+            np.vectorize(lambda x, k, p: function(k, *shapes, p, loc=1)), 0, 1, (counts, chances), n=1, device=device
+        )
+        assert_allclose(found, function(counts, *shapes, chances, loc=1), rtol=1e-12)
+
+
+def test_counts_may_be_rows_or_data():
+    assert_allclose(wq.quad(lambda p, k, n: stats.binom.pmf(k, n, p), 0, 1, ([0, 3, 9], [[9], [10**6]])).value,
+                    [[0.1] * 3, [1 / (10**6 + 1)] * 3])  # fmt: skip
+    counts = np.random.default_rng(2).poisson(3, 500)
+    total, n = counts.sum(), len(counts)
+    truth = special.gammaln(total + 1) - (total + 1) * np.log(n) - special.gammaln(counts + 1).sum()
+    result = wq.quad(lambda mu: stats.poisson.logpmf(counts, mu).sum(), 0, np.inf, log=True)
+    assert result.value == pytest.approx(truth, abs=1e-8)
+
+
+LEVELS = np.cos(np.arange(101.0)) + 2
+
+
+def by_hand(x):
+    i = int(50 * x)
+    return LEVELS[i] + (50 * x - i) * (LEVELS[i + 1] - LEVELS[i])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        by_hand,
+        lambda x: DATA[min(int(5 * x), 3)],
+        lambda x: int(10 * x) % 4 * x,
+        lambda x: [3, 1, 4, 1, 5][round(2 * x)],
+        lambda x: DATA[math.floor(2 * x) - 3],
+        lambda x: (DATA * x)[int(np.floor(2 * x))],
+        lambda x: DATA[int(2 * x)] if x < 1 else LEVELS[int(10 * x)],
+        lambda x: int(5 * x - 4) + np.round(2 * x) + round(math.floor(5 * x) / 2),
+    ],
+)
+def test_whole_numbers_and_indices_follow_the_variable(function):
+    truth = sum(integrate.quad(function, k / 100, (k + 1) / 100)[0] for k in range(200))
+    assert wq.quad(function, 0, 2).value == pytest.approx(truth, rel=1e-8)
+    assert "int" not in globals()
+
+
+def test_an_index_past_the_end_spoils_only_its_row(device):
+    with pytest.warns(wq.IntegrationWarning):
+        result = wq.quad(lambda x, rate: DATA[int(rate * x)], 0, 1, ([2, 4, 5, -6],), device=device)
+    assert result.status.tolist() == ["ok", "ok", "invalid", "invalid"]
+    assert_allclose(result.value[:2], [DATA[:2].mean(), DATA.mean()])
+
+
+def test_a_tie_rounds_to_even():
+    halves = [-2.5, -1.5, -0.5, 0.49999999999999994, 0.5, 1.5, 2.5, 2.6]
+    assert wq.quad(lambda x, a: round(a), 0, 1, (halves,)).value == pytest.approx([*map(round, halves)])
+
+
+def test_a_cache_by_the_variable_computes_afresh():
+    step = functools.cache(lambda x: 1.0 if x > 0.25 else 3.0)
+    assert_allclose([wq.quad(lambda x: step(x) * step(x), 0, 1).value for _ in range(2)], 3)
+    assert step(0.1) == 3
+    with pytest.raises(wq.TraceError, match="cache"):
+        wq.dblquad(lambda y, x: y * step(x), 0, 1, 0, 1)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 5])
+def test_small_matrices_are_solved(size):
+    base, slope = np.random.default_rng(size).normal(size=(2, size, size))
+    base += 6 * np.eye(size)
+    for function in (
+        lambda x: np.linalg.det(base + x * slope),
+        lambda x: np.linalg.inv(base + x * slope)[0, -1],
+        lambda x: np.linalg.solve(base + x * slope, slope[0])[-1],
+        lambda x: np.linalg.solve(base, np.sin(x * slope))[-1, 0],
+        lambda x: np.linalg.eigvalsh((base + x * slope)[:2, :2], "U")[0],
+    ):
+        assert wq.quad(function, 0, 1).value == pytest.approx(integrate.quad(function, 0, 1, epsabs=0)[0], rel=1e-8)
+
+
+def test_minors_that_cancel_count_in_the_error():
+    matrix = 1 / (1 + np.add.outer(np.arange(5), np.arange(5)))
+    with mpmath.workdps(50):
+        truth = float(mpmath.det(mpmath.matrix(matrix.tolist())) / 2)
+    result = wq.quad(lambda x: np.linalg.det(np.vstack([x * matrix[0], matrix[1:]])), 0, 1, rtol=1e-3)
+    assert abs(result.value - truth) <= result.error
+
+
+@pytest.mark.parametrize("span", [(0, 3), (1003, 1000)])
+@pytest.mark.parametrize("method", ["RK23", "RK45", "DOP853", "Radau", "BDF", "LSODA"])
+def test_the_solution_of_a_differential_equation_is_traced(method, span):
+    found = integrate.solve_ivp(lambda t, y: [y[1], -np.sin(y[0])], span, [1, 0], method, dense_output=True, rtol=1e-7)
+    pieces = itertools.pairwise(found.t)
+    truth = sum(integrate.fixed_quad(lambda t: found.sol(t) ** 2, *ends, n=13)[0] for ends in pieces)
+    assert_allclose(wq.quad_vec(lambda t: found.sol(t) ** 2, *span).value, truth, rtol=1e-8)
+    with pytest.warns(wq.IntegrationWarning):
+        assert wq.quad(lambda t: found.sol(t)[0], min(span), max(span) + 1).status == "invalid"
+
+
+def test_a_spline_in_two_variables_is_traced():
+    spline = interpolate.RectBivariateSpline(KNOTS, DATA, np.cos(np.outer(KNOTS, DATA)) + 2, ky=2)
+    for function in (
+        lambda u: spline(u, 0.6, grid=False),
+        lambda u: spline(9.0, u)[0, 0],
+        lambda u: spline.ev(u, 1 - u / 2),
+    ):
+        assert_allclose(at(function, POINTS), [function(u) for u in POINTS], rtol=1e-11)
+    assert_allclose(wq.quad(lambda x: spline.ev(x, 0.6, dx=1), 0, 3).value, spline.ev(3, 0.6) - spline.ev(0, 0.6))
+    assert_allclose(wq.dblquad(lambda y, x: spline.ev(x, y), 0, 3, 0.2, 1.7).value, spline.integral(0, 3, 0.2, 1.7))
+
+
+def test_a_discrete_distribution_of_ones_own_is_traced():
+    class Coin(stats.rv_discrete):
+        def _pmf(self, k):
+            return 0.25 + 0.5 * k
+
+    coin = Coin(a=0, b=1)
+    assert wq.quad(lambda x: x * coin.pmf(math.floor(x)), -1, 3).value == pytest.approx(1.25)

@@ -113,6 +113,8 @@ def _nested(func: Any, ranges: Sequence[Range], settings: Sequence[Settings], ar
 
 def _integrated(func: Callable[..., Any], level: tuple[Range, Settings]) -> Callable[..., Any]:
     """Its integral over its first argument, as a function of the others."""
+    if not callable(func):
+        raise TypeError(f"`func` must be a formula or a function, not {type(func).__name__}")
     function = func.pyfunc if isinstance(func, np.vectorize) else func
 
     def integral(x: Any, /, *others: Any, **named: Any) -> Any:

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array, converted, filled, objects, trace_of
-from .recorder import Recorder
-from .scipy_objects import Recipe
+from .recorder import Recipe, Recorder
 from .tracer import OF_NUMPY, Tracer
 
 running: contextvars.ContextVar[Recorder | None] = contextvars.ContextVar("running", default=None)
@@ -62,32 +61,37 @@ def _creation(real: Callable[..., Any]) -> Callable[..., Any]:
     return create
 
 
-class _FloatLike(type):
-    """Makes a class that passes for `float`, but lets a stand-in through."""
+class _NumberLike(type):
+    """Makes a class that passes for `float` or `int`, but lets a stand-in through."""
 
-    def __call__(cls, *args: Any) -> Any:
+    _real: type
+
+    def __call__(cls, *args: Any, **options: Any) -> Any:
         is_traced = args and (type(args[0]) is Tracer or (type(args[0]) is Array and args[0].size == 1))
         if is_traced and type(number := objects(args[0]).item()) is Tracer:
+            number = number.ufunc("trunc", (number,)) if cls._real is int else number
             return Tracer(number.trace, number.word, number.traits & ~OF_NUMPY)
-        return float(*args)
+        return cls._real(*args, **options)
 
     def __instancecheck__(cls, value: object) -> bool:
-        return isinstance(value, float)
+        return isinstance(value, cls._real)
 
     def __subclasscheck__(cls, other: type) -> bool:
-        return issubclass(other, float)
+        return issubclass(other, cls._real)
 
     def __eq__(cls, other: object) -> bool:
-        return other is cls or other is float
+        return other is cls or other is cls._real
 
     def __hash__(cls) -> int:
-        return hash(float)
+        return hash(cls._real)
 
     def __getattr__(cls, name: str) -> Any:
-        return getattr(float, name)
+        return getattr(cls._real, name)
 
 
-FLOAT = _FloatLike("float", (), {"dtype": np.dtype(float)})
+NUMBER_TYPES = {
+    real.__name__: _NumberLike(real.__name__, (), {"_real": real, "dtype": np.dtype(real)}) for real in (float, int)
+}
 _FILLERS: tuple[Any, ...] = (np.full, np.full_like)
 _CREATORS = (np.zeros, np.ones, np.empty, np.full, np.zeros_like, np.ones_like, np.empty_like, np.full_like)
 STAND_INS: dict[int, Any] = {

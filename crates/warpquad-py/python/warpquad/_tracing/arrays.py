@@ -12,10 +12,10 @@ import numpy as np
 from numpy import asarray, empty, full
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from . import loops
+from . import loops, matrices
 from .loops import Looped
 from .recorder import Recorder
-from .tracer import ELEMENTWISE, OF_NUMPY, Tracer, is_condition
+from .tracer import ELEMENTWISE, OF_NUMPY, Tracer, is_condition, is_stepped
 
 # Each element takes its own steps, and a formula has room for about 40,000 in all.
 MOST_ELEMENTS = 20_000
@@ -133,6 +133,9 @@ class Array(NDArrayOperatorsMixin):
     def __float__(self) -> float:
         return float(self.items.item())
 
+    def __int__(self) -> int:
+        return int(self.items.item())
+
     def __copy__(self, *_: object) -> "Array":
         return Array(self.trace, self.held if type(self.held) is Looped else self.held.copy())
 
@@ -208,6 +211,8 @@ def _decided(key: Any) -> Any:
         return tuple(map(_decided, key))
     if type(key) not in (Tracer, Array):
         return key
+    if type(key) is Tracer and is_stepped(key):
+        return key.trace.index(key.word)
     return objects(key).astype(bool) if is_condition(key) or not key.size else key.trace.refuse("a traced index")
 
 
@@ -288,6 +293,8 @@ def apply_function(trace: Recorder, function: Any, args: Sequence[Any], options:
     if function is np.result_type:
         return function(*(converted(trace, own).dtype if trace_of(own) else own for own in args))
     trace.has_elements = True
+    if function in matrices.FUNCTIONS:
+        return matrices.FUNCTIONS[function](trace, *args, **options)
     if function in _REDUCTIONS:
         truths = args[0] != 0 if function in (np.any, np.all) else args[0]
         return _REDUCTIONS[function].reduce(

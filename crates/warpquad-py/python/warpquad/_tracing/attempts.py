@@ -47,7 +47,7 @@ def _attempts(trace: Trace, call: Call, traits: Mapping[str, int], swaps: Swaps)
         for code, namespace in trace.users.items():
             swaps.in_globals(code, namespace)
             if trace.takes_arrays and code in trace.float_users:
-                swaps.of_float(code, namespace)
+                swaps.of_numbers(code, namespace)
         outcome = _attempt(trace, call, traits)
         if _is_whole(trace, outcome) or known == (len(trace.users), len(trace.float_users)):
             return outcome
@@ -59,13 +59,16 @@ def _attempt(trace: Trace, call: Call, traits: Mapping[str, int]) -> str | Excep
     trace.paths.clear()
     try:
         outputs = trace.outputs(lambda: call({name: Tracer(trace, name, traits[name]) for name in call.slots.values()}))
-    except TooManyWays:
-        raise
     except Exception as error:  # noqa: BLE001
-        return trace.refusal or error
-    if isinstance(trace.refusal, TooManyWays):
-        raise trace.refusal
-    return trace.refusal or trace.words.text(outputs)
+        failure = error if isinstance(error, TooManyWays) else trace.refusal or error
+    else:
+        if trace.refusal is None:
+            return trace.words.text(outputs)
+        failure = trace.refusal
+    # The branches may be those of a search through an array, in one of SciPy's objects that a swap would replace.
+    if isinstance(failure, TooManyWays) and (trace.takes_arrays or not trace.has_arrays):
+        raise failure
+    return failure
 
 
 def _is_whole(trace: Trace, outcome: str | Exception) -> bool:

@@ -1,4 +1,7 @@
-"""Which numbers were written into an expression. All others were captured, and may differ at the next call."""
+"""What the caller's code is doing: above all, which numbers were written into its expression.
+
+All others were captured, and may differ at the next call.
+"""
 
 import dis
 import functools
@@ -35,6 +38,21 @@ def caller() -> FrameType:
     ):
         frame = frame.f_back
     return frame
+
+
+@functools.lru_cache(maxsize=1024)
+def _subscripts(code: CodeType) -> frozenset[int]:
+    return frozenset(
+        step.offset
+        for step in dis.get_instructions(code)
+        if step.opname == "BINARY_SUBSCR" or (step.opname, step.argrepr) == ("BINARY_OP", "[]")
+    )
+
+
+def is_subscripting() -> bool:
+    """Whether the operation that the caller is performing is `a[i]`."""
+    frame = caller()
+    return frame.f_lasti in _subscripts(frame.f_code)
 
 
 def is_literal(number: object) -> bool:

@@ -6,6 +6,7 @@ from .errors import TooManyWays, TraceError
 from .words import Words
 
 MOST_PATHS = 512
+MOST_DEPTH = 256
 # One call. It gives the words of its outputs, or `None` after a refusal, and adds what the function raises to the list.
 Run = Callable[[list[Exception]], list[str] | None]
 
@@ -17,12 +18,15 @@ class Paths:
         # The outcomes that the present call has met so far, as letters.
         self.route = ""
         self.has_complaints = False
+        # The routes that have ended in an IndexError; and the value of each index, with the route that settled it.
+        self.dead_ends: set[str] = set()
+        self.indices: dict[str, tuple[str, int]] = {}
 
     def clear(self) -> None:
-        self._outcomes = {}
+        self._outcomes, self.dead_ends, self.indices = {}, set(), {}
 
     def is_too_deep(self, condition: str) -> bool:
-        return condition not in self._outcomes and len(self._outcomes) >= MOST_PATHS // 2
+        return condition not in self._outcomes and len(self._outcomes) >= MOST_DEPTH
 
     def decide(self, condition: str) -> bool:
         self.route += "ny"[outcome := self._outcomes.setdefault(condition, True)]

@@ -66,8 +66,12 @@ NUMPY = (
 )
 
 WHERE = "where({0}, {1}, {2})"
+# The first will do where a tie comes only at single points.
+NEAREST = "floor({0} + 0.5)"
+NEAREST_OR_EVEN = "floor({0}) + where({0} - floor({0}) == 0.5, abs(fmod(floor({0}), 2)), {0} - floor({0}) > 0.5)"
 # These may stay level where their arguments do not, and the first kind always does.
 FLAT = frozenset(NUMPY[name] for name in ("floor", "ceil", "trunc", "sign", "heaviside", "floor_divide"))
+FLAT |= {NEAREST, NEAREST_OR_EVEN}
 KINKED = FLAT | {WHERE, *(NUMPY[name] for name in ("absolute", "minimum", "maximum", "fmin", "fmax", "copysign"))}
 
 _REMAINDER = "(fmod({0}, {1}) + where(sign(fmod({0}, {1}))*{1} < 0, {1}, 0))"

@@ -129,11 +129,12 @@ class Swaps:
             for function, recipe in scipy_objects.recipes():
                 self._set(function, "__code__", array_swaps.redirected_code(function, recipe))
 
-    def of_float(self, code: CodeType, namespace: dict[str, Any]) -> None:
-        """Lets ``float(x)`` in `code` pass a stand-in on."""
-        if "float" in code.co_names and "float" not in namespace:
-            namespace["float"] = array_swaps.FLOAT
-            self._undoings.append(functools.partial(namespace.pop, "float"))
+    def of_numbers(self, code: CodeType, namespace: dict[str, Any]) -> None:
+        """Lets ``float(x)`` and ``int(x)`` in `code` pass a stand-in on."""
+        for name, kind in array_swaps.NUMBER_TYPES.items():
+            if name in code.co_names and name not in namespace:
+                namespace[name] = kind
+                self._undoings.append(functools.partial(namespace.pop, name))
 
     def in_globals(self, code: CodeType, namespace: dict[str, Any]) -> None:
         """Swaps what `code` may have from ``from ... import ...``."""

@@ -9,14 +9,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from . import arrays, handlers
+from . import arrays, handlers, indices
 from .arrays import Array
 from .errors import ConsumesArrays, Enclosed, TooManyWays, TraceError, place_of
 from .literals import caller
-from .paths import Paths
+from .paths import MOST_DEPTH, Paths
 from .spellings import FLAT, KINKED, NUMPY, WHERE
 from .spent import Spent, SpentArray, set_class
-from .tracer import OF_NUMPY, PLATEAU, SLOPE, Tracer, is_condition
+from .tracer import OF_NUMPY, PLATEAU, SLOPE, Tracer, is_condition, is_steady
 from .words import Words
 
 # NumPy makes a condition of these when their last two operands are conditions.
@@ -196,8 +196,13 @@ class Trace:
 
     def decide(self, condition: str) -> bool:
         if self.paths.is_too_deep(condition):
-            self.refuse("a loop whose end depends on a traced number", kind=TooManyWays)
+            self.refuse(
+                f"a loop whose end depends on a traced number, or over {MOST_DEPTH} branches in a row", kind=TooManyWays
+            )
         return self.paths.decide(condition)
+
+    def index(self, word: str) -> int:
+        return indices.value_of(word, self.words, self.paths, self.decide)
 
     def integral(self, integrand: Callable[[Tracer], Any], limits: Sequence[Any]) -> list[Tracer]:
         """Each output's. The ways through the `integrand` are joined inside it."""
@@ -267,6 +272,8 @@ class Trace:
                 raise TraceError(f"cannot trace the function: {error}{hint}; {self.advice}") from error
             if type(error) is NameError:
                 raise
+            if isinstance(error, IndexError):
+                self.paths.dead_ends.add(self.paths.route)
             complaints.append(error)
         finally:
             while self._cleanups:
@@ -289,4 +296,4 @@ def _is_plain_nonzero(operands: Sequence[Any], fault: handlers.Fault) -> bool:
 def _is_seldom_zero(operands: Sequence[Any], fault: handlers.Fault) -> bool:
     """Whether the fault is a division by what is 0 at single points at most."""
     value = operands[fault is handlers.ZERO_DIVISOR]
-    return fault[0] is ZeroDivisionError and type(value) is Tracer and value.traits & (SLOPE | PLATEAU) == SLOPE
+    return fault[0] is ZeroDivisionError and is_steady(value)

@@ -4,15 +4,16 @@ import functools
 import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from .._knots import Knots
 from . import foreign, handlers
+from .literals import is_subscripting
 from .piecewise import horner, interpolated, with_ends, within_knots
 from .recorder import Recorder
-from .spellings import BITWISE, EXACT_DIVISION, NUMPY, SPECIAL, TRUTHS, WHERE
+from .spellings import BITWISE, EXACT_DIVISION, NEAREST, NEAREST_OR_EVEN, NUMPY, SPECIAL, TRUTHS, WHERE
 from .spent import Spent, StandIn
 
 # A tracer's traits. Under SciPy it may be one of NumPy's numbers, and not Python's.
@@ -65,13 +66,6 @@ def _bitwise(name: str) -> Callable[..., Any]:
     return lambda self, *other: self.ufunc(name, (self, *other))
 
 
-def _refusal(operation: str) -> Callable[..., NoReturn]:
-    def refuse(self: "Tracer", *_: object) -> NoReturn:
-        self.trace.refuse(operation)
-
-    return refuse
-
-
 def _of_a_number(answer: object) -> Any:
     """An array in its place would answer otherwise."""
 
@@ -112,8 +106,6 @@ class Tracer(StandIn):
     __or__ = __ror__ = _bitwise("bitwise_or")
     __xor__ = __rxor__ = _bitwise("bitwise_xor")
     __invert__ = _bitwise("invert")
-    __int__, __round__ = _refusal("int()"), _refusal("round()")
-    __hash__ = _refusal("a lookup in a dict, a set or a cache")
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -157,6 +149,27 @@ class Tracer(StandIn):
         if self.trace.is_about_to_raise():
             return math.nan
         self.trace.refuse("a conversion to float", may_be_math=True)
+
+    def __int__(self) -> int:
+        self.trace.refuse("int()", may_be_math=True)
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return _round(self.trace, self, ndigits or 0, is_python=True)
+
+    def __index__(self) -> int:
+        """NumPy also asks this of operands that it only hopes are whole."""
+        if not (is_stepped(self) and is_subscripting()):
+            raise TypeError("a traced number cannot be interpreted as an integer")
+        return self.trace.index(self.word)
+
+    def __hash__(self) -> int:
+        """What changes steadily equals a key at single points at most, so a cache computes afresh.
+
+        One from outside an inner integral would be found again on its next path, with the last path's value.
+        """
+        if not (is_steady(self) and any(own is self for own in self.trace.tracers)):
+            self.trace.refuse("a lookup in a dict, a set or a cache")
+        return object.__hash__(self)
 
     def __repr__(self) -> str:
         return f"<traced {self.word}>"
@@ -211,6 +224,22 @@ class Tracer(StandIn):
 
 def is_condition(value: Any) -> bool:
     return value.is_truth if type(value) is Tracer else getattr(value, "dtype", type(value)) == bool
+
+
+def is_steady(value: Any) -> bool:
+    """Whether it has any one value at single points at most."""
+    return type(value) is Tracer and value.traits & (SLOPE | PLATEAU) == SLOPE
+
+
+def is_stepped(value: Tracer) -> bool:
+    """Whether it is a number that changes with the variable, but only by jumps."""
+    return value.traits & (SLOPE | PLATEAU) == PLATEAU and not value.is_truth
+
+
+def _round(trace: Recorder, a: Any, decimals: int = 0, is_python: bool = False) -> Any:
+    if decimals:
+        trace.refuse("rounding to decimals")
+    return trace.step(NEAREST if is_steady(a) else NEAREST_OR_EVEN, (a,), False, is_python)
 
 
 def _degree(trace: Recorder, degree: Any) -> str:
@@ -294,6 +323,7 @@ ELEMENTWISE: dict[object, Callable[..., Any]] = {
     np.select: _select,
     np.interp: _interp,
     np.piecewise: _piecewise,
+    **dict.fromkeys((np.round, np.around), _round),
     np.isclose: _is_close,
     np.nan_to_num: _nan_to_num,
     np.polyval: lambda _, p, x: horner(list(p), x),
