@@ -66,7 +66,7 @@ fn the_families(device: &Device) {
         TOLERANCES.into_iter().map(correct_at).sum::<usize>()
     });
     let correct: usize = correct.sum();
-    let least = if matches!(device, Device::Gpu(_)) { 23_845 } else { 23_891 };
+    let least = if matches!(device, Device::Gpu(_)) { 23_845 } else { 23_924 };
     assert!(correct >= least, "only {correct} of 24,000 runs are correct");
 }
 

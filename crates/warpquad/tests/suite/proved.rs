@@ -10,6 +10,8 @@ crate::tests!(fn(&Device);
     each_kind_of_range_and_breakpoint,
     long_physical_formulas,
     a_long_table_takes_a_few_nodes_for_each_knot,
+    the_knots_of_a_table_at_a_monotone_argument_need_no_search,
+    a_threshold_of_a_monotone_argument_hides_nothing,
     an_extrapolated_tail_and_a_failure_are_not_proved,
 );
 
@@ -82,6 +84,41 @@ fn a_long_table_takes_a_few_nodes_for_each_knot(device: &Device) {
     let integral = quad.run(device, &Rows::new().with("T", &table).unwrap()).unwrap()[0];
     assert!(integral.is_proved() && (integral.value - truth).abs() <= integral.error, "{integral:?} for {truth}");
     assert!(integral.evaluations < 60_000 * 12, "{integral:?}");
+}
+
+fn the_knots_of_a_table_at_a_monotone_argument_need_no_search(device: &Device) {
+    let knots = Vec::from_iter((0..=64).map(|at| f64::from(at) / 32.0));
+    let values = Vec::from_iter((0..=64).map(|at| f64::from(1 + at * at % 7)));
+    let area = values.windows(2).map(|pair| (pair[0] + pair[1]) / 64.0).sum::<f64>();
+    let table = Table::new(&knots, &values, Interpolation::Linear).unwrap();
+    // Each is the integral of the whole table, by a substitution.
+    for case @ [integrand, lower, upper] in [
+        ["interp(T, log(x))/x", "1", "exp(2) - 1e-15"],
+        ["interp(T, log1p(3*x))*3/(1 + 3*x)", "0", "expm1(2)/3 - 1e-15"],
+        ["interp(T, 2*exp(-x))*2*exp(-x)", "0", "inf"],
+        ["interp(T, sqrt(x + 1) - 1)/(2*sqrt(x + 1))", "0", "8"],
+    ] {
+        let quad = Quad::new(integrand, lower, upper).unwrap();
+        let integral = quad.run(device, &Rows::new().with("T", &table).unwrap()).unwrap()[0];
+        assert!(integral.is_proved() && (integral.value - area).abs() <= integral.error, "{case:?}: {integral:?}");
+        assert!(integral.evaluations < 64 * 25, "{case:?}: {integral:?}");
+    }
+}
+
+fn a_threshold_of_a_monotone_argument_hides_nothing(device: &Device) {
+    assert_proved(device, &[(["exp(-x) > 0.25", "0", "inf"], 4f64.ln()), (["sqrt(x) > -1", "0", "3"], 3.0)]);
+    // Past the edge of a domain, past the range of f64, and in a sliver beside a limit.
+    for (case, truth) in [
+        (["where(log(x) < 1, 1, 2)", "-1", "4"], 10.0 - 1f64.exp()),
+        (["1e-300*exp(x) < 1e10", "0", "1000"], 310.0 * 10f64.ln()),
+        (["where(log(x) < 2**-52, 2**52, 0) + 1", "1", "2"], 2.0),
+    ] {
+        let integral = one(device, case, 1e-8);
+        assert!(
+            integral.success().is_none_or(|value| (value - truth).abs() <= integral.error),
+            "{case:?}: {integral:?}"
+        );
+    }
 }
 
 fn an_extrapolated_tail_and_a_failure_are_not_proved(device: &Device) {

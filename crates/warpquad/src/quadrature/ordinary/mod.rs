@@ -3,6 +3,7 @@
 //! It samples the formula as it is written, bounds it in f32, and knows only the breakpoints in `segments`. A leg starts
 //! at the lower end of its segment; or at the upper one if only that is finite; or both ways from 0, or from a `pole`.
 
+mod monotone;
 mod pole;
 mod segments;
 
@@ -180,7 +181,7 @@ pub fn build(problem: &Problem) -> Option<Method> {
     });
     if let Some((segments, [next, begin], earlier_work)) = &row.segments {
         builder.block(*next, |s| {
-            let is_ordinary = segments.next(s, range[1]);
+            let is_ordinary = segments.next(s, range);
             let ends = segments.ends.map(|end| s[end]);
             s.set(direction, first_direction(ends));
             s.set(traced_origin, ends[0].is_finite().select(ends[0], ends[1]));
