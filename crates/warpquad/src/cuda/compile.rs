@@ -32,6 +32,7 @@ const FILES: &[(&str, &str)] = &files![
     "interpreter.cuh",
     "product_step.cuh",
     "adaptive.cu",
+    "columns.cu",
     "integrate.cu",
     "legendre.cu",
     "product.cu",

@@ -3,6 +3,7 @@
 pub mod adaptive;
 mod boards;
 mod cache;
+mod columns;
 mod compile;
 mod context;
 mod driver;

@@ -1,10 +1,13 @@
 //! Sums and prefix sums on the GPU: cuts a job into launches, and picks the kernel for the lines' length.
 
+use std::mem::offset_of;
+
 use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, cast_slice};
 
 use super::{
     Gpu,
     boards::{Boards, Turn},
+    columns,
     compile::Source,
     context::{Scratch, Workspace},
     emit,
@@ -93,6 +96,10 @@ pub fn run<T: Total>(
     });
     staging.run(gpu, (columns, out), parts, |chunk| {
         let part = Lines { outer: chunk.rows.div_ceil(slab), length: lines.length.min(chunk.rows), inner: lines.inner };
+        if tape.is_none() && columns::suit::<T>(part, mode) {
+            let overflowed = state.address + offset_of!(State, overflowed) as u64;
+            return columns::launch::<T>(gpu, chunk, (part, mode), (scratch, overflowed));
+        }
         let resumes = carry.is_some() || chunk.first % slab > 0;
         let ends = (chunk.first + chunk.rows) % slab == 0;
         let variant = Variant::new::<T>(gpu, part, mode, resumes || !ends || wants_carry);
@@ -190,7 +197,7 @@ fn launch<T: Total>(
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::formula::Formula;
+    use crate::{ElementType, formula::Formula};
 
     /// Each type, mode and arrangement of lines at least once.
     pub fn sources() -> Vec<Source> {
@@ -218,6 +225,9 @@ pub mod tests {
             variant(Mode::Inclusive, 8, false).source::<f64>(None, &chunk((&[0i64]).into())),
             variant(Mode::Sum, 2, false).source::<u64>(None, &chunk((&[0u64]).into())),
             variant(Mode::Inclusive, 2048, false).source::<f64>(None, &chunk((&[0f64]).into())),
+            columns::source::<f32>(ElementType::F32, Mode::Sum, f32::TILE),
+            columns::source::<f64>(ElementType::I64, Mode::Sum, 64),
+            columns::source::<i64>(ElementType::I32, Mode::Exclusive, 8),
         ]
     }
 }

@@ -51,6 +51,10 @@ pub const ROUNDS_BETWEEN_CHECKS: usize = 256;
 /// A warp samples once fewer of its rows than this have anything else to do.
 pub const PLANNING_QUORUM: usize = 16;
 
+/// Threads in a block that adds down columns, and the most that share a tile. A warp then reads 32 columns side by side.
+pub const COLUMN_THREADS: usize = 512;
+pub const COLUMN_SHARERS: usize = COLUMN_THREADS / WARP;
+
 /// Threads in a block of a fixed rule.
 pub const FIXED_THREADS: usize = 256;
 

@@ -272,8 +272,8 @@ fn each_line_of_an_axis_has_the_bits_of_its_own_array(device: &Device) {
         [3, PIECE, 1],
         [3, 150_001, 1],
     ];
-    for shape in rows.into_iter().chain([[500, 3, 7], [2, 1000, 45], [2, 20_000, 3], [1, 70, 17_000], [2, 66_001, 18]])
-    {
+    let short_columns = [[500, 3, 7], [3, 16, 5], [2, 17, 33], [2, 32, 2], [1, 33, 600], [1, 70, 17_000]];
+    for shape in rows.into_iter().chain(short_columns).chain([[2, 1000, 45], [2, 20_000, 3], [2, 66_001, 18]]) {
         check::<f32>(device, shape);
         check::<f64>(device, shape);
     }
