@@ -12,7 +12,7 @@ use pyo3::{
     prelude::*,
     types::PyCapsule,
 };
-use warpquad::{Array, ElementType, Output, with_element_type};
+use warpquad::{Array, Axis, ElementType, Output, with_element_type};
 
 /// Each kind of element, with NumPy's name for it.
 const ELEMENTS: [(ElementType, &str); 8] = [
@@ -116,6 +116,10 @@ impl View {
 
     pub fn len(&self) -> usize {
         self.shape.iter().product()
+    }
+
+    pub fn axes(&self) -> Vec<Axis> {
+        self.shape.iter().zip(&self.strides).map(|(&len, &stride)| Axis { len, stride }).collect()
     }
 
     /// All the memory from the lowest element to the highest, and the place in it of the first.

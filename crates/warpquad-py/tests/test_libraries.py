@@ -87,10 +87,29 @@ def test_sums_selection_and_moments(kind):
     assert_allclose(back(wq.reconstruct(moments, V.shape, solve=True)), V)
 
 
-def test_a_sum_refuses_a_tensor_that_requires_gradients():
+@pytest.mark.parametrize("half", ["float16", "bfloat16"])
+def test_floats_of_16_bits_are_added_as_float32(kind, half):
+    make, back = kind
+    # Integers of 8 bits are exact in both types, and their sums in neither.
+    wide = np.random.default_rng(2).integers(-127, 128, (300, 404)).astype("f4")
+    v = make(wide)
+    if type(v).__module__ == "torch":
+        v = v.half() if half == "float16" else v.bfloat16()
+    elif half == "bfloat16" and type(v).__module__ == "cupy":
+        pytest.skip("CuPy has no bfloat16")
+    else:
+        v = v.astype(half)
+    for view in (lambda v: v, lambda v: v.T, lambda v: v[1:, ::2], lambda v: v.reshape(-1)[1:], lambda v: v[:0]):
+        for axis in (None, 0):
+            assert_array_equal(back(wq.sum(view(v), axis)), view(wide).sum(axis), strict=True)
+            assert_array_equal(back(wq.cumsum(view(v), axis)), view(wide).cumsum(axis), strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_a_sum_refuses_a_tensor_that_requires_gradients(dtype):
     torch = pytest.importorskip("torch")
     with pytest.raises(ValueError, match="requires gradients"):
-        wq.sum(torch.ones(2, requires_grad=True))
+        wq.sum(torch.ones(2, dtype=getattr(torch, dtype), requires_grad=True))
 
 
 @pytest.mark.gpu("torch", "cupy")

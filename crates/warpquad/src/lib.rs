@@ -81,7 +81,7 @@ pub use math::{
     legendre::{MAX_ORDER, MAX_SIDE, MAX_SUBSAMPLES, MAX_VALUES, Sampling},
     rows::{Linspace, MAX_ROWS, Rows, Values},
     rule::{MAX_NODES, Rule},
-    scan::{PIECE, Summable, Total},
+    scan::{Half, PIECE, Summable, Total},
     strided::{Axis, Strided},
     table::{Interpolation, MAX_KNOTS, Table},
     watch::watched,

@@ -21,9 +21,9 @@ from ._tracing.trace import Trace
 Formula = str | Callable[..., Any]
 # Up to this many rows, a GPU makes room for all and so needs one pass. Past it, the kept rows are counted first.
 FEW_ROWS = 1 << 20
-# Up to this many, the host does the same.
-SMALL = 1 << 12
 
+# Looking a name up in NumPy is a measurable part of a small call.
+_from_buffer = np.frombuffer
 _compiled = functools.lru_cache(maxsize=256)(_core.Selection)
 
 
@@ -62,13 +62,11 @@ def select(
         Give the flat indices of the kept elements, or only how many there are.
     """
     is_plain = of is device is threads is None and not (index or count) and type(where) is str
-    if is_plain and is_ready(data) and (shape := data.shape):
-        dtype, rows = data.dtype, ({"x": data}, shape)
-        selection, host = _of_column(where, dtype), _devices.native(_devices.AUTO, None)
-        if (size := data.size) > SMALL:
-            return np.asarray(selection.run(host, rows)).view(dtype)
-        out = np.empty(size, dtype)
-        return out[: selection.run_into(host, rows, out)]
+    if is_plain and is_ready(data) and data.ndim:
+        selection = _of_column(where, dtype := data.dtype)
+        if (brief := selection.run_briefly(data)) is not None:
+            return _from_buffer(brief, dtype)
+        return np.asarray(selection.run(_devices.native(_devices.AUTO, None), ({"x": data}, data.shape))).view(dtype)
     if is_plain and (found := ready({"x": data})):
         library, gpu, card, rows = found
         if rows[1] and (room := math.prod(rows[1])) <= FEW_ROWS:
@@ -77,9 +75,12 @@ def select(
             return out if filled == room else out[:filled]
     if (of is not None) + bool(index) + bool(count) > 1:
         raise ValueError("give only one of `of`, `index` and `count`")
+    return _select_from(data, where, of, index, count, Options(device, threads))
+
+
+def _select_from(data: Any, where: Formula, of: Formula | None, index: bool, count: bool, options: Options) -> Any:
     is_table = isinstance(data, Mapping) or hasattr(data, "columns")
     columns = {name: data[name] for name in data} if is_table else {"x": data}
-    options = Options(device, threads)
     condition, kept, captured = _texts(where, of, columns, is_table)
     refuse_constants(columns)
     if is_table and not isinstance(data, Mapping):

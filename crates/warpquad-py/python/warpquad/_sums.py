@@ -10,8 +10,8 @@ import numpy as np
 
 from . import _core
 from ._arrays import labelled, lazy
-from ._arrays.libraries import as_numpy, dtype_name, library_of, native_dtype, package_of
-from ._arrays.space import Options, options_of, single
+from ._arrays.libraries import as_numpy, bits_of_halves, dtype_name, library_of, native_dtype, package_of
+from ._arrays.space import Options, is_ready, options_of, single
 from ._checks import axis_among
 from ._integrand import as_tuple
 
@@ -136,20 +136,21 @@ def _add(v: Any, axis: Any, exclusive: bool | None, options: Options, total: str
         return _add_labelled(v, axis, exclusive, lambda data, axis: _add(data, axis, exclusive, options))
     elif package_of(v) == "dask":
         return _add_lazily(lazy.aligned({"v": v}, {})[0]["v"], axis, exclusive, options)
-    space, terms = single("v", v, options)
-    shape, total = terms.shape, total or _total_of(terms.dtype)
+    bits = None if total or is_ready(v) else bits_of_halves("v", v)
+    space, terms = single("v", v if bits is None else bits, options)
+    half = None if bits is None else dtype_name(v.dtype)
+    shape, total = terms.shape, total or _total_of(v.dtype if half else terms.dtype)
     if axis is None:
         shape = () if exclusive is None else (math.prod(shape),)
     else:
         axis = axis_among(axis, len(shape))
         if len(shape) > 1 and (order := _order_in_memory(terms)) != sorted(order):
             kept = [at for at in order if at != axis or exclusive is not None]
-            result = _add(
-                _permuted(v if package_of(v) != "numpy" else terms, order), order.index(axis), exclusive, options, total
-            )
+            turned = _permuted(v if half or package_of(v) != "numpy" else terms, order)
+            result = _add(turned, order.index(axis), exclusive, options, None if half else total)
             return _permuted(result, [kept.index(at) for at in sorted(kept)])
         shape = (*shape[:axis], *shape[axis + 1 :]) if exclusive is None else shape
-    lent = space.lend_in_order(terms) if space.on_gpu else space.lend(terms)
+    lent = space.lend_in_order(terms) if space.on_gpu or half else space.lend(terms), half
     return space.fill(shape, total, lambda device, out: _core.add(device, lent, axis, exclusive, out))
 
 

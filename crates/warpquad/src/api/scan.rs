@@ -162,7 +162,9 @@ fn run<T: Total>(device: &Device, terms: &Terms<T>, task: Task<T>, out: Output<T
     let backend = device.backend(core_seconds, holders.clone())?;
     let source = match (terms.formula, terms.columns.first().map(|column| column.values)) {
         (Some(formula), _) => Source::Formula(&formula.program, &terms.columns),
-        (None, Some(Values::Stored(array))) => Source::Stored(array),
+        (None, Some(Values::Stored(array))) => {
+            terms.half.map_or(Source::Stored(array), |half| Source::Halves(array, half))
+        }
         (None, Some(Values::Strided(strided))) => Source::Strided(strided),
         (None, _) => unreachable!("terms without a formula are stored"),
     };
@@ -180,7 +182,7 @@ fn run<T: Total>(device: &Device, terms: &Terms<T>, task: Task<T>, out: Output<T
             gathered(device, &Cpu::default().on_this_thread(), source, task, out)
         }
         (Backend::Gpu(gpu), out) => {
-            cuda::scan::run(&gpu, terms.formula.map(|formula| &formula.tape), &terms.columns, task, out)
+            cuda::scan::run(&gpu, terms.formula.map(|formula| &formula.tape), (&terms.columns, terms.half), task, out)
         }
     }
 }

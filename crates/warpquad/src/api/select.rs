@@ -9,7 +9,7 @@ use super::{
     results::{append, check_output},
 };
 use crate::{
-    cpu,
+    cpu::{self, Cpu},
     cuda::select::Selecting,
     error::{Error, Result},
     formula::{Formula, Node},
@@ -81,13 +81,7 @@ impl<T: Element> Selection<T> {
         let columns = self.compiled.columns(rows)?;
         Ok(match self.backend(device, rows, &columns, [])? {
             _ if rows.is_empty() => 0,
-            Backend::Cpu(cpu) => cpu::select::run::<T>(
-                cpu,
-                &self.compiled.program,
-                (&columns, rows.len()),
-                Kept::Nothing,
-                |_, _| Ok(()),
-            )?,
+            Backend::Cpu(cpu) => self.on_cpu(cpu, &columns, rows, Kept::Nothing, |_, _| Ok(()))?,
             Backend::Gpu(gpu) => {
                 self.selecting(&gpu, &columns, rows, Kept::Nothing).to_card::<T>((0, 0), None)?.unwrap_or(0)
             }
@@ -162,7 +156,7 @@ impl<T: Element> Selection<T> {
         let (columns, kept) = self.columns_and_kept(rows)?;
         match self.backend(device, rows, &columns, [])? {
             _ if rows.is_empty() => Ok(0),
-            Backend::Cpu(cpu) => cpu::select::run(cpu, &self.compiled.program, (&columns, rows.len()), kept, take),
+            Backend::Cpu(cpu) => self.on_cpu(cpu, &columns, rows, kept, take),
             Backend::Gpu(gpu) => self.selecting(&gpu, &columns, rows, kept).to_host(take),
         }
     }
@@ -191,6 +185,17 @@ impl<T: Element> Selection<T> {
         outputs: [Option<usize>; N],
     ) -> Result<Backend<'a>> {
         device.backend(self.core_seconds(rows.len()), columns.iter().map(Column::gpu).chain(outputs))
+    }
+
+    fn on_cpu(
+        &self,
+        cpu: &Cpu,
+        columns: &[Column],
+        rows: &Rows,
+        kept: Kept,
+        take: impl FnMut(&[T], usize) -> Result<()>,
+    ) -> Result<usize> {
+        cpu::select::run(cpu, (&self.compiled.tape, &self.compiled.program), (columns, rows.len()), kept, take)
     }
 
     fn selecting<'a>(&'a self, gpu: &'a crate::Gpu, columns: &'a [Column], rows: &Rows, kept: Kept) -> Selecting<'a> {

@@ -9,7 +9,7 @@ use crate::{
     math::{
         array::{Array, ElementType},
         rows::{Column, MAX_ROWS, Rows, Values},
-        scan::{Lines, Summable, Total},
+        scan::{Half, Lines, Summable, Total},
         strided::Strided,
     },
 };
@@ -48,13 +48,15 @@ pub struct Terms<'a, T> {
     /// Without a formula there is one column, and it is stored or strided.
     pub(super) formula: Option<&'a Compiled>,
     pub(super) columns: Vec<Column<'a>>,
+    /// What the stored words mean, if they are not numbers of their own type.
+    pub(super) half: Option<Half>,
     pub(super) lines: Lines,
     pub(super) total: PhantomData<T>,
 }
 
 impl<'a, T: Total> Terms<'a, T> {
     fn new(formula: Option<&'a Compiled>, columns: Vec<Column<'a>>, length: usize) -> Self {
-        Self { formula, columns, lines: Lines { outer: 1, length, inner: 1 }, total: PhantomData }
+        Self { formula, columns, half: None, lines: Lines { outer: 1, length, inner: 1 }, total: PhantomData }
     }
 
     /// An array whose element type is known only at run time. `T` must be its [total type](crate::ElementType::total), or f64.
@@ -91,6 +93,25 @@ impl<'a, T: Total> Terms<'a, T> {
             return Err(Error::Input(format!("{} terms do not have the shape {shape:?}", self.lines.terms())));
         }
         Ok(Self { lines, ..self })
+    }
+}
+
+impl<'a> Terms<'a, f32> {
+    /// Floats of 16 bits, from an array that holds their bits as u16. The sum is that of the same values in f32.
+    ///
+    /// ```
+    /// use warpquad::{Device, Half, Terms, sum};
+    ///
+    /// let one_and_two = Terms::of_halves((&[0x3c00u16, 0x4000]).into(), Half::Float16)?;
+    /// assert_eq!(sum(&Device::auto(), one_and_two)?, 3.0);
+    /// # Ok::<(), warpquad::Error>(())
+    /// ```
+    pub fn of_halves(bits: Array<'a>, half: Half) -> Result<Self> {
+        if bits.element != ElementType::U16 {
+            return Err(Error::Input(format!("the bits of a {half:?} are a U16, not a {:?}", bits.element)));
+        }
+        let column = Column { values: Values::Stored(bits), first: 0, repeat: 1 };
+        Ok(Self { half: Some(half), ..Self::new(None, vec![column], bits.len) })
     }
 }
 

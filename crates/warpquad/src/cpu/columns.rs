@@ -12,13 +12,13 @@ use fearless_simd_macros::simd;
 use super::{
     Cpu,
     exact::{Halves, checked_sum},
-    simd::{Vector, WIDTH},
+    simd::{Line, PAGE_BYTES, Vector, WIDTH, prefetch},
     strip::Lanes,
     terms::{Reader, Source},
 };
 use crate::math::{
     array::ElementType,
-    scan::{Lines, Mode, STRIPS, Total},
+    scan::{Lines, Mode, Total},
     watch,
     wide::Wide,
 };
@@ -29,6 +29,8 @@ const MOST_LINES: usize = 1024;
 const LEAST_LINES: usize = 64;
 /// Integers are read from so many rows at once, which keeps more of memory's requests in flight.
 const ROWS_AT_ONCE: usize = 4;
+/// A strip's chains, each of every fourth term, in the order in which they are leaves of the tree.
+const CHAINS: [usize; 4] = [0, 2, 1, 3];
 
 /// `None` where the lines are better gathered. Otherwise whether an integer result did not fit.
 pub fn run<T: Total>(cpu: &Cpu, source: Source, (lines, mode): (Lines, Mode), out: &mut [T]) -> Option<bool> {
@@ -127,46 +129,42 @@ fn add_rows<T: Total, const ROWS: usize>(rows: [&[T]; ROWS], wrapped: &mut [u64]
 fn float_sums<'a, S: Simd, T: Total>(simd: S, row: impl Fn(usize) -> &'a [T], length: usize, out: &mut [T]) {
     let (zero, last) = (Lanes::<S, T>::zero(simd), out.len() - WIDTH);
     let starts = (0..out.len()).step_by(WIDTH).map(|start| start.min(last));
-    let mut strip: [&[T]; f32::STRIP] = [&[]; f32::STRIP];
     if length <= T::STRIP {
+        let mut strip: [&[T]; f32::STRIP] = [&[]; f32::STRIP];
         (0..length).for_each(|at| strip[at] = row(at));
         for start in starts {
-            let mut sum = zero;
-            for row in &strip[..length] {
+            let mut sum = Lanes::<S, T>::of_terms(simd, &strip[0][start..]);
+            prefetch(&strip[0][start..][..1], PAGE_BYTES / size_of::<T>());
+            for row in &strip[1..length] {
+                prefetch(&row[start..][..1], PAGE_BYTES / size_of::<T>());
                 sum = sum.with_terms(&row[start..]);
             }
             store(sum.rounded(), &mut out[start..]);
         }
         return;
     }
-    // A subtree waits at the level of its height until its right sibling is done.
-    let (count, top) = (starts.len(), length.min(T::TILE).div_ceil(T::STRIP).next_power_of_two().ilog2() as usize);
-    let (mut totals, mut waiting) = (vec![zero; count], vec![zero; count * (top + 1)]);
+    // The leaves of the tree are the chains, so that few rows are read at once. A subtree waits at the level of its
+    // height until its right sibling is done. An odd number of levels keeps the lines out of each other's cache sets.
+    let leaves_of = |terms: usize| terms.min(T::TILE).div_ceil(T::STRIP) * CHAINS.len();
+    let levels = (leaves_of(length).ilog2() as usize + 1) | 1;
+    let (mut totals, mut waiting) = (vec![zero; starts.len()], vec![zero; starts.len() * levels]);
+    let zeros = vec![T::default(); out.len()];
+    let chain = |tile: usize, leaf: usize| {
+        let first = tile + leaf / CHAINS.len() * T::STRIP + CHAINS[leaf % CHAINS.len()];
+        let mut rows = [&zeros[..]; f32::STRIP / CHAINS.len()];
+        let places = (first..length).step_by(CHAINS.len()).take(T::STRIP / CHAINS.len());
+        rows.iter_mut().zip(places).for_each(|(own, at)| *own = row(at));
+        rows
+    };
     for tile in (0..length).step_by(T::TILE).take_while(|&tile| tile == 0 || watch::goes_on()) {
-        let strips = (length - tile).div_ceil(T::STRIP).min(STRIPS);
-        for number in 0..strips {
-            let (first, height) = (tile + number * T::STRIP, number.trailing_ones() as usize);
-            let terms = (length - first).min(T::STRIP);
-            (0..terms).for_each(|at| strip[at] = row(first + at));
-            for (start, waiting) in starts.clone().zip(waiting.chunks_mut(top + 1)) {
-                let mut chains = [zero; 4];
-                for rows in strip[..terms].chunks(4) {
-                    for (at, chain) in chains.iter_mut().enumerate() {
-                        if let Some(row) = rows.get(at) {
-                            *chain = chain.with_terms(&row[start..]);
-                        }
-                    }
-                }
-                let mut sum = Lanes::of_chains(chains);
-                for left in &waiting[..height] {
-                    sum = left.plus(sum);
-                }
-                waiting[height] = sum;
-            }
+        let (leaves, mut next) = (leaves_of(length - tile), chain(tile, 0));
+        for leaf in 0..leaves {
+            let rows = std::mem::replace(&mut next, chain(tile, leaf + 1));
+            add_chain(simd, [&rows, &next], (leaf.trailing_ones() as usize, levels), &mut waiting);
         }
-        for (total, waiting) in totals.iter_mut().zip(waiting.chunks(top + 1)) {
+        for (total, waiting) in totals.iter_mut().zip(waiting.chunks(levels)) {
             let mut sum = zero;
-            for height in (0..=top).filter(|height| strips >> height & 1 == 1) {
+            for height in (0..levels).filter(|height| leaves >> height & 1 == 1) {
                 sum = waiting[height].plus(sum);
             }
             *total = total.followed_by(sum);
@@ -174,6 +172,36 @@ fn float_sums<'a, S: Simd, T: Total>(simd: S, row: impl Fn(usize) -> &'a [T], le
     }
     for (start, total) in starts.zip(totals) {
         store(total.rounded(), &mut out[start..]);
+    }
+}
+
+/// Adds the rows of one chain, joins them to the subtrees that wait below `height`, and leaves the result there.
+#[inline(always)]
+fn add_chain<S: Simd, T: Total>(
+    simd: S,
+    [rows, next]: [&[&[T]; f32::STRIP / CHAINS.len()]; 2],
+    (height, levels): (usize, usize),
+    waiting: &mut [Lanes<S, T>],
+) {
+    let (terms, width) = (T::STRIP / CHAINS.len(), rows[0].len());
+    // With one length for all, one check of the bounds serves them.
+    let (mut own, lead) = (*rows, (PAGE_BYTES / 2 / size_of::<T>()).min(width));
+    own[..terms].iter_mut().for_each(|row| *row = &row[..width]);
+    for (vector, waiting) in waiting.chunks_exact_mut(levels).enumerate() {
+        let start = (vector * WIDTH).min(width - WIDTH);
+        // Once for each cache line, and from the end of these rows on into the `next`.
+        if (vector * WIDTH * size_of::<T>()).is_multiple_of(size_of::<Line>()) {
+            let (ahead, at) = if start + lead < width { (rows, start + lead) } else { (next, start + lead - width) };
+            ahead[..terms].iter().for_each(|row| prefetch(&row[..1], at));
+        }
+        let mut sum = Lanes::of_terms(simd, &own[0][start..]);
+        for row in &own[1..terms] {
+            sum = sum.with_terms(&row[start..]);
+        }
+        for left in &waiting[..height] {
+            sum = left.plus(sum);
+        }
+        waiting[height].set(sum);
     }
 }
 

@@ -2,7 +2,10 @@
 
 use bytemuck::cast;
 
-use super::strip::prefixes;
+use super::{
+    simd::{PAGE_BYTES, WIDTH, prefetch},
+    strip::prefixes,
+};
 use crate::math::{
     array::ElementType,
     scan::{Mode, Total},
@@ -43,24 +46,38 @@ pub fn checked_sum<T: Total>(a: T, b: T) -> (T, u64) {
     (cast(sum), if T::TYPE == ElementType::I64 { (a ^ sum) & (b ^ sum) } else { (a & b) | ((a | b) & !sum) })
 }
 
-/// False if a prefix does not fit.
+/// The sum after the last term, and whether every prefix fits.
 #[inline(always)]
-pub fn scan<T: Total>(terms: &[T], base: T::Wide, mode: Mode, out: &mut [T]) -> bool {
-    let (mut sum, skipped): (u64, _) = (cast(base.rounded()), usize::from(mode == Mode::Exclusive));
-    out[0] = cast(sum);
-    let ((eights, rest), (of_eights, of_rest)) = (out[skipped..].as_chunks_mut::<8>(), terms.as_chunks::<8>());
+pub fn scan<T: Total>(terms: &[T], base: T::Wide, mode: Mode, out: &mut [T]) -> (T::Wide, bool) {
+    match base.fits().then(|| scan_in_64_bits(terms, base.rounded(), mode, out)).flatten() {
+        Some(end) => (T::Wide::default().with_term(end), true),
+        None => (base.plus(total(terms)), prefixes(terms, base, mode, out)),
+    }
+}
+
+/// The sum after the last term. `None` as soon as a sum does not fit.
+#[inline(always)]
+fn scan_in_64_bits<T: Total>(terms: &[T], mut sum: T, mode: Mode, out: &mut [T]) -> Option<T> {
+    let plus = |a: T, b: T| match T::TYPE {
+        ElementType::I64 => cast::<_, i64>(a).checked_add(cast(b)).map(cast::<_, T>),
+        _ => cast::<_, u64>(a).checked_add(cast(b)).map(cast::<_, T>),
+    };
+    out[0] = sum;
+    let out = &mut out[usize::from(mode == Mode::Exclusive)..];
+    let (terms, last) = terms.split_at(out.len());
     let mut add = |out: &mut [T], terms: &[T]| {
         for (out, &term) in out.iter_mut().zip(terms) {
-            sum = sum.wrapping_add(cast(term));
-            *out = cast(sum);
+            sum = plus(sum, term)?;
+            *out = sum;
         }
+        Some(())
     };
-    eights.iter_mut().zip(of_eights).for_each(|(out, terms)| add(out, terms));
-    add(rest, of_eights.get(eights.len()).map_or(of_rest, |own| own));
-
-    // The sizes of the terms, which are now in the cache, mostly show that no prefix can have left 64 bits.
-    let size = |term: T| if T::TYPE == ElementType::I64 { cast::<_, i64>(term).unsigned_abs() } else { cast(term) };
-    let largest = terms.iter().fold(0, |all, &term| all | size(term));
-    cast::<_, i128>(base).unsigned_abs() + u128::from(largest) * terms.len() as u128 <= i64::MAX as u128
-        || prefixes(terms, base, mode, out)
+    let ((lines, rest), (of_lines, of_rest)) = (out.as_chunks_mut::<WIDTH>(), terms.as_chunks::<WIDTH>());
+    for (out, terms) in lines.iter_mut().zip(of_lines) {
+        prefetch(terms, PAGE_BYTES / size_of::<T>());
+        prefetch(out, PAGE_BYTES / size_of::<T>());
+        add(out, terms)?;
+    }
+    add(rest, of_rest)?;
+    last.iter().copied().try_fold(sum, plus)
 }

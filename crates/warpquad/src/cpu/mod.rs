@@ -7,6 +7,7 @@ mod eval;
 mod exact;
 pub mod integrate;
 pub mod legendre;
+mod marks;
 mod memory;
 mod ops;
 pub mod product;

@@ -69,11 +69,13 @@ impl<'a, T: Total> Job<'a, T> {
             let terms = reader.read(first_line * length + start, out.len() / each * width);
             let base = total;
             for (terms, out) in terms.chunks(width).zip(out.chunks_mut(each)) {
+                if mode != Mode::Sum {
+                    total = self.scan(tree, terms, base, &mut out[start..start + width]);
+                    continue;
+                }
                 total = base.followed_by(tree.total(terms));
-                match mode {
-                    Mode::Sum if start + width == length => self.finish_sum(total, out),
-                    Mode::Sum => {}
-                    _ => self.note(tree.scan(terms, base, mode, &mut out[start..start + width])),
+                if start + width == length {
+                    self.finish_sum(total, out);
                 }
             }
         }
@@ -108,9 +110,7 @@ impl<'a, T: Total> Job<'a, T> {
                     (T::TILE, tile_cost),
                     || self.worker(),
                     |(reader, tree), at, out| {
-                        let terms = reader.read(first + start + at, out.len());
-                        tree.total(terms);
-                        self.note(tree.scan(terms, bases[at / T::TILE], mode, out));
+                        self.scan(tree, reader.read(first + start + at, out.len()), bases[at / T::TILE], out);
                     },
                 );
             }
@@ -119,6 +119,13 @@ impl<'a, T: Total> Job<'a, T> {
             self.finish_sum(total, out);
         }
         total
+    }
+
+    /// Writes one tile's prefixes, and gives the sum after it.
+    fn scan(&self, tree: &mut Tree<T>, terms: &[T], base: T::Wide, out: &mut [T]) -> T::Wide {
+        let (end, fits) = tree.scan(terms, base, self.task.mode, out);
+        self.note(fits);
+        end
     }
 
     fn finish_sum(&self, total: T::Wide, out: &mut [T]) {
@@ -130,7 +137,8 @@ impl<'a, T: Total> Job<'a, T> {
 /// The sum of strided terms from a pass in the order of memory, if its bits are surely those of the usual order.
 pub fn sum_in_order_of_memory<T: Total>(cpu: &Cpu, terms: Strided) -> Option<(T, bool)> {
     let (origin, axes) = terms.in_order_of_memory();
-    if terms.last().stride.abs() == axes.last()?.stride {
+    // A reversed line gains too, since it is then read in place.
+    if terms.last().stride.abs() == axes.last()?.stride && terms.last().stride != -1 {
         return None;
     }
     let source = Source::Strided(Strided { origin, axes: &axes, ..terms });

@@ -1,15 +1,20 @@
 //! Ordered selection on the CPU. Threads filter neighbouring pieces, which are then handed on in order.
 
+use std::ops::Range;
+
 use bytemuck::{cast_slice, cast_slice_mut};
-use fearless_simd::{Level, dispatch, mask32x8, prelude::*, u32x8, u64x8};
+use fearless_simd::{Level, dispatch, mask32x8, mask64x8, prelude::*, u32x8, u64x8};
 use fearless_simd_macros::simd;
 
 use super::{
     Cpu, Program,
     eval::{BLOCK, Evaluator},
-    simd::{Vector, WIDTH, prefetch},
+    marks::{Comparison, Interval, Marks, WORD},
+    scratch::Scratch,
+    simd::{WIDTH, prefetch},
 };
 use crate::error::Result;
+use crate::formula::Tape;
 use crate::math::{
     array::Element,
     rows::{Column, Values},
@@ -19,11 +24,13 @@ use crate::math::{
 };
 
 const PIECE: usize = 64 * BLOCK;
+/// Up to so many kept rows of a block are quicker to fetch one by one than by packing the whole block.
+const FEW_KEPT: usize = 6;
 
 /// Gives `take` what is kept of `rows` rows, a run at a time with how many rows are done, and returns the count.
 pub fn run<T: Element>(
     cpu: &Cpu,
-    program: &Program,
+    (tape, program): (&Tape, &Program),
     (columns, rows): (&[Column], usize),
     kept: Kept,
     mut take: impl FnMut(&[T], usize) -> Result<()>,
@@ -31,6 +38,11 @@ pub fn run<T: Element>(
     let pieces = rows.div_ceil(PIECE);
     let at_once = if pieces == 1 || cpu.threads() == 1 { 1 } else { 16 * cpu.threads() };
     let mut found: Vec<(usize, Vec<T>)> = vec![(0, Vec::new()); at_once.min(pieces)];
+    let comparison = Comparison::of(tape, columns).filter(|_| kept != Kept::Formula);
+    let condition = || match comparison {
+        Some(comparison) => Condition::Compared(comparison, None),
+        None => Condition::Evaluated(Evaluator::with_lanes(program, cpu.level, columns, rows.min(BLOCK))),
+    };
     let mut count = 0;
     for first in (0..pieces).step_by(at_once) {
         found.truncate(pieces - first);
@@ -38,20 +50,13 @@ pub fn run<T: Element>(
         cpu.for_each_piece(
             &mut found,
             (1, cost),
-            || Evaluator::with_lanes(program, cpu.level, columns, rows.min(BLOCK)),
-            |evaluator, piece, found| {
+            || Filter { level: cpu.level, columns, kept, condition: condition(), buffer: Vec::new() },
+            |filter, piece, found| {
                 let start = (first + piece) * PIECE;
                 let (count, values) = &mut found[0];
                 *count = 0;
                 for block in (start..rows.min(start + PIECE)).step_by(BLOCK) {
-                    *count += filter_block(
-                        cpu.level,
-                        evaluator,
-                        columns,
-                        (block, BLOCK.min(rows - block)),
-                        kept,
-                        (values, *count),
-                    );
+                    *count += filter.block((block, BLOCK.min(rows - block)), values, *count);
                 }
             },
         );
@@ -64,58 +69,81 @@ pub fn run<T: Element>(
     Ok(count)
 }
 
-/// Puts what is kept of one block in `values` from `filled` on, and returns how much that is.
-fn filter_block<T: Element>(
-    level: Level,
-    evaluator: &mut Evaluator,
-    columns: &[Column],
-    (start, lanes): (usize, usize),
-    kept: Kept,
-    (values, filled): (&mut Vec<T>, usize),
-) -> usize {
-    evaluator.load_rows(start, lanes);
-    let conditions = &evaluator.output(CONDITION)[..lanes];
-    if kept == Kept::Nothing {
-        return conditions.iter().filter(|&&condition| condition != 0.0).count();
-    }
-    if !dispatch!(level, simd => keeps_any(simd, conditions)) {
-        return 0;
-    }
-    if values.len() < filled + lanes {
-        values.resize(filled + lanes, T::zeroed());
-    }
-    let out = &mut values[filled..filled + lanes];
-    let mut gathered;
-    let candidates: &[T] = match kept {
-        Kept::Formula => cast_slice(&evaluator.output(VALUE)[..lanes]),
-        Kept::Column(at) => {
-            let column = &columns[at];
-            let array = column.values.array().expect("only stored columns keep their type");
-            if column.is_dense(start + lanes) {
-                &array.on_host()[column.first + start..][..lanes]
-            } else {
-                gathered = [T::zeroed(); BLOCK];
-                match column.values {
-                    Values::Strided(strided) if column.repeat == 1 => {
-                        dispatch!(level, simd => gather_kept(simd, &strided, column.index(start), &mut gathered[..lanes]));
-                    }
-                    _ => (0..lanes).for_each(|lane| gathered[lane] = array.on_host()[column.place(start + lane)]),
-                }
-                &gathered[..lanes]
-            }
-        }
-        _ => {
-            gathered = [T::zeroed(); BLOCK];
-            cast_slice_mut(&mut gathered).iter_mut().zip(start as i64..).for_each(|(index, row)| *index = row);
-            &gathered[..lanes]
-        }
-    };
-    dispatch!(level, simd => compress(simd, conditions, candidates, out))
+enum Condition<'a> {
+    Compared(Comparison, Option<Scratch>),
+    Evaluated(Evaluator<'a>),
 }
 
-#[simd]
-fn keeps_any<S: Simd>(_: S, conditions: &[f64]) -> bool {
-    conditions.iter().fold(0, |any, condition| any | condition.to_bits()) << 1 != 0
+/// One thread's working memory.
+struct Filter<'a, T> {
+    level: Level,
+    columns: &'a [Column<'a>],
+    kept: Kept,
+    condition: Condition<'a>,
+    buffer: Vec<T>,
+}
+
+impl<T: Element> Filter<'_, T> {
+    /// Puts what is kept of one block in `values` from `filled` on, and returns how much that is.
+    fn block(&mut self, (start, lanes): (usize, usize), values: &mut Vec<T>, filled: usize) -> usize {
+        let level = self.level;
+        let marks = match &mut self.condition {
+            Condition::Compared(comparison, buffer) => comparison.marks(level, self.columns, (start, lanes), buffer),
+            Condition::Evaluated(evaluator) => {
+                evaluator.load_rows(start, lanes);
+                Interval::NOT_ZERO.marks(level, &evaluator.output(CONDITION)[..lanes])
+            }
+        };
+        let count = marks.iter().filter(|&&word| word != 0).map(|word| word.count_ones() as usize).sum();
+        if self.kept == Kept::Nothing || count == 0 {
+            return count;
+        }
+        // Packing stores whole vectors.
+        values.resize(values.len().max(filled + count + WIDTH), T::zeroed());
+        let out = &mut values[filled..];
+        if count > FEW_KEPT {
+            let candidates = self.candidates(start, 0..lanes);
+            dispatch!(level, simd => compress(simd, &marks, candidates, out));
+            return count;
+        }
+        let mut at = 0;
+        for (first, mut word) in (0..).step_by(WORD).zip(marks) {
+            while word != 0 {
+                let lane = first + word.trailing_zeros() as usize;
+                out[at] = self.candidates(start, lane..lane + 1)[0];
+                (at, word) = (at + 1, word & (word - 1));
+            }
+        }
+        count
+    }
+
+    /// What some `lanes` of the block from row `start` on give if they are kept.
+    fn candidates(&mut self, start: usize, lanes: Range<usize>) -> &[T] {
+        let (first, buffer) = (start + lanes.start, &mut self.buffer);
+        match (self.kept, &self.condition) {
+            (Kept::Formula, Condition::Evaluated(evaluator)) => return cast_slice(&evaluator.output(VALUE)[lanes]),
+            (Kept::Column(at), _) => {
+                let column = &self.columns[at];
+                let stored = column.values.array().expect("only stored columns keep their type").on_host();
+                if column.is_dense(start + lanes.end) {
+                    return &stored[column.first + first..][..lanes.len()];
+                }
+                buffer.resize(lanes.len(), T::zeroed());
+                match column.values {
+                    Values::Strided(strided) if column.repeat == 1 && lanes.len() > 1 => {
+                        dispatch!(self.level, simd => gather_kept(simd, &strided, column.index(first), buffer));
+                    }
+                    _ => buffer.iter_mut().zip(first..).for_each(|(value, row)| *value = stored[column.place(row)]),
+                }
+            }
+            (Kept::Index, _) => {
+                buffer.resize(lanes.len(), T::zeroed());
+                cast_slice_mut(buffer).iter_mut().zip(first as i64..).for_each(|(index, row)| *index = row);
+            }
+            _ => unreachable!("a count has no values, and a formula has its evaluator"),
+        }
+        buffer
+    }
 }
 
 #[simd]
@@ -125,25 +153,24 @@ fn gather_kept<S: Simd, T: Element>(_: S, strided: &Strided, index: usize, out: 
 
 /// Each vector is packed and stored whole, and the place moves on by what it kept, so no branch is mispredicted.
 #[simd]
-fn compress<S: Simd, T: Element>(simd: S, conditions: &[f64], candidates: &[T], out: &mut [T]) -> usize {
-    let vectors = if size_of::<T>() >= 4 { conditions.as_chunks::<WIDTH>().0 } else { &[] };
-    let mut count = 0;
-    for (conditions, candidates) in vectors.iter().zip(candidates.chunks_exact(WIDTH)) {
+fn compress<S: Simd, T: Element>(simd: S, marks: &Marks, candidates: &[T], out: &mut [T]) {
+    let vectors = if size_of::<T>() >= 4 { candidates.as_chunks::<WIDTH>().0 } else { &[] };
+    let (bytes, mut count) = (marks.map(u64::to_le_bytes), 0);
+    for (&mark, candidates) in bytes.as_flattened().iter().zip(vectors) {
         // Otherwise memory would idle here, and the next blocks' loads would wait for it.
         prefetch(&candidates[..1], 2 * BLOCK);
-        let keep = !Vector::load_array_ref(simd, conditions).simd_eq(0.0);
-        let (bits, out) = (keep.to_bitmask(), &mut out[count..count + WIDTH]);
+        let (bits, out) = (u64::from(mark), &mut out[count..count + WIDTH]);
         if size_of::<T>() == 4 {
             let packed = u32x8::from_slice(simd, cast_slice(candidates)).compress(mask32x8::from_bitmask(simd, bits));
             packed.store_slice(cast_slice_mut(out));
         } else {
-            u64x8::from_slice(simd, cast_slice(candidates)).compress(keep).store_slice(cast_slice_mut(out));
+            let packed = u64x8::from_slice(simd, cast_slice(candidates)).compress(mask64x8::from_bitmask(simd, bits));
+            packed.store_slice(cast_slice_mut(out));
         }
         count += bits.count_ones() as usize;
     }
-    for (&condition, &candidate) in conditions.iter().zip(candidates).skip(vectors.len() * WIDTH) {
+    for (lane, &candidate) in candidates.iter().enumerate().skip(vectors.len() * WIDTH) {
         out[count] = candidate;
-        count += usize::from(condition != 0.0);
+        count += (marks[lane / WORD] >> (lane % WORD) & 1) as usize;
     }
-    count
 }

@@ -44,19 +44,23 @@ impl<S: Simd, T: Total> Lanes<S, T> {
         Self::new(sum, if Self::IS_PAIR { lost(error) } else { self.lost })
     }
 
-    /// With the first eight of the `terms`.
+    /// The first eight of the `terms`.
     #[inline(always)]
-    pub fn with_terms(self, terms: &[T]) -> Self {
-        let (simd, terms) = (self.sum.simd, &terms[..WIDTH]);
-        let terms = match Self::IS_PAIR {
-            true => Vector::from_slice(simd, cast_slice(terms)),
+    pub fn of_terms(simd: S, terms: &[T]) -> Self {
+        let sum = match Self::IS_PAIR {
+            true => Vector::from_slice(simd, cast_slice(&terms[..WIDTH])),
             false => {
-                let short = f32x8::from_slice(simd, cast_slice(terms));
+                let short = f32x8::from_slice(simd, cast_slice(&terms[..WIDTH]));
                 short.combine(short).widen().0
             }
         };
+        Self { sum, ..Self::zero(simd) }
+    }
+
+    #[inline(always)]
+    pub fn with_terms(self, terms: &[T]) -> Self {
         self.with(
-            terms,
+            Self::of_terms(self.sum.simd, terms).sum,
             #[inline(always)]
             |error| self.lost + error,
         )
@@ -80,9 +84,27 @@ impl<S: Simd, T: Total> Lanes<S, T> {
         )
     }
 
+    /// For f32 this leaves the cache line of `lost` alone.
     #[inline(always)]
-    pub fn of_chains([a, b, c, d]: [Self; 4]) -> Self {
-        a.plus(c).plus(b.plus(d))
+    pub fn set(&mut self, other: Self) {
+        self.sum = other.sum;
+        if Self::IS_PAIR {
+            self.lost = other.lost;
+        }
+    }
+
+    /// The first eight of some totals of f64.
+    #[inline(always)]
+    fn of_pairs(simd: S, totals: &[T::Wide]) -> Self {
+        let words: &[[f64; WIDTH]] = cast_slice(&totals[..WIDTH]);
+        let (sum, lost) = Vector::load_array_ref(simd, &words[0]).deinterleave(Vector::load_array_ref(simd, &words[1]));
+        Self::new(sum, lost)
+    }
+
+    #[inline(always)]
+    fn store_pairs(self, totals: &mut [T::Wide]) {
+        let (first, second) = self.sum.interleave(self.lost);
+        cast_slice_mut(&mut totals[..WIDTH]).copy_from_slice(&[*first, *second]);
     }
 
     #[inline(always)]
@@ -127,9 +149,16 @@ pub fn totals_of_eight<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T:
             Lanes::new(sums[1].1, losts[1].1),
         ];
     }
-    let total = Lanes::of_chains(pairs);
-    let (first, second) = total.sum.interleave(total.lost);
-    cast_slice_mut(&mut totals[..WIDTH]).copy_from_slice(&[*first, *second]);
+    let [a, b, c, d] = pairs;
+    a.plus(c).plus(b.plus(d)).store_pairs(totals);
+}
+
+/// Adds sixteen totals of f64 two by two. The compiler would add them one at a time.
+#[inline(always)]
+pub fn parents_of_sixteen<S: Simd, T: Total>(simd: S, children: &[T::Wide], parents: &mut [T::Wide]) {
+    let (first, second) = (Lanes::<S, T>::of_pairs(simd, children), Lanes::<S, T>::of_pairs(simd, &children[WIDTH..]));
+    let (sums, losts) = (first.sum.deinterleave(second.sum), first.lost.deinterleave(second.lost));
+    Lanes::<S, T>::new(sums.0, losts.0).plus(Lanes::new(sums.1, losts.1)).store_pairs(parents);
 }
 
 /// Floats take explicit vectors, because the compiler would rather gather across strips.

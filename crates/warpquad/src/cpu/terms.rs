@@ -2,6 +2,10 @@
 
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
+use half::{
+    bf16, f16,
+    slice::{HalfBitsSliceExt, HalfFloatSliceExt},
+};
 
 use super::{
     Cpu, Program,
@@ -11,7 +15,7 @@ use crate::{
     math::{
         array::Array,
         rows::Column,
-        scan::Total,
+        scan::{Half, Total},
         strided::{Strided, gather},
     },
     with_element_type,
@@ -20,6 +24,7 @@ use crate::{
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
     Stored(Array<'a>),
+    Halves(Array<'a>, Half),
     Strided(Strided<'a>),
     Formula(&'a Program, &'a [Column<'a>]),
 }
@@ -39,7 +44,7 @@ impl Source<'_> {
                     && strided.last().stride == 1
                     && strided.last().len.is_multiple_of(width)
             }
-            Self::Formula(..) => false,
+            Self::Halves(..) | Self::Formula(..) => false,
         }
     }
 }
@@ -98,6 +103,13 @@ fn convert<S: Simd, T: Total>(_: S, source: Source, start: usize, out: &mut [T])
         Source::Stored(array) => with_element_type!(array.element, E => {
             out.iter_mut().zip(&array.on_host::<E>()[start..]).for_each(|(out, &term)| *out = T::of(term));
         }),
+        Source::Halves(bits, half) => {
+            let (bits, out) = (&bits.on_host::<u16>()[start..][..out.len()], bytemuck::cast_slice_mut(out));
+            match half {
+                Half::Float16 => bits.reinterpret_cast::<f16>().convert_to_f32_slice(out),
+                Half::Bfloat16 => bits.reinterpret_cast::<bf16>().convert_to_f32_slice(out),
+            }
+        }
         Source::Strided(strided) => {
             with_element_type!(strided.array.element, E => gather(&strided, start, out, T::of::<E>))
         }

@@ -6,17 +6,17 @@ use fearless_simd_macros::simd;
 
 use super::{
     exact,
-    simd::{WIDTH, prefetch},
-    strip::{STRIP_SUMS, WAYS, at_most, prefixes, reach_ends_in_lanes, strip_prefixes, strip_total, totals_of_eight},
+    simd::{PAGE_BYTES, WIDTH, prefetch},
+    strip::{
+        STRIP_SUMS, WAYS, at_most, parents_of_sixteen, prefixes, reach_ends_in_lanes, strip_prefixes, strip_total,
+        totals_of_eight,
+    },
 };
 use crate::math::{
     array::ElementType,
     scan::{Mode, STRIP_BYTES, Total},
     wide::Wide,
 };
-
-/// How far ahead to fetch, since the processor's own prefetching stops at the end of each page.
-const PAGE_BYTES: usize = 4096;
 
 /// A binary tree over strips. Node 1 is the root, and node k has the children 2k and 2k + 1.
 pub struct Tree<T: Total> {
@@ -47,14 +47,15 @@ impl<T: Total> Tree<T> {
         dispatch!(self.level, simd => largest(simd, terms))
     }
 
-    /// The prefixes of the terms last given to [`Self::total`]. False if an integer among them does not fit.
-    pub fn scan(&mut self, terms: &[T], base: T::Wide, mode: Mode, out: &mut [T]) -> bool {
+    /// Writes the prefixes. Gives the sum after the last term, and false if an integer prefix does not fit.
+    pub fn scan(&mut self, terms: &[T], base: T::Wide, mode: Mode, out: &mut [T]) -> (T::Wide, bool) {
         if !T::TYPE.is_float() {
-            return dispatch!(self.level, simd => exact_scan(simd, terms, base, mode, out));
+            return exact::scan(terms, base, mode, out);
         }
+        let end = base.followed_by(self.total(terms));
         self.bounds.resize(2 * self.leaves, Default::default());
-        self.bounds[1] = (base, base.followed_by(self.totals[1]).rounded());
-        dispatch!(self.level, simd => descend(simd, self, terms, mode, out))
+        self.bounds[1] = (base, end.rounded());
+        (end, dispatch!(self.level, simd => descend(simd, self, terms, mode, out)))
     }
 
     /// Lines no longer than a strip, each added in order. False if an integer result does not fit.
@@ -91,11 +92,6 @@ fn exact_total<S: Simd, T: Total>(_: S, terms: &[T]) -> T::Wide {
 }
 
 #[simd]
-fn exact_scan<S: Simd, T: Total>(_: S, terms: &[T], base: T::Wide, mode: Mode, out: &mut [T]) -> bool {
-    exact::scan(terms, base, mode, out)
-}
-
-#[simd]
 fn climb<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T::Wide]) {
     let mut width = totals.len() / 2;
     let strips = terms.chunks_exact(T::STRIP);
@@ -118,6 +114,12 @@ fn climb<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T::Wide]) {
     while width > 1 {
         let (parents, children) = totals.split_at_mut(width);
         width /= 2;
+        if T::TYPE == ElementType::F64 && width >= WIDTH {
+            for (parents, children) in parents[width..].chunks_exact_mut(WIDTH).zip(children.chunks_exact(2 * WIDTH)) {
+                parents_of_sixteen::<S, T>(simd, children, parents);
+            }
+            continue;
+        }
         for (parent, [left, right]) in parents[width..].iter_mut().zip(children.as_chunks().0) {
             *parent = left.plus(*right);
         }

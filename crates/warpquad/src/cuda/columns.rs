@@ -16,7 +16,7 @@ use crate::{
     math::{
         array::{Array, ElementType, Place},
         rows::Values,
-        scan::{Lines, Mode, Total},
+        scan::{Half, Lines, Mode, Total},
     },
 };
 
@@ -42,7 +42,7 @@ pub fn suit<T: Total>(lines: Lines, mode: Mode) -> bool {
 /// The terms are the chunk's one stored column. An integer result that does not fit sets the word at `overflowed`.
 pub fn launch<T: Total>(
     gpu: &Gpu,
-    chunk: &Chunk,
+    (chunk, half): (&Chunk, Option<Half>),
     (lines, mode): (Lines, Mode),
     (scratch, overflowed): (&mut Scratch, u64),
 ) -> Result<()> {
@@ -62,8 +62,8 @@ pub fn launch<T: Total>(
         tiles_in_line: Divisor::new(tiles),
     };
     let start = |name, threads: usize| {
-        let key = (element, mode, span, T::TYPE);
-        let kernel = gpu.context.kernel(name, (THREADS, 0), key, || source::<T>(element, mode, span))?;
+        let key = (element, half, mode, span, T::TYPE);
+        let kernel = gpu.context.kernel(name, (THREADS, 0), key, || source::<T>((element, half), mode, span))?;
         // SAFETY: the argument follows the kernel's signature, the chunk covers the lines, and each unit has its total.
         unsafe { kernel.launch(threads.div_ceil(THREADS), &[bytes_of(&job)]) }
     };
@@ -75,10 +75,9 @@ fn sharers<T: Total>(span: usize) -> usize {
     (span / T::STRIP).clamp(1, COLUMN_SHARERS)
 }
 
-pub fn source<T: Total>(stored: ElementType, mode: Mode, span: usize) -> Source {
-    emit::without_formula("columns.cu", 1)
+pub fn source<T: Total>(stored: (ElementType, Option<Half>), mode: Mode, span: usize) -> Source {
+    emit::of_stored("columns.cu", 1, stored)
         .sharing::<Job>("Job")
-        .with("STORED", rows::c_type(stored))
         .with("TERM", rows::c_type(T::TYPE))
         .with("MODE", format!("{mode:?}").to_uppercase())
         .with("THREADS", THREADS)

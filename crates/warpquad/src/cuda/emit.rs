@@ -12,7 +12,7 @@ use crate::{
         Id, Loop, Node, Op, Stage, Tape,
         routine::{Routine, Stretch},
     },
-    math::rows::Column,
+    math::{array::ElementType, rows::Column, scan::Half},
     quadrature::Method,
     symbolic::{
         fits_single, is_truth,
@@ -60,7 +60,13 @@ pub fn source(file: &'static str, tape: &Tape, columns: &[Column], rows: usize, 
         .with("SHARED_EXP_TABLE", tape.ops(Stage::Point).any(|op| op == Op::Exp))
 }
 
-/// `file` for a kernel that reads one stored column itself.
+/// `file` for a kernel that adds one stored column, whose words may be the bits of a `half`.
+pub fn of_stored(file: &'static str, lanes: usize, (element, half): (ElementType, Option<Half>)) -> Source {
+    let term_of = half.map_or("as_stored".into(), |half| format!("as_{half:?}").to_lowercase());
+    without_formula(file, lanes).with("STORED", rows::c_type(element)).with("TERM_OF", term_of)
+}
+
+/// `file` for a kernel that reads its arrays itself.
 pub fn without_formula(file: &'static str, lanes: usize) -> Source {
     Source::new(file, String::new(), true).with("LANES", lanes).with("COLUMNS", 1)
 }

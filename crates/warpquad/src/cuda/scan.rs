@@ -21,7 +21,7 @@ use crate::{
     math::{
         array::{Output, Place},
         rows::{Column, Values, ranges},
-        scan::{Ended, Lines, Mode, STRIP_BYTES, STRIPS, Task, Total},
+        scan::{Ended, Half, Lines, Mode, STRIP_BYTES, STRIPS, Task, Total},
     },
 };
 
@@ -62,7 +62,7 @@ pub fn slab_exceeds_chunk(gpu: &Gpu, lines: Lines, term_bytes: usize) -> bool {
 pub fn run<T: Total>(
     gpu: &Gpu,
     tape: Option<&Tape>,
-    columns: &[Column],
+    (columns, half): (&[Column], Option<Half>),
     task: Task<T>,
     out: Output<T>,
 ) -> Result<Ended<T::Wide>> {
@@ -98,11 +98,11 @@ pub fn run<T: Total>(
         let part = Lines { outer: chunk.rows.div_ceil(slab), length: lines.length.min(chunk.rows), inner: lines.inner };
         if tape.is_none() && columns::suit::<T>(part, mode) {
             let overflowed = state.address + offset_of!(State, overflowed) as u64;
-            return columns::launch::<T>(gpu, chunk, (part, mode), (scratch, overflowed));
+            return columns::launch::<T>(gpu, (chunk, half), (part, mode), (scratch, overflowed));
         }
         let resumes = carry.is_some() || chunk.first % slab > 0;
         let ends = (chunk.first + chunk.rows) % slab == 0;
-        let variant = Variant::new::<T>(gpu, part, mode, resumes || !ends || wants_carry);
+        let variant = Variant { half, ..Variant::new::<T>(gpu, part, mode, resumes || !ends || wants_carry) };
         let job = Job {
             out: chunk.out,
             state: state.address,
@@ -123,6 +123,7 @@ pub fn run<T: Total>(
 /// What the kernel is specialised to, besides its terms.
 #[derive(Clone, Copy, Hash)]
 struct Variant {
+    half: Option<Half>,
     mode: Mode,
     span: usize,
     chained: bool,
@@ -137,7 +138,7 @@ impl Variant {
         let span = if chained { T::TILE } else { lines.length.next_power_of_two() };
         let shared_exchange = gpu.info().shared_bytes >= TILE_BYTES + EXCHANGE_BYTES;
         let is_short_job = chained && lines.count() * lines.length.div_ceil(T::TILE) <= tuning::FEW_TILES;
-        Self { mode, span, chained, is_short_job, strided: lines.inner > 1, shared_exchange }
+        Self { half: None, mode, span, chained, is_short_job, strided: lines.inner > 1, shared_exchange }
     }
 
     fn job<T: Total>(self, lines: Lines) -> Job {
@@ -150,9 +151,7 @@ impl Variant {
             (Some(tape), _) => {
                 emit::source("scan.cu", tape, &chunk.columns, chunk.rows, tuning::streaming_lanes(tape, 4))
             }
-            (None, Some(Values::Stored(array))) => {
-                emit::without_formula("scan.cu", 4).with("STORED", rows::c_type(array.element))
-            }
+            (None, Some(Values::Stored(array))) => emit::of_stored("scan.cu", 4, (array.element, self.half)),
             (None, _) => unreachable!("terms without a formula are stored"),
         };
         source =
@@ -209,6 +208,7 @@ pub mod tests {
             out: 0,
         };
         let variant = |mode, span, chained| Variant {
+            half: None,
             mode,
             span,
             chained,
@@ -225,9 +225,11 @@ pub mod tests {
             variant(Mode::Inclusive, 8, false).source::<f64>(None, &chunk((&[0i64]).into())),
             variant(Mode::Sum, 2, false).source::<u64>(None, &chunk((&[0u64]).into())),
             variant(Mode::Inclusive, 2048, false).source::<f64>(None, &chunk((&[0f64]).into())),
-            columns::source::<f32>(ElementType::F32, Mode::Sum, f32::TILE),
-            columns::source::<f64>(ElementType::I64, Mode::Sum, 64),
-            columns::source::<i64>(ElementType::I32, Mode::Exclusive, 8),
+            Variant { half: Some(Half::Bfloat16), ..variant(Mode::Sum, f32::TILE, true) }
+                .source::<f32>(None, &chunk((&[0u16]).into())),
+            columns::source::<f32>((ElementType::U16, Some(Half::Float16)), Mode::Sum, f32::TILE),
+            columns::source::<f64>((ElementType::I64, None), Mode::Sum, 64),
+            columns::source::<i64>((ElementType::I32, None), Mode::Exclusive, 8),
         ]
     }
 }

@@ -26,6 +26,15 @@ pub const STRIPS: usize = 512;
 /// A long sum or scan may be cut at any multiple of this many terms without changing its bits.
 pub const PIECE: usize = STRIPS * STRIP_BYTES / size_of::<f32>();
 
+/// A float of 16 bits. An f32 holds either kind exactly.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Half {
+    /// IEEE's, with 11 significant bits.
+    Float16,
+    /// The upper half of an f32.
+    Bfloat16,
+}
+
 /// The type of a sum: f32, f64, i64 or u64.
 pub trait Total: Element + PartialOrd + Default {
     #[doc(hidden)]

@@ -98,12 +98,17 @@ pub fn gather<E: Element, T>(strided: &Strided, mut index: usize, mut out: &mut 
         match stride {
             1 => line.iter_mut().zip(&stored[first..]).for_each(|(out, &value)| *out = convert(value)),
             -1 => line.iter_mut().zip(stored[..=first].iter().rev()).for_each(|(out, &value)| *out = convert(value)),
-            2 => {
-                let pairs = stored[first..][..2 * (count - 1)].as_chunks::<2>().0;
-                line.iter_mut().zip(pairs).for_each(|(out, &[value, _])| *out = convert(value));
-                line[count - 1] = convert(stored[first + 2 * (count - 1)]);
-            }
+            2 => every(2, &stored[first..], line, &convert),
+            3.. => every(stride as usize, &stored[first..], line, &convert),
             _ => (0..count).for_each(|at| line[at] = convert(stored[first.wrapping_add_signed(at as isize * stride)])),
         }
     }
+}
+
+/// Whole steps need no check of their bounds, which lets more loads be in flight. The last may be cut short.
+#[inline(always)]
+fn every<E: Element, T>(step: usize, stored: &[E], out: &mut [T], convert: impl Fn(E) -> T) {
+    let last = out.len() - 1;
+    out[..last].iter_mut().zip(stored.chunks_exact(step)).for_each(|(out, values)| *out = convert(values[0]));
+    out[last] = convert(stored[last * step]);
 }

@@ -2,7 +2,7 @@ use std::fmt::Debug;
 
 use fastrand::Rng;
 use warpquad::{
-    Cpu, Device, Error, Expression, Linspace, PIECE, Prefix::*, Rows, Running, Summable, Terms, Total, scan, sum,
+    Cpu, Device, Error, Expression, Half, Linspace, PIECE, Prefix::*, Rows, Running, Summable, Terms, Total, scan, sum,
     sum_into,
 };
 
@@ -18,6 +18,7 @@ crate::tests!(fn(&Device);
     infinities_and_nan_spread_as_in_a_loop,
     integers_are_exact_or_an_error,
     each_line_of_an_axis_has_the_bits_of_its_own_array,
+    narrow_types_add_as_their_wide_values_do,
     a_formula_adds_as_its_stored_values_do,
     pieces_give_the_bits_of_the_whole,
 );
@@ -277,6 +278,33 @@ fn each_line_of_an_axis_has_the_bits_of_its_own_array(device: &Device) {
         check::<f32>(device, shape);
         check::<f64>(device, shape);
     }
+}
+
+fn narrow_types_add_as_their_wide_values_do(device: &Device) {
+    const LENGTH: usize = 120_000;
+    fn check<T: Total + Debug>(device: &Device, narrow: Terms<T>, wide: Terms<T>) {
+        let lines = [[1, LENGTH, 1], [1200, 100, 1], [40_000, 3, 1], [1, 6, 20_000], [2, 1500, 40]];
+        for shape @ [outer, _, inner] in lines {
+            let [found, expected] = [(device, &narrow), (&Device::cpu(), &wide)].map(|(device, terms)| {
+                let (terms, mut sums) = (terms.clone().along(&shape, 1).unwrap(), vec![T::default(); outer * inner]);
+                sum_into(device, terms.clone(), &mut sums).unwrap();
+                (sums, scan(device, terms, Inclusive).unwrap())
+            });
+            assert!(found == expected, "{shape:?}");
+        }
+    }
+    let mut random = Rng::with_seed(8);
+    // Without the highest bit of the exponent, each is finite. Some are subnormal.
+    let bits: Vec<u16> = (0..LENGTH).map(|_| random.u16(..) & !0x4000).collect();
+    let of_float16: Vec<f32> = bits.iter().map(|&bits| half::f16::from_bits(bits).into()).collect();
+    let of_bfloat16: Vec<f32> = bits.iter().map(|&bits| f32::from_bits(u32::from(bits) << 16)).collect();
+    check(device, Terms::of_halves((&bits[..]).into(), Half::Float16).unwrap(), Terms::from(&of_float16));
+    check(device, Terms::of_halves((&bits[..]).into(), Half::Bfloat16).unwrap(), Terms::from(&of_bfloat16));
+
+    let integers: Vec<i32> = (0..LENGTH).map(|_| random.i32(..)).collect();
+    let bytes: Vec<u8> = (0..LENGTH).map(|_| random.u8(..)).collect();
+    check(device, Terms::from(&integers), Terms::from(&Vec::from_iter(integers.iter().map(|&n| i64::from(n)))));
+    check(device, Terms::from(&bytes), Terms::from(&Vec::from_iter(bytes.iter().map(|&n| u64::from(n)))));
 }
 
 fn a_formula_adds_as_its_stored_values_do(device: &Device) {

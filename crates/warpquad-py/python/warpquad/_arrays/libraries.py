@@ -81,6 +81,17 @@ def as_numpy(label: str, value: Any) -> NDArray[Any]:
     return np.broadcast_to(distinct.astype(dtype), value.shape)
 
 
+def bits_of_halves(label: str, value: Any) -> Any:
+    """The same memory as uint16 if it holds floats of 16 bits, and otherwise ``None``."""
+    library = library_of(value)
+    if not (library or type(value) is np.ndarray) or dtype_name(value.dtype) not in ("float16", "bfloat16"):
+        return None
+    if library:
+        # This refuses what needs a gradient, which the view would drop.
+        library.gpu(label, value)
+    return value.view(module_of(value).uint16) if getattr(value.dtype, "isnative", True) else None
+
+
 class Library:
     """Arrays that can live on a GPU. ``module`` has NumPy's names."""
 

@@ -124,6 +124,9 @@ fn settle_unusual<S: Simd>(op: Op, [a, b]: [Vector<S>; 2], usual: mask64x8<S>, r
     Vector::load_array(a.simd, settle(op, [*a, *b, *result], usual.to_bitmask()))
 }
 
+/// How far ahead to fetch, since the processor's own prefetching stops at the end of each page.
+pub const PAGE_BYTES: usize = 4096;
+
 /// Starts to fetch what lies `ahead` places beyond `values`.
 #[inline(always)]
 pub fn prefetch<T>(values: &[T], ahead: usize) {

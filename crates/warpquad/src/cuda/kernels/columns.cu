@@ -31,7 +31,7 @@ struct Terms {
   u64 stride;
   long long count;
 
-  Term operator[](int at) const { return at < count ? __ldg(first + at * stride) : 0; }
+  Term operator[](int at) const { return at < count ? TERM_OF(__ldg(first + at * stride)) : 0; }
   Terms from(int at) const { return {first + at * stride, stride, count - at}; }
 };
 

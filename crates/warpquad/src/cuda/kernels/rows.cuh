@@ -8,6 +8,15 @@ struct Divisor {
   u64 remainder(u64 n) const { return n - quotient(n) * value; }
 };
 
+// What a stored word may stand for in a sum.
+template <class T> T as_stored(T word) { return word; }
+inline float as_bfloat16(unsigned short bits) { return __uint_as_float(unsigned(bits) << 16); }
+inline float as_float16(unsigned short bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+
 // A dense column neither repeats a value nor wraps round. A strided one does both, and then follows its axes.
 enum Layout { DENSE, CYCLIC, ALONG_AXES };
 

@@ -70,10 +70,10 @@ struct Tile {
   // Neighbouring visits touch neighbouring rows.
   static unsigned visited(unsigned visit) { return STRIDED ? visit % LINES * SPAN + visit / LINES : visit; }
 
-  // Whether each quad is either spare or 16 aligned bytes of `array`.
-  bool moves_in_quads(const Term* array) const {
+  // Whether each quad is either spare or an aligned run of `array`.
+  template <class T> bool moves_in_quads(const T* array) const {
     const bool is_full = width == SPAN && lines == LINES;
-    return !STRIDED && (is_full || width % QUAD == 0) && u64(locate(array, 0)) % 16 == 0;
+    return !STRIDED && (is_full || width % QUAD == 0) && u64(locate(array, 0)) % (QUAD * sizeof(T)) == 0;
   }
 
   __forceinline__ void load(const Columns& columns) const {
@@ -83,6 +83,8 @@ struct Tile {
     if constexpr (sizeof(STORED) == sizeof(Term) && static_cast<STORED>(0.5) == Term(0.5)) {
       if (moves_in_quads(reinterpret_cast<const Term*>(stored)))
         return load_quads(reinterpret_cast<const Term*>(stored));
+    } else if (moves_in_quads(stored)) {
+      return convert_quads(stored);
     }
 #endif
 #pragma unroll 1
@@ -91,7 +93,7 @@ struct Tile {
       EACH_LANE slots[i] = visited(visit + i * THREADS);
 #ifdef STORED
       Lanes<Term> terms;
-      EACH_LANE terms[i] = is_filled(slots[i]) ? __ldg(locate(stored, slots[i])) : 0;
+      EACH_LANE terms[i] = is_filled(slots[i]) ? TERM_OF(__ldg(locate(stored, slots[i]))) : 0;
 #else
       RowNumbers rows;
       EACH_LANE rows[i] = is_filled(slots[i]) ? locate(u64(0), slots[i]) : 0;
@@ -122,6 +124,28 @@ struct Tile {
     asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
   }
+
+#ifdef STORED
+  // All the loads start before the first is waited for.
+  __forceinline__ void convert_quads(const STORED* stored) const {
+    struct alignas(QUAD * sizeof(STORED)) Words {
+      STORED at[QUAD];
+    } words[QUADS];
+    const unsigned thread = fresh_thread();
+#pragma unroll
+    for (int k = 0; k < QUADS; k++) {
+      const unsigned slot = (k * THREADS + thread) * QUAD;
+      words[k] = is_filled(slot) ? *reinterpret_cast<const Words*>(locate(stored, slot)) : Words{};
+    }
+#pragma unroll
+    for (int k = 0; k < QUADS; k++) {
+      Quad quad;
+#pragma unroll
+      for (int at = 0; at < QUAD; at++) quad.term[at] = TERM_OF(words[k].at[at]);
+      quad_at(thread, k * THREADS) = quad;
+    }
+  }
+#endif
 
   __forceinline__ void store(Term* out) const {
     const unsigned thread = fresh_thread();

@@ -1,0 +1,124 @@
+"""Sums, prefix sums and selections whose size or layout gives them a path of their own."""
+
+import itertools
+import math
+import operator
+
+import numpy as np
+import pytest
+
+import warpquad as wq
+
+FLOATS = ["float32", "float64"]
+VIEWS = {
+    "plain": lambda v: v,
+    "transposed": np.transpose,
+    "reversed": lambda v: v[::-1, ::-1],
+    "every other": lambda v: v[:, ::2],
+    "every third, backwards": lambda v: v[:, ::-3],
+    "a block": lambda v: v[1:, 2:-1],
+    "repeated": lambda v: np.broadcast_to(v[:, :1], v.shape),
+}
+
+
+def cancelling(shape, dtype):
+    """Terms whose sum is so much smaller than they are that its bits show the order of additions."""
+    random = np.random.default_rng(1)
+    half = random.normal(size=(shape[0] // 2, *shape[1:])) * 2.0 ** random.integers(0, 90, (shape[0] // 2, *shape[1:]))
+    return random.permuted(np.concatenate([half, -half, np.ones((shape[0] % 2, *shape[1:]))]), axis=0).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("length", [1, 4, 16, 17, 33, 35, 96, 129, 2000, 8193, 16384, 16390])
+def test_a_column_has_the_bits_of_a_line(dtype, length):
+    v = cancelling((length, 21), dtype)
+    v[:, 0], v[0, 1], v[-1, 2], v[0, 3], v[-1, 3] = -0.0, np.inf, np.nan, np.inf, -np.inf
+    lines = np.ascontiguousarray(v.T)
+    assert wq.sum(v, 0).tobytes() == wq.sum(lines, 1).tobytes()
+    assert wq.cumsum(v, 0).tobytes() == wq.cumsum(lines, 1).T.tobytes()
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
+def test_a_view_has_the_bits_of_its_copy(dtype, view):
+    for v in (view(cancelling((301, 203), dtype)), view(np.random.default_rng(2).random((301, 203), dtype))):
+        for add, axis in itertools.product((wq.sum, wq.cumsum), (None, 0, 1)):
+            assert add(v, axis).tobytes() == add(v.copy(), axis).tobytes()
+
+
+def test_a_reversed_sum_is_within_an_ulp():
+    v = np.random.default_rng(3).random(100_003)
+    assert abs(wq.sum(v[::-1]) - math.fsum(v)) <= np.spacing(math.fsum(v))
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+@pytest.mark.parametrize("at", [1, 7, 8, 8191, 8192, 20_002])
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_integer_prefix_may_reach_the_limit_but_not_pass_it(dtype, at, step):
+    v, most = np.zeros(20_003, dtype)[::step], np.iinfo(dtype).max
+    v[0], v[at] = most - 1, 1
+    np.testing.assert_array_equal(wq.cumsum(v), np.cumsum(v))
+    v[at] = 2
+    with pytest.raises(OverflowError):
+        wq.cumsum(v)
+    # An exclusive scan never gives the sum with its last term.
+    assert wq.cumsum(v[: at + 1], exclusive=True).tolist() == [0] + [most - 1] * at
+    with pytest.raises(OverflowError):
+        wq.cumsum(np.append(v, v[:1]), exclusive=True)
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS, "uint16", "int64"])
+@pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
+@pytest.mark.parametrize("shape", [(1, 4), (3, 5), (27, 19), (301, 203)])
+def test_rare_and_common_values_are_selected(dtype, view, shape):
+    v = view(np.random.default_rng(4).integers(0, 1000, shape).astype(dtype))
+    # A lone comparison is not interpreted.
+    for limit, condition in itertools.product((0, 2, 12, 500, 1000), ("x < {}", "abs(x) < {}")):
+        where, kept = condition.format(limit), v < limit
+        np.testing.assert_array_equal(wq.select(where, v), v[kept], strict=True)
+        np.testing.assert_array_equal(wq.select(where, v, index=True), np.flatnonzero(kept))
+        np.testing.assert_array_equal(wq.select(where, v, of="x + 1"), v[kept] + 1)
+        assert wq.select(where, v, count=True) == kept.sum()
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(
+    ("sign", "compare"),
+    {
+        "<": operator.lt,
+        "<=": operator.le,
+        ">": operator.gt,
+        ">=": operator.ge,
+        "==": operator.eq,
+        "!=": operator.ne,
+    }.items(),
+)
+def test_a_comparison_with_a_number_is_exact_in_f64(dtype, sign, compare):
+    sizes = [0.0, 5e-324, 0.1, np.nextafter(0.1, 1), np.nextafter(0.1, 0), 1.0, np.finfo(float).max, np.inf, np.nan]
+    edges = np.array([*sizes, *np.negative(sizes)])
+    with np.errstate(over="ignore"):
+        v = np.tile(edges, 5).astype(dtype)
+    wide = v.astype(float)
+    for limit in edges.tolist():
+        found = wq.select(f"x {sign} c", {"x": v, "c": limit}, index=True)
+        np.testing.assert_array_equal(found, np.flatnonzero(compare(wide, limit)))
+        if math.isfinite(limit):
+            assert wq.select(f"x {sign} {limit}", v).tobytes() == v[compare(wide, limit)].tobytes()
+            assert wq.select(f"{limit} {sign} x", v).tobytes() == v[compare(limit, wide)].tobytes()
+
+
+@pytest.mark.parametrize("size", [0, 10, 100_000])
+def test_a_selection_can_be_written_to(size):
+    v = np.ones(size)
+    kept = wq.select("x > 0", v)
+    kept += 1
+    assert kept.flags.aligned and (kept == 2).all() and (v == 1).all()
+
+
+@pytest.mark.parametrize("dtype", ["<f2", ">f2"])
+@pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
+def test_float16_gives_the_sums_of_its_float32(dtype, view):
+    v = view(np.random.default_rng(5).normal(0, 1e-3, (301, 204)).astype(dtype))
+    for add, axis in itertools.product((wq.sum, wq.cumsum), (None, 0, 1)):
+        np.testing.assert_array_equal(add(v, axis), add(v.astype(np.float32), axis), strict=True)
+    assert wq.sum(v[:0]) == 0 and wq.sum(v[:1, :1].reshape(())) == v[0, 0]
