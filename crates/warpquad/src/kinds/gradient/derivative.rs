@@ -184,25 +184,20 @@ impl Derivative {
         // A step that is lost in a sum, as in 1 + p at 0, leaves the row at its tie.
         for least_scale in [STEP_FROM_ZERO / SIDE_STEP, 1.0] {
             let step = |row: usize| parameter(row).abs().max(least_scale) * SIDE_STEP;
-            let sides = Vec::from_iter(rows.iter().flat_map(|&row| [row; SIDES.len()]));
-            let moved = |at: usize| parameter(sides[at]) + SIDES[at % SIDES.len()] * step(sides[at]);
-            let Batch { tolerance, .. } = batch;
-            let (ties, there, slopes) = batch.within(tolerance.relative / 8.0, tolerance.absolute / 8.0).of_rows(
-                &sides,
-                Some((self.at, &moved)),
-                |batch| {
-                    let there = batch.integrate(&gradient.value, parts)?;
-                    let slopes = self.by_any_manner(gradient, batch, &there)?;
-                    Result::Ok((self.ties(gradient, batch), there, slopes))
-                },
-            )?;
-            for (number, at) in places(&rows, parts).enumerate() {
+            let ties = self.on_sides(batch, &rows, step, |batch| self.ties(gradient, batch));
+            let is_clear = |ties: &[[f64; 2]]| ties.iter().all(|tie| tie[0] == 0.0);
+            let clear = rows.iter().zip(ties.chunks(SIDES.len())).filter(|own| is_clear(own.1)).map(|own| *own.0);
+            let clear = Vec::from_iter(clear);
+            let (there, slopes) = self.on_sides(batch, &clear, step, |batch| {
+                let batch = batch.within(batch.tolerance.relative / 8.0, batch.tolerance.absolute / 8.0);
+                let there = batch.integrate(&gradient.value, parts)?;
+                self.by_any_manner(gradient, batch, &there).map(|slopes| (there, slopes))
+            })?;
+            for (number, at) in places(&clear, parts).enumerate() {
                 let (row, first) = (at / parts, number / parts * SIDES.len());
                 let side = |side: usize| (first + side) * parts + at % parts;
-                if ties[first..][..SIDES.len()].iter().all(|tie| tie[0] == 0.0) {
-                    let around = std::array::from_fn(|own| (there[side(own)], slopes[side(own)]));
-                    sums[at] = limit(values[at], around, step(row), self.natural_size(batch, &values[at], row));
-                }
+                let around = std::array::from_fn(|own| (there[side(own)], slopes[side(own)]));
+                sums[at] = limit(values[at], around, step(row), self.natural_size(batch, &values[at], row));
             }
             rows.retain(|&row| {
                 parameter(row).abs() < 1.0
@@ -210,6 +205,19 @@ impl Derivative {
             });
         }
         Ok(sums)
+    }
+
+    /// Lets `work` have each of the `rows` at all the `SIDES` of its parameter.
+    fn on_sides<T>(
+        &self,
+        batch: Batch,
+        rows: &[usize],
+        step: impl Fn(usize) -> f64,
+        work: impl FnOnce(Batch) -> T,
+    ) -> T {
+        let sides = Vec::from_iter(rows.iter().flat_map(|&row| [row; SIDES.len()]));
+        let moved = |at: usize| batch.columns[self.at].at(sides[at]) + SIDES[at % SIDES.len()] * step(sides[at]);
+        batch.of_rows(&sides, Some((self.at, &moved)), work)
     }
 }
 
