@@ -7,7 +7,7 @@ use super::{breakpoints::singular_argument, enclosure::Enclosure, integrand::Int
 use crate::{
     formula::Op,
     functions::{may_underflow, record},
-    symbolic::{Facts, Value, below},
+    symbolic::{Facts, Value},
 };
 
 /// With no hint, ρ is about 10. After a refusal the hints are in doubt, and it is about 4.
@@ -37,13 +37,15 @@ pub fn fitted_rho<'g>(
     let sizes = singular.iter().filter(|&&own| !may_underflow(own)).map(|&own| enclosures[own].real.range.abs());
     let ratio = sizes.map(|size| (size.high / size.low).most()).reduce(Value::greatest);
 
-    let inner = below(&singular, Value::varies);
     let moves = steps.iter().filter(|&&step| singular_argument(step).is_none()).filter_map(|&step| {
         let argument = match step.op()? {
             Op::Power => enclosures[step].real.logs,
             op => record(op).map(|_| enclosures[step.arguments()[0]].real.range)?,
         };
-        Some((argument.high - argument.low).most() * if inner.contains(&step) { WEIGHT_OF_INNER_MOVE } else { 1.0 })
+        Some(
+            (argument.high - argument.low).most()
+                * if integrand.inner_steps.get(step).is_some() { WEIGHT_OF_INNER_MOVE } else { 1.0 },
+        )
     });
     let hints = [
         ratio.map(|ratio| (ratio.sqrt() - 1.0) * PER_ROOT_OF_RATIO),

@@ -65,6 +65,16 @@ impl<'g> Enclosure<'g> {
         Self { real, may_be_nan, moves: may_be_nan.number(0.0), ..inputs }
     }
 
+    /// In f32 a wave's greatest size is taken to be 1, which is too loose for a step that is divided by.
+    pub fn tightened(self, step: Value<'g>, integrand: &Integrand<'g>) -> Self {
+        let is_loose = self.real.is_single() && step.op().is_some_and(is_wave);
+        if is_loose && integrand.inner_steps.get(step).is_some() {
+            Self { real: self.real.range.into(), ..self }
+        } else {
+            self
+        }
+    }
+
     fn is_open(self) -> Value<'g> {
         self.is_smooth & self.moves
     }
@@ -342,7 +352,7 @@ impl<'a, 'g> Enclosures<'a, 'g> {
                     if op == Op::Either && panel.is_none() {
                         arguments[2] = far_spelling(self.integrand, step, |own| self.known[own]);
                     }
-                    Enclosure::of_step(step, arguments)
+                    Enclosure::of_step(step, arguments).tightened(step, self.integrand)
                 }
             };
             self.known.set(step, own);

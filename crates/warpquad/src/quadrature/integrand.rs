@@ -1,6 +1,6 @@
 //! An integrand as a function of the distance t from an origin.
 
-use super::{complex::ComplexSteps, panel::Panel, precision::Precision};
+use super::{breakpoints::singular_argument, complex::ComplexSteps, panel::Panel, precision::Precision};
 use crate::symbolic::{Facts, Real, Value, below, moving_with};
 
 pub struct Integrand<'g> {
@@ -14,6 +14,8 @@ pub struct Integrand<'g> {
     /// Enclosures of the constants that may have left the range of f64.
     pub constants: Facts<Real<'g>>,
     pub complex: ComplexSteps<'g>,
+    /// The steps that go into a divisor, a root or a logarithm.
+    pub inner_steps: Facts<()>,
     /// Further variables, each of which may be anywhere on its panel.
     pub others: Vec<(Value<'g>, Panel<'g>)>,
 }
@@ -21,7 +23,19 @@ pub struct Integrand<'g> {
 impl<'g> Integrand<'g> {
     pub fn new(parts: Vec<Value<'g>>, t: Value<'g>, precision: Precision) -> Self {
         let (constants, complex) = (Facts::new(), ComplexSteps::default());
-        Self { parts, t, precision, is_log: false, is_principal: false, constants, complex, others: vec![] }
+        let singular = Vec::from_iter(below(&parts, Value::varies).into_iter().filter_map(singular_argument));
+        let inner_steps = Facts::of(&below(&singular, Value::varies), |_, _| ());
+        Self {
+            parts,
+            t,
+            precision,
+            is_log: false,
+            is_principal: false,
+            constants,
+            complex,
+            inner_steps,
+            others: vec![],
+        }
     }
 
     /// The steps that vary with the other variables alone.

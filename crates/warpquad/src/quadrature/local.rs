@@ -8,6 +8,7 @@ use std::f64::consts::PI;
 
 use super::{
     breakpoints::{Breakpoints, Singularity, singular_argument},
+    change::{Moved, smooth_change},
     derivative::slopes,
     double_double::DoubleDouble,
     plateau,
@@ -328,32 +329,27 @@ impl<'g> Local<'g> {
     fn change(&mut self, op: Op, [a, b, c]: [Part<'g>; 3], at: DoubleDouble<'g>, direct: Value<'g>) -> Value<'g> {
         let start = at.high;
         let (from, step, plain) = (self.leaf(a.at), a.change, direct - start);
-        let growth = || (step / from).map(Op::Log1p);
+        let moved = [(a, from), (b, b.at.high)].map(|(own, from)| Moved { from, by: own.change, to: own.value });
+        let smooth = || smooth_change(op, moved, [start, direct]).expect("each of these has a spelling");
         let is_usable = from.is_finite() & start.is_finite();
         let is_scalable = is_usable & start.is_not(0.0);
         match op {
-            Op::Add => step + b.change,
+            Op::Add | Op::Negate => smooth(),
             Op::Total => step.total(b.value),
-            Op::Negate => -step,
-            Op::Multiply if !a.value.varies() => from * b.change,
-            Op::Multiply => is_usable.select(step * b.value + from * b.change, plain),
+            Op::Multiply if !a.value.varies() => smooth(),
+            Op::Multiply | Op::Log => is_usable.select(smooth(), plain),
             Op::Divide if may_rest_at_infinity(b.value) => plain,
-            Op::Divide => (is_usable & b.at.high.is_finite()).select((step - start * b.change) / b.value, plain),
-            Op::Sqrt => is_scalable.select(step / (direct + start), plain),
-            Op::Log => is_usable.select(growth(), plain),
+            Op::Divide => (is_usable & b.at.high.is_finite()).select(smooth(), plain),
+            Op::Sqrt => is_scalable.select(smooth(), plain),
             // The first factor may have underflowed, and a long step would bring that to light.
             Op::Exp | Op::Expm1 => {
                 let (factor, is_usable) = if op == Op::Exp { (start, is_scalable) } else { (from.exp(), is_usable) };
                 let reach =
                     is_usable.select(factor.lt(f64::MIN_POSITIVE).select(1.0, LONGEST_GROWTH), f64::NEG_INFINITY);
-                apply(Op::Either, &[step.lt(reach), factor * step.map(Op::Expm1), plain])
+                apply(Op::Either, &[step.lt(reach), smooth(), plain])
             }
             Op::Power | Op::Cbrt | Op::Abs => {
-                let near = match op {
-                    Op::Abs => step * from.map(Op::Sign),
-                    Op::Cbrt => start * (growth() / 3.0).map(Op::Expm1),
-                    _ => start * (growth() * b.value).map(Op::Expm1),
-                };
+                let near = if op == Op::Abs { step * from.map(Op::Sign) } else { smooth() };
                 apply(Op::Either, &[step.abs().lt(is_scalable.select(from.abs() * 0.5, 0.0)), near, plain])
             }
             _ if is_choice(op) => {

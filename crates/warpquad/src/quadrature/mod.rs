@@ -13,6 +13,7 @@
 mod addends;
 mod bound;
 mod breakpoints;
+mod change;
 mod collect;
 mod complex;
 mod continuation;

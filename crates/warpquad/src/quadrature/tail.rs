@@ -77,7 +77,7 @@ impl<'a, 'g> Tails<'a, 'g> {
                     let envelope = Envelope::select(is_sure, arguments[2].envelope, enclosure.real.into());
                     arguments[2] = Bounded { envelope, enclosure };
                 }
-                of_step(step, op, arguments)
+                of_step((step, op), arguments, integrand)
             }
         });
         let log_length = precision.log(is_inward.select(t, reach - t).abs()).high;
@@ -183,8 +183,8 @@ impl<'a, 'g> Tails<'a, 'g> {
     }
 }
 
-fn of_step<'g>(step: Value<'g>, op: Op, arguments: [Bounded<'g>; 3]) -> Bounded<'g> {
-    let enclosure = Enclosure::of_step(step, arguments.map(|argument| argument.enclosure));
+fn of_step<'g>((step, op): (Value<'g>, Op), arguments: [Bounded<'g>; 3], integrand: &Integrand<'g>) -> Bounded<'g> {
+    let enclosure = Enclosure::of_step(step, arguments.map(|argument| argument.enclosure)).tightened(step, integrand);
     let ([a, b, c], [first, second, _]) = (arguments.map(|argument| argument.envelope), step.arguments());
     let level = Envelope::from(enclosure.real);
     let envelope = match op {

@@ -13,6 +13,7 @@ crate::tests!(fn(&Device);
     peaks_at_any_place_and_scale,
     small_features_beside_a_large_background,
     singular_ends_and_interior_points,
+    steps_that_vanish_at_a_limit,
     kinks_and_jumps,
     tails_at_any_scale,
     steps_that_overflow,
@@ -153,6 +154,32 @@ fn singular_ends_and_interior_points(device: &Device) {
         ("log(abs(cos(a*x))) | 0 | 4*pi/a", Decades(-3.0, 3.0), UNUSED, |a, _| -4.0 * PI / a * LN_2),
         ("cbrt(x-a)**-2 | 0 | 1", INSIDE, UNUSED, |a, _| 3.0 * (a.cbrt() + (1.0 - a).cbrt())),
         ("a*asin(x)/x+atanh(x)**2+lgamma(x) | 0 | 1", INSIDE, UNUSED, |a, _| a * FRAC_PI_2 * LN_2 + PI * PI / 12.0 + 0.5 * (2.0 * PI).ln()),
+    ]);
+}
+
+#[rustfmt::skip]
+fn steps_that_vanish_at_a_limit(device: &Device) {
+    fn pendulum(angle: f64) -> f64 {
+        let mean = (0..9).fold([1.0, (0.5 * angle).cos()], |[a, b], _| [0.5 * (a + b), (a * b).sqrt()]);
+        PI / 2f64.sqrt() / mean[0]
+    }
+    check(device, &[
+        ("x**a*(1-x)**b | 1 | 0", POWER, POWER, |a, b| -beta(a + 1.0, b + 1.0)),
+        ("(1-(x/a)**2)**b | -a | a", Signed(-20.0, 20.0), POWER, |a, b| a * beta(0.5, b + 1.0)),
+        ("(a*a/2 + a*a/2 - x*x/2 - x*x/2)**b | 0 | a", SCALE, POWER, |a, b| 0.5 * a.powf(2.0 * b) * a * beta(0.5, b + 1.0)),
+        ("1/sqrt((x-a)*(a+b-x)) | a | a+b", PLACE, Decades(-3.0, 8.0), |_, _| PI),
+        ("x*exp(-b*(x*x-a*a))/sqrt(x*x-a*a) | a | inf", Decades(-3.0, 3.0), Decades(-3.0, 3.0), |_, b| 0.5 * (PI / b).sqrt()),
+        ("exp(x-a)*(a-x)**b | -inf | a", PLACE, POWER, |_, b| gamma(b + 1.0)),
+        ("1/sqrt(cos(x)-cos(a)) | -a | a", Decades(-4.0, 0.49), UNUSED, |a, _| 2.0 * pendulum(a)),
+        ("sinh(x)*(cosh(a)-cosh(x))**b | 0 | a", Decades(-3.0, 1.5), POWER, |a, b| (2.0 * (0.5 * a).sinh().powi(2)).powf(b + 1.0) / (b + 1.0)),
+        ("exp(x)*(exp(a)-exp(x))**b | -inf | a", Signed(-2.0, 2.0), POWER, |a, b| (a * (b + 1.0)).exp() / (b + 1.0)),
+        ("x**a*(-log(x))**b | 0 | 1", POWER, POWER, |a, b| gamma(b + 1.0) / (a + 1.0).powf(b + 1.0)),
+        ("(1-x**a)**b | 0 | 1", Decades(-1.0, 2.0), POWER, |a, b| beta(1.0 / a, b + 1.0) / a),
+        ("(1/x-1/a)**b | 0 | a", SCALE, Between(-0.9, 0.9), |a, b| a.powf(-b) * a * beta(1.0 - b, 1.0 + b)),
+        ("sin(x)**a*cos(x)**b | 0 | pi/2", POWER, POWER, |a, b| 0.5 * beta(0.5 * a + 0.5, 0.5 * b + 0.5)),
+        ("a*log(sin(pi*x)) | 0 | 1", PLACE, UNUSED, |a, _| -a * LN_2),
+        // The singular point is just beyond the limit.
+        ("1/sqrt(1-x+a) | 0 | 1", Decades(-20.0, -8.0), UNUSED, |a, _| 2.0 * ((1.0 + a).sqrt() - a.sqrt())),
     ]);
 }
 

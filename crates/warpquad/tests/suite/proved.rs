@@ -12,6 +12,7 @@ crate::tests!(fn(&Device);
     a_long_table_takes_a_few_nodes_for_each_knot,
     the_knots_of_a_table_at_a_monotone_argument_need_no_search,
     a_threshold_of_a_monotone_argument_hides_nothing,
+    a_step_that_vanishes_at_a_limit_hides_nothing,
     an_extrapolated_tail_and_a_failure_are_not_proved,
 );
 
@@ -119,6 +120,21 @@ fn a_threshold_of_a_monotone_argument_hides_nothing(device: &Device) {
             "{case:?}: {integral:?}"
         );
     }
+}
+
+fn a_step_that_vanishes_at_a_limit_hides_nothing(device: &Device) {
+    for (case, status) in [
+        (["1/(1 - x*x)", "0", "1"], Status::Divergent),
+        (["sqrt(1 - x)/(x - 0.5)", "0", "1"], Status::Divergent),
+        (["sqrt(x - 1)", "0", "1"], Status::Invalid),
+        (["sqrt(log(x) - log(-1))", "-2", "-1"], Status::Invalid),
+    ] {
+        assert_eq!(one(device, case, 1e-8).status(), status, "{case:?}");
+    }
+    // Each panel is measured from the nearer limit.
+    let trace = Quad::new("1/sqrt(4 - x*x)", "2", "-2").unwrap().trace(&Rows::new(), 0).unwrap();
+    assert!(trace.panels.iter().all(|panel| panel.anchor == 2f64.copysign(panel.near)), "{trace:?}");
+    assert!((trace.panels.iter().map(|panel| panel.value).sum::<f64>() + PI).abs() < 1e-8, "{trace:?}");
 }
 
 fn an_extrapolated_tail_and_a_failure_are_not_proved(device: &Device) {

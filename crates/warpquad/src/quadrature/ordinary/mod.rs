@@ -1,14 +1,17 @@
 //! The small machine that finishes ordinary rows, and defers every other to the general one.
 //!
 //! It samples the formula as it is written, bounds it in f32, and knows only the breakpoints in `segments`. A leg starts
-//! at the lower end of its segment; or at the upper one if only that is finite; or both ways from 0, or from a `pole`.
+//! at the lower end of its segment; or at the upper one if only that is finite; or both ways from 0, or from a `pole`; or
+//! from each of two `ends`.
 
+mod ends;
 mod monotone;
 mod pole;
 mod segments;
 
 use std::f64::consts::LN_2;
 
+use ends::Ends;
 use pole::Pole;
 use segments::Segments;
 
@@ -66,6 +69,8 @@ struct Ordinary<'g> {
     idle_panels: Variable,
     singularity: Singularity<'g>,
     pole: Option<Pole<'g>>,
+    /// If a leg goes from each finite limit, the block that begins one.
+    begin_at_end: Option<Label>,
     /// The lesser end and the greater, of the present segment and of all.
     limits: [Value<'g>; 2],
     range: [Value<'g>; 2],
@@ -101,17 +106,24 @@ pub fn build(problem: &Problem) -> Option<Method> {
     let range = [lower.min(upper), lower.max(upper)];
     let has_fast_waves =
         problem.options.most_phase.map_or(x.number(0.0), |most| has_fast_waves((x, &parts), range, most));
-    let parts = segments.as_ref().map_or(parts, |own| own.parts.clone());
+    let direction = builder.unit();
+    let end_of_leg = builder.state()[direction].gt(0.0).select(range[0], range[1]);
+    // A derivative's joint pass looks for what may hide at its first origin alone.
+    let is_plain = segments.is_none() && !has_discs && !has_pole && problem.addends.is_none();
+    let ends = is_plain.then(|| Ends::of(x, &parts, [lower, upper], end_of_leg)).flatten();
+    let rewritten = segments.as_ref().map(|own| &own.parts).or(ends.as_ref().map(|own| &own.parts));
+    let parts = rewritten.cloned().unwrap_or(parts);
     if !are_ordinary(&[&parts[..], &places].concat()) {
         return None;
     }
     let (parts, start) = (if has_pole { parts } else { collected(&parts) }, builder.label());
     let segments = segments.map(|own| (own, [(); 2].map(|()| builder.label()), builder.size()));
+    let begin_at_end = ends.as_ref().map(|_| builder.label());
     let [plan, sample, accept, tail, end, repeat] = [(); 6].map(|()| builder.label());
     let mut totals = Totals::new(&mut builder, parts.len(), problem.options.is_log, Precision::Single);
     let addends = Addends::of(problem, &mut builder, &mut totals);
     let leg = Leg::new(&mut builder, Labels { plan, sample, accept, tail, end }, totals);
-    let (direction, traced_origin, traced_sign) = (builder.unit(), builder.double(), builder.double());
+    let (traced_origin, traced_sign) = (builder.double(), builder.double());
     let idle_panels = builder.single();
     let samples = parts.iter().map(|_| [builder.double(), builder.single(), builder.size()]).collect();
     let may_be_infinite = (range[1] - range[0]).is_finite().known() != Some(1.0);
@@ -121,6 +133,7 @@ pub fn build(problem: &Problem) -> Option<Method> {
     let limits = segments.as_ref().map_or(range, |own| own.0.ends.map(|end| builder.state()[end]));
     let [origin, first_origin] = [limits, range]
         .map(|[lower, upper]| if has_pole { x.number(0.0) } else { lower.is_finite().select(lower, upper.finite()) });
+    let origin = if ends.is_some() { x.number(0.0) } else { origin };
     // The origin counts as exact, since the error of a limit is counted apart.
     let (t, s) = (graph.variable(usize::MAX - 1, true), builder.state());
     let regular = numerators(&parts, has_pole);
@@ -153,6 +166,7 @@ pub fn build(problem: &Problem) -> Option<Method> {
         idle_panels,
         singularity,
         pole,
+        begin_at_end,
         limits,
         range,
         segments,
@@ -191,6 +205,15 @@ pub fn build(problem: &Problem) -> Option<Method> {
         });
         builder.block(*begin, |s| row.begin(s, &row.integrand));
     }
+    if let Some((ends, begin)) = ends.zip(begin_at_end) {
+        builder.block(begin, |s| {
+            s.set(traced_origin, end_of_leg);
+            s.set(idle_panels, 0.0);
+            row.leg.begin(s, (range[1] - range[0]) * 0.5, singularity);
+            let is_ordinary = ends.are_defined & end_of_leg.is_finite() & has_sure_constants(&row.integrand);
+            s.when(!is_ordinary, |s| s.go(DEFERRED));
+        });
+    }
     builder.block(plan, |s| row.plan(s, &row.integrand));
     builder.quadrature(sample, &terms, accept);
     builder.block(accept, |s| row.accept(s));
@@ -210,7 +233,7 @@ pub fn build(problem: &Problem) -> Option<Method> {
             .collect(),
         observed: Some(Observed::new(leg, vec![traced_origin], direction, traced_sign, ends, None)),
         work: leg.totals.work,
-        machine: builder.finish(problem.parameters.len(), row.segments.as_ref().map(|own| own.1[1])),
+        machine: builder.finish(problem.parameters.len(), row.segments.as_ref().map(|own| own.1[1]).or(begin_at_end)),
     })
 }
 
@@ -277,6 +300,7 @@ impl<'g> Ordinary<'g> {
         self.start_pass(s);
         match &self.segments {
             Some((segments, ..)) => s.when(segments.are_in_doubt(self.range), |s| s.go(DEFERRED)),
+            None if self.begin_at_end.is_some() => {}
             None => self.begin(s, first),
         }
         s.when(self.range[0].is(self.range[1]) & self.of_limits.is(0.0), |s| s.go(self.leg.labels.end));
@@ -288,7 +312,10 @@ impl<'g> Ordinary<'g> {
             return s.go(*next);
         }
         s.set(self.direction, self.first_direction());
-        self.begin_leg(s, self.singularity);
+        match self.begin_at_end {
+            Some(begin) => s.go(begin),
+            None => self.begin_leg(s, self.singularity),
+        }
     }
 
     fn begin_leg(&self, s: &mut State<'g>, origin: Singularity<'g>) {
@@ -427,12 +454,13 @@ impl<'g> Ordinary<'g> {
 
     fn has_second_leg(&self, s: &State<'g>) -> Value<'g> {
         let is_whole_line = self.limits[0].is(f64::NEG_INFINITY) & self.limits[1].is(f64::INFINITY);
-        (is_whole_line | f64::from(self.pole.is_some()))
+        let has_two_ends = self.limits[1].is_finite() & f64::from(self.begin_at_end.is_some());
+        (is_whole_line | has_two_ends | f64::from(self.pole.is_some()))
             & s[self.direction].gt(0.0)
             & f64::from(self.segments.is_none())
     }
 
-    /// Takes the second leg of the whole line, or else another pass if that can help.
+    /// Takes the second leg, or else another pass if that can help.
     fn repeat(&self, s: &mut State<'g>) {
         let (has_second_leg, mut can_help) = (self.has_second_leg(s), s.number(0.0));
         s.when(!has_second_leg, |s| can_help = self.leg.totals.aim_again(s));
