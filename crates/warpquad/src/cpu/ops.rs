@@ -49,14 +49,11 @@ pub fn apply<S: Simd>(simd: S, op: Op, arguments: [Block; 3], columns: &[Column]
         Op::Erf | Op::Erfc => each_vector!(|x, _y| special::error_function(op, x)),
         Op::Series => {
             let series = NUMBERED[b[0].get()[0] as usize].1;
-            let ((fours, rest), (of_fours, of_rest)) = (out.as_chunks::<4>(), a.as_chunks::<4>());
-            for (out, [p, q, r, s]) in fours.iter().zip(of_fours) {
-                let sums =
-                    special::chebyshev_of_each(series, [load(simd, p), load(simd, q), load(simd, r), load(simd, s)]);
-                (0..4).for_each(|at| out[at].set(*sums[at]));
-            }
-            for (out, y) in rest.iter().zip(of_rest) {
-                store(out, special::chebyshev(series, load(simd, y)));
+            // The sums of so many vectors fit in the registers.
+            if const { size_of::<S::f64s>() == size_of::<Vector<S>>() } {
+                sum_series::<S, 4>(simd, series, a, out);
+            } else {
+                sum_series::<S, 2>(simd, series, a, out);
             }
         }
         Op::Erfcx => each_vector!(|x, _y| special::erfcx(x)),
@@ -75,6 +72,20 @@ pub fn apply<S: Simd>(simd: S, op: Op, arguments: [Block; 3], columns: &[Column]
             read_table(op, a, &columns[b[0].get()[0] as usize], out);
         }
         _ => lane_by_lane(op, [a, b, c], out),
+    }
+}
+
+#[inline(always)]
+fn sum_series<S: Simd, const AT_ONCE: usize>(simd: S, series: &[f64], points: Block, out: Block) {
+    let ((groups, rest), (of_groups, of_rest)) = (out.as_chunks::<AT_ONCE>(), points.as_chunks::<AT_ONCE>());
+    for (out, points) in groups.iter().zip(of_groups) {
+        let mut ys = [Vector::splat(simd, 0.0); AT_ONCE];
+        (0..AT_ONCE).for_each(|at| ys[at] = load(simd, &points[at]));
+        let sums = special::chebyshev_of_each(series, ys);
+        (0..AT_ONCE).for_each(|at| out[at].set(*sums[at]));
+    }
+    for (out, y) in rest.iter().zip(of_rest) {
+        store(out, special::chebyshev(series, load(simd, y)));
     }
 }
 

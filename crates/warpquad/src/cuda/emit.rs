@@ -73,7 +73,8 @@ pub fn without_formula(file: &'static str, lanes: usize) -> Source {
 
 /// `file` with a `Row` of a method's variables, `load` and `store` for it, and each block as `run<BLOCK>`.
 ///
-/// It reads the columns more quickly if all that are stored `are_dense`. A block that does not sample is interpreted if it has more than the `most_steps`. That changes no bit of it.
+/// It reads the columns more quickly if all that are stored `are_dense`. A block that does not sample is
+/// interpreted if it has more than the `most_steps`. That changes no bit of it.
 pub fn method(
     file: &'static str,
     method: &Method,
