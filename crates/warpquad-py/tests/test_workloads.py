@@ -3,12 +3,10 @@
 import cmath
 import pickle
 
-import dask.array as da
 import numpy as np
 import pytest
 import scipy.interpolate
 import scipy.special
-import xarray as xr
 from numpy.testing import assert_allclose
 
 import warpquad as wq
@@ -16,7 +14,15 @@ import warpquad as wq
 RATES = np.array([1.0, 2.0, 4.0])
 
 
-@pytest.mark.parametrize("wrap", [np.asarray, da.from_array, xr.DataArray])
+def lazy(values):
+    return pytest.importorskip("dask.array").from_array(values)
+
+
+def labelled(values):
+    return pytest.importorskip("xarray").DataArray(values)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, lazy, labelled])
 def test_outputs_lie_along_the_first_axis(device, wrap):
     def moments(x, a):
         f = np.exp(-a * x)
@@ -59,8 +65,8 @@ def test_a_cubic_table_is_scipys_spline(device, count):
     assert_allclose(table(points), spline(points), rtol=1e-10)
     area = spline.integrate(knots[0], knots[-1])
     assert_allclose(wq.quad(table, knots[0], knots[-1], device=device).value, area, rtol=1e-10)
-    lazy = wq.quad("a*interp(R, x)", knots[0], knots[-1], {"R": table, "a": da.from_array(RATES)}, device=device)
-    assert_allclose(lazy.value.compute(), area * RATES, rtol=1e-10)
+    result = wq.quad("a*interp(R, x)", knots[0], knots[-1], {"R": table, "a": lazy(RATES)}, device=device)
+    assert_allclose(result.value.compute(), area * RATES, rtol=1e-10)
 
 
 def test_a_table_is_checked_and_never_extrapolated():
