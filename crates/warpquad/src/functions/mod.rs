@@ -19,7 +19,7 @@ use std::f64::consts::{LOG2_E, LOG10_E};
 
 use crate::{
     formula::Op,
-    symbolic::{Envelope, Interval, Operand, ROUNDING, Real, Region, Rounding, Select, Value, apply, below},
+    symbolic::{Envelope, Interval, Operand, ROUNDING, Real, Region, Rounding, Select, Value, apply, below, verbatim},
 };
 
 /// Up to this size of a, f(a) / a is within a share |a| of its value at 0, for each function that passes through 0.
@@ -303,4 +303,14 @@ pub fn may_underflow(value: Value) -> bool {
 
 pub fn is_wave(op: Op) -> bool {
     record(op).is_some_and(|own| own.is_wave)
+}
+
+/// The argument at which a monotone function has this `level`, if one step gives that. Its rounding stays on record.
+pub fn undone(op: Op, level: Value) -> Option<Value> {
+    const INVERSES: [[Op; 2]; 4] = [[Op::Negate; 2], [Op::Exp, Op::Log], [Op::Expm1, Op::Log1p], [Op::Sinh, Op::Asinh]];
+    if op == Op::Sqrt {
+        return Some(verbatim(Op::Multiply, &[level, level]));
+    }
+    let [first, second] = INVERSES.into_iter().find(|pair| pair.contains(&op))?;
+    Some(verbatim(if op == first { second } else { first }, &[level]))
 }

@@ -14,7 +14,7 @@ use super::{
     continuation::continued,
     enclosure::{Enclosure, Enclosures},
     integrand::Integrand,
-    panel::{Panel, Surroundings},
+    panel::{Panel, Surroundings, stretch},
     precision::Precision,
 };
 use crate::{
@@ -116,7 +116,7 @@ impl<'g> Panel<'g> {
             // With h = t f, the rule is for (h - h(0)) / t, which is largest on the ellipse.
             let maximum = continued.as_ref().filter(|_| integrand.is_principal).map_or(maximum, |own| {
                 let of_residue = own[part].log_maximum(Surroundings { is_log: rho.number(1.0), ..around });
-                let finite_part = of_residue + (2.001 / (half * ((rho + 1.0 / rho) * 0.5 - 1.0))).log();
+                let finite_part = of_residue + (2.001 / (half * (stretch(rho) - 1.0))).log();
                 maximum.least((is_smooth & self.near.is(0.0)).select(finite_part, f64::INFINITY))
             });
             let point = at_lookout[part].real.logs;

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     formula::Op,
     functions::{Landmarks, Turns, Zeros, passage, record, table::Knots},
-    symbolic::{Facts, Value, compares_with_zero, is_choice, is_truth},
+    symbolic::{Facts, Value, below, compares_with_zero, is_choice, is_truth},
 };
 
 /// In a longer integrand, only steps up to some depth get care, or are watched for turning. Both make the tapes several
@@ -70,6 +70,13 @@ pub fn singular_argument(step: Value) -> Option<Value> {
         op => (record(op)?.landmarks == Landmarks::Singular).then_some(a),
     }
     .filter(|argument| argument.varies())
+}
+
+/// The singular arguments of the `steps`, with the factors of each that is a product.
+pub fn singular_factors<'g>(steps: &[Value<'g>]) -> Vec<Value<'g>> {
+    let arguments = Vec::from_iter(steps.iter().filter_map(|&step| singular_argument(step)));
+    let is_product = |step: Value| step.varies() && step.op() == Some(Op::Multiply);
+    Vec::from_iter(below(&arguments, is_product).into_iter().filter(|&step| step.varies() && !is_product(step)))
 }
 
 /// What the steps do at one point.

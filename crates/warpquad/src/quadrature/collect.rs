@@ -2,6 +2,7 @@
 //!
 //! Each step that is saved is saved at every node, and several times over in the bounds.
 
+use super::vertex::with_completed_squares;
 use crate::{
     formula::Op,
     symbolic::{Facts, Value, below, verbatim},
@@ -46,6 +47,7 @@ impl<'g> Line<'g> {
 }
 
 pub fn collected<'g>(parts: &[Value<'g>]) -> Vec<Value<'g>> {
+    let parts = &with_completed_squares(parts);
     let lines = Facts::of(&below(parts, Value::varies), |step, lines: &Facts<Line<'g>>| {
         let Some(op) = step.op().filter(|_| step.varies()) else { return Line::of(step) };
         let [a, b, _] = step.arguments();

@@ -6,6 +6,7 @@ use super::{
     dependency::{Dependent, dependent},
     enclosure::{Enclosure, takes_first},
     integrand::Integrand,
+    lorentzian::{Lorentzian, lorentzians},
     panel::Surroundings,
     precision::Precision,
 };
@@ -61,6 +62,7 @@ struct Continuation<'a, 'g> {
     integrand: &'a Integrand<'g>,
     enclosures: &'a Facts<Enclosure<'g>>,
     around: Surroundings<'g>,
+    lorentzians: Vec<Lorentzian<'g>>,
     known: Facts<Continued<'g>>,
 }
 
@@ -70,7 +72,8 @@ pub fn continued<'g>(
     enclosures: &Facts<Enclosure<'g>>,
     around: Surroundings<'g>,
 ) -> Facts<Continued<'g>> {
-    let mut continuation = Continuation { integrand, enclosures, around, known: Facts::new() };
+    let mut continuation =
+        Continuation { integrand, enclosures, around, lorentzians: lorentzians(integrand), known: Facts::new() };
     let of_others = integrand.of_others();
     for step in integrand.steps().into_iter().filter(|&step| of_others.get(step).is_some()) {
         let real = enclosures[step].real;
@@ -105,7 +108,7 @@ impl<'g> Continuation<'_, 'g> {
 
     /// By the mean value theorem, from the nearest point of the panel.
     fn narrow(&mut self, Dependent { step, slope, is_product }: Dependent<'g>) {
-        let (own, slope, Surroundings { t, panel, is_log }) = (self.of(step), self.of(slope), self.around);
+        let (own, slope, Surroundings { t, panel, is_log, .. }) = (self.of(step), self.of(slope), self.around);
         let overhang = Interval { low: t.real.low.add_down(-panel.low), high: t.real.high.add_up(-panel.high) };
         let moved = slope.region * Region::rectangle(overhang.hull(overhang.number(0.0)), t.lift);
         let on_panel = self.enclosures[step].real;
@@ -230,7 +233,10 @@ impl<'g> Continuation<'_, 'g> {
     }
 
     fn sum(&self, step: Value<'g>, a: Continued<'g>, b: Continued<'g>) -> Continued<'g> {
-        let (region, t) = (a.region + b.region, self.around.t);
+        let (mut region, t) = (a.region + b.region, self.around.t);
+        if let Some(own) = self.lorentzians.iter().find(|own| own.step == step) {
+            region = own.narrowed(region, self.enclosures, self.around.stretch);
+        }
         let mut factored = Factored::of(region);
         if self.integrand.precision == Precision::Double {
             // Beside t = 0 the lower power leads, and on a wide panel the larger term.

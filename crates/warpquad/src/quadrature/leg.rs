@@ -5,8 +5,15 @@
 //! shown to be accurate on it, and otherwise proposed again with a shorter step.
 
 use super::{
-    bound::Bound, breakpoints::Singularity, ellipse::fitted_rho, enclosure::Enclosure, integrand::Integrand,
-    panel::Panel, precision::Precision, tail::Tail, totals::Totals,
+    bound::Bound,
+    breakpoints::Singularity,
+    ellipse::{fitted_rho, widest_panel},
+    enclosure::Enclosure,
+    integrand::Integrand,
+    panel::Panel,
+    precision::Precision,
+    tail::Tail,
+    totals::Totals,
 };
 use crate::{
     formula::Op,
@@ -85,6 +92,8 @@ pub struct Plan<'g> {
     pub nodes: Value<'g>,
     /// The step that the panel amounts to.
     pub step: Value<'g>,
+    /// It is as wide as the known zeros allow, which is less than the step asked for.
+    was_cut: Value<'g>,
     /// It holds far more than all that came before.
     climbs: Value<'g>,
 }
@@ -139,11 +148,12 @@ impl Leg {
         s[self.phase].is(INWARD) | (s[self.phase].is(OUTWARD) & s[self.reach].is(f64::INFINITY))
     }
 
-    fn propose<'g>(&self, s: &State<'g>, has_logs: bool) -> Panel<'g> {
+    /// Outward, it is no wider than the `widest`.
+    fn propose<'g>(&self, s: &State<'g>, has_logs: bool, widest: Option<Value<'g>>) -> Panel<'g> {
         let (t, step, end) = (s[self.t], s[self.step], s[self.reach].min(f64::MAX));
         let (is_first, is_inward) = (s[self.phase].is(FIRST), s[self.phase].is(INWARD));
         let room = is_inward.select(LONGEST_STEP, (end.map(Op::Exponent) - t.map(Op::Exponent) - 1.0).narrow());
-        let octaves = (step.floor() - 2.0).min(room);
+        let octaves = (widest.map_or(step, |width| step.least((width / t).narrow())).floor() - 2.0).min(room);
         let octaves = (octaves.ge(FIRST_LOG_STEP - 2.0) & !is_first & f64::from(has_logs)).select(octaves, 0.0);
         let scaled = t.scaled_by(is_inward.select(-octaves, octaves));
         // The last panels share what is left, so that none is a scrap.
@@ -151,12 +161,15 @@ impl Leg {
         let outer = rest.le(width * 1.2).select(end, t + width.min(rest * 0.5));
         let other = octaves.gt(0.0).select(scaled, is_inward.select(t - t * (step / (step + 1.0)), outer));
         let far = is_first.select(s[self.first_end], is_inward.select(t, other));
+        let far = widest.map_or(far, |width| octaves.gt(0.0).select(far, far.least(t + width)));
         Panel { near: is_inward.select(other, t), far, octaves }
     }
 
     /// Proposes the next panel, and finds how many nodes it needs.
     pub fn plan<'g>(&self, s: &mut State<'g>, integrand: &Integrand<'g>) -> Plan<'g> {
-        let (panel, precision) = (self.propose(s, !integrand.is_polynomial()), integrand.precision);
+        let widest = widest_panel(integrand, [s[self.t], s[self.reach]], s[self.totals.rho])
+            .map(|width| s[self.phase].is(INWARD).select(f64::NAN, width).widen());
+        let (panel, precision) = (self.propose(s, !integrand.is_polynomial(), widest), integrand.precision);
         let enclosures = panel.enclosures(integrand);
         let fitted = panel.is_log().select(1.0, fitted_rho(integrand, &enclosures, s[self.refusals].gt(0.0)));
         let bounds = panel.bounds_given(integrand, &enclosures, s[self.totals.rho].greatest(fitted));
@@ -182,6 +195,7 @@ impl Leg {
             enclosures,
             nodes: (nodes * 0.5).map(Op::Ceil) * 2.0,
             step,
+            was_cut: widest.map_or(s.number(0.0), |width| panel.far.is(panel.near + width)),
             climbs: climbs & s[self.totals.passes].is(0.0),
         }
     }
@@ -215,7 +229,8 @@ impl Leg {
         // A panel in t keeps its width, unless it is wide and easy, as that of a power is.
         let keeps_width = !is_inward & !is_log & !(growth.gt(EASY_GROWTH) & plan.step.ge(1.0)) & growth.lt(LEAP);
         let step = plan.step * growth / keeps_width.select(plan.step + 1.0, 1.0);
-        s.set(self.step, is_first.select(growth.min(OUTWARD_STEP), step.min(LONGEST_STEP)));
+        let step = is_first.select(growth.min(OUTWARD_STEP), step.min(LONGEST_STEP));
+        s.set(self.step, plan.was_cut.select(step.max(s[self.step]), step));
         s.set(self.refusals, 0.0);
         s.go(self.labels.accept);
         s.when(nodes.gt(0.0), |s| s.go(self.labels.sample));
@@ -228,7 +243,8 @@ impl Leg {
         let share = needs_more_nodes.select((AIMED_NODES_AFTER_REFUSAL / plan.nodes).max(SHRINK), SHRINK);
         let haste = (refusals - PATIENCE).max(0.0);
         s.set(self.step, plan.step * share / (haste + 1.0).min(4.0));
-        s.set(self.first_end, s[self.first_end] * is_first.select(share.widen().scaled_by(-haste.square()), 1.0));
+        let first_end = (plan.was_cut & is_first).select(plan.panel.far, s[self.first_end]);
+        s.set(self.first_end, first_end * is_first.select(share.widen().scaled_by(-haste.square()), 1.0));
         s.add(self.refusals, 1.0);
         s.when(is_first & origin.exists & refusals.ge(REMOVAL_TRIES) & !needs_more_nodes, |s| self.go_inward(s));
     }

@@ -27,7 +27,9 @@ mod extended;
 mod general;
 mod integrand;
 mod leg;
+mod line;
 mod local;
+mod lorentzian;
 mod lower;
 mod noise;
 mod ordinary;
@@ -44,6 +46,7 @@ mod soundness;
 mod tail;
 mod totals;
 mod trace;
+mod vertex;
 
 use std::sync::OnceLock;
 

@@ -24,6 +24,17 @@ pub struct Surroundings<'g> {
     pub panel: Interval<'g>,
     /// The panel is in log t, and the integrand has a further factor t.
     pub is_log: Value<'g>,
+    /// That of the ellipse, if the region is one round a panel in t. Otherwise it is infinite.
+    pub stretch: Value<'g>,
+}
+
+/// The major axis of the Bernstein ellipse `rho`, over the distance between its foci.
+pub fn stretch(rho: Value) -> Value {
+    (rho + 1.0 / rho) * 0.5
+}
+
+pub fn stretch_to_rho(stretch: Value) -> Value {
+    stretch + (stretch.square() - 1.0).sqrt()
 }
 
 impl<'g> Panel<'g> {
@@ -46,10 +57,10 @@ impl<'g> Panel<'g> {
         let [octaves, is_log, rho] = [self.octaves, self.is_log(), rho].map(|own| precision.of(own));
         let half = is_log.select(octaves * (0.5 * LN_2), precision.of(self.far - self.near) * 0.5).up();
         // The ellipse reaches `overhang` past each end, and `lift` off the axis.
-        let (overhang, lift) = (half * ((rho + 1.0 / rho) * 0.5 - 1.0), half * ((rho - 1.0 / rho) * 0.5));
+        let (overhang, lift) = (half * (stretch(rho) - 1.0), half * ((rho - 1.0 / rho) * 0.5));
         let logs = panel.log() + Interval::within(overhang);
         let in_log = Region::sector(logs.exp(), logs, lift, rho.number(1.0));
         let t = Region::select(is_log, in_log, Region::ellipse(panel + Interval::within(overhang), lift));
-        (half, Surroundings { t, panel, is_log })
+        (half, Surroundings { t, panel, is_log, stretch: is_log.select(f64::INFINITY, stretch(rho)) })
     }
 }

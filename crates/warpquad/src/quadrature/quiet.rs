@@ -221,7 +221,7 @@ impl<'g> Search<'g> {
         let moduli = Interval { high: panel.high * OVERHANG, ..panel };
         let sector = Region::sector(moduli, moduli.log(), height.number(ANGLE), height.number(1.0));
         let t = Region::select(is_sector, sector, Region::rectangle(panel, height));
-        let around = Surroundings { t, panel, is_log: is_sector };
+        let around = Surroundings { t, panel, is_log: is_sector, stretch: is_sector.number(f64::INFINITY) };
         let known = continued(&self.integrand, &enclosures, around);
         let maximum = |step: Value<'g>| known[step].log_maximum(Surroundings { is_log: step.number(0.0), ..around });
         let (&guard, steps) = self.integrand.parts.split_last().expect("the guard comes last");

@@ -102,9 +102,14 @@ pub fn range<'g>(integrand: &Integrand<'g>, enclosures: &Facts<Enclosure<'g>>) -
     let may_leave = |op: Op| is_steep(op) || matches!(op, Op::Multiply | Op::Divide);
     let is_shifted = |step: &Value| integrand.is_log && integrand.parts.contains(step);
     let at_risk = steps.iter().filter(|step| step.varies() && step.op().is_some_and(may_leave) && !is_shifted(step));
-    // A logarithm or a root brings to light what has underflowed anywhere on the panel.
+    // A logarithm, a root or a function's order brings to light what has underflowed anywhere on the panel.
     let magnified = steps.iter().filter(|step| step.varies() && step.op() != Some(Op::Divide));
-    let least = magnified.filter_map(|&step| singular_argument(step)).filter(|&argument| may_underflow(argument));
+    let orders = |step: Value<'g>| {
+        let arity = step.op().filter(|&op| record(op).is_some()).map_or(0, Op::arity);
+        step.arguments().into_iter().take(arity).skip(1).filter(|order| order.varies())
+    };
+    let least = magnified.flat_map(|&step| orders(step).chain(singular_argument(step)));
+    let least = least.filter(|&argument| may_underflow(argument));
     let (highest, is_drowned) = (|step: Value| enclosures[step].real.logs.high, drowned(integrand, enclosures));
     let (mut lowest, mut widest) = (integrand.t.number(0.0), integrand.t.number(0.0));
     for &step in at_risk {

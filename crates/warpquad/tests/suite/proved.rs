@@ -7,6 +7,7 @@ use warpquad::{Device, Integral, Interpolation, Quad, Rows, Status, Table, Toler
 
 crate::tests!(fn(&Device);
     a_peak_whose_flanks_underflow_on_a_background_takes_few_panels,
+    a_known_pole_near_the_range_takes_few_panels,
     each_kind_of_range_and_breakpoint,
     long_physical_formulas,
     a_long_table_takes_a_few_nodes_for_each_knot,
@@ -50,6 +51,24 @@ fn a_peak_whose_flanks_underflow_on_a_background_takes_few_panels(device: &Devic
     // The general stage would have made a breakpoint at the peak.
     let trace = Quad::new(case[0], case[1], case[2]).unwrap().trace(&Rows::new(), 0).unwrap();
     assert!(trace.panels.len() < 20 && trace.panels.iter().all(|panel| panel.anchor == 0.0), "{trace:?}");
+}
+
+fn a_known_pole_near_the_range_takes_few_panels(device: &Device) {
+    let w = 2f64.powi(-8);
+    let (angle, reach) = ((0.25 / w).atan() + (0.75 / w).atan(), (0.25 / w).asinh() + (0.75 / w).asinh());
+    let cases = [
+        (["1/((x - 0.25)**2 + 1/65536)", "0", "1"], angle / w),
+        (["1/(-1 - (256*x - 64)**2)", "1", "0"], angle * w),
+        (["1/(x*x - x/2 + 4097/65536)", "0", "1"], angle / w),
+        (["1/sqrt(x*(x - 1.5) + 36865/65536)", "0", "1"], reach),
+        (["1/(x + 1/4096)", "0", "1"], 4097f64.ln()),
+        (["1/(1 - 255/256*x)", "0", "1"], 256f64.ln() * 256.0 / 255.0),
+    ];
+    assert_proved(device, &cases);
+    for ([integrand, lower, upper], _) in cases {
+        let trace = Quad::new(integrand, lower, upper).unwrap().trace(&Rows::new(), 0).unwrap();
+        assert!(trace.panels.len() <= 6, "{integrand}: {trace:?}");
+    }
 }
 
 /// The truths are mpmath's.

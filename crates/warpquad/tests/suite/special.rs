@@ -56,6 +56,7 @@ fn functions_at_their_ends(device: &Device) {
         ("sinc(a) + expit(-b) + erfcx(b) + i0e(b) + k0e(b) + k1e(b) + i1e(a)", 1.0),
         ("min(k0e(a), k1e(a), erfcx(-b))", inf),
         ("gammainc(2, a) + gammaincc(2, b) + gammainc(b, 5)", 0.0),
+        ("gammainc(a, 0.5)*gammainc(a, 3) - gammaincc(a, 0.5) - gammaincc(a, 3)", 1.0),
     ];
     for (formula, value) in cases {
         assert_eq!(evaluate_pairs(device, formula, &[(0.0, inf)]), [value], "{formula}");

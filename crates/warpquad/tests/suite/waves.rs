@@ -25,6 +25,7 @@ crate::tests!(fn(&Device);
     a_wave_that_lasts_has_no_integral,
     only_a_simple_pole_inside_has_a_principal_value,
     a_table_may_be_the_amplitude_or_have_a_pole_at_a_knot,
+    a_table_may_have_a_pole_between_its_knots,
     bits_depend_on_the_row_alone,
 );
 
@@ -146,6 +147,20 @@ fn a_table_may_be_the_amplitude_or_have_a_pole_at_a_knot(device: &Device) {
     }
     let found = Quad::of(&principal("interp(T, x)/(x - 1)", "0", "3")).unwrap().run(device, &rows).unwrap();
     assert_close(found[0].success().unwrap(), 2.0 * 2f64.ln(), 1e-8);
+}
+
+fn a_table_may_have_a_pole_between_its_knots(device: &Device) {
+    let (knots, values) = ([0.0, 0.5, 1.25, 2.0, 3.0], [1.0, 2.0, 0.5, 0.75, 3.0]);
+    let (table, poles) = (Table::new(&knots, &values, Interpolation::Linear).unwrap(), [0.1, 0.7, 1.251, 1.999, 2.9]);
+    let rows = Rows::new().with("T", &table).unwrap().with("c", &poles).unwrap();
+    let found = Quad::of(&principal("interp(T, x)/(x - c)", "0", "3")).unwrap().run(device, &rows).unwrap();
+    for (found, c) in found.iter().zip(poles) {
+        let piece = |(x, y): (&[f64], &[f64])| {
+            let at_pole = y[0] + (y[1] - y[0]) * (c - x[0]) / (x[1] - x[0]);
+            y[1] - y[0] + at_pole * ((x[1] - c) / (x[0] - c)).abs().ln()
+        };
+        assert_close(found.success().unwrap(), knots.windows(2).zip(values.windows(2)).map(piece).sum(), 1e-8);
+    }
 }
 
 fn bits_depend_on_the_row_alone(device: &Device) {

@@ -27,15 +27,20 @@ _DERIVED: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "logcdf": ("cdf", np.log),
     "logsf": ("sf", np.log),
 }
-# SciPy has compiled code for these. They take k, within the support, and then the shapes.
+# SciPy has compiled code for these, or a coefficient that is exactly 1 only with its own lgamma. They take k, within the
+# support, and then the shapes.
 _DISCRETE = {
     ("bernoulli", "pmf"): "where({0} == 0, 1 - {1}, {1})",
     ("bernoulli", "cdf"): "1 - {1}",
     ("bernoulli", "sf"): "{1}",
     ("binom", "pmf"): "beta_pdf({2}, {0} + 1, {1} - {0} + 1)/({1} + 1)",
+    ("binom", "logpmf"): "where({0}*({1} - {0}) == 0, 0, lgamma({1} + 1) - lgamma({0} + 1) - lgamma({1} - {0} + 1))"
+    " + xlogy({0}, {2}) + xlog1py({1} - {0}, -{2})",
     ("binom", "cdf"): "betaincc({0} + 1, {1} - {0}, {2})",
     ("binom", "sf"): "betainc({0} + 1, {1} - {0}, {2})",
     ("nbinom", "pmf"): "beta_pdf({2}, {1}, {0} + 1)*{2}/({1} + {0})",
+    ("nbinom", "logpmf"): "where({0} == 0, 0, lgamma({1} + {0}) - lgamma({0} + 1) - lgamma({1}))"
+    " + {1}*log({2}) + xlog1py({0}, -{2})",
     ("nbinom", "cdf"): "betainc({1}, {0} + 1, {2})",
     ("nbinom", "sf"): "betaincc({1}, {0} + 1, {2})",
     ("poisson", "cdf"): "gammaincc({0} + 1, {1})",

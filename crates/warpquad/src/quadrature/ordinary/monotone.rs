@@ -3,33 +3,10 @@
 
 use crate::{
     formula::Op,
+    functions::undone,
+    quadrature::line::Line,
     symbolic::{Facts, Value, verbatim},
 };
-
-/// The constant and the slope.
-pub type Line<'g> = [Value<'g>; 2];
-
-pub fn line<'g>(step: Value<'g>, known: &Facts<Option<Line<'g>>>) -> Option<Line<'g>> {
-    let [a, b, _] = step.arguments();
-    // Nothing is folded, so that the rounding stays on record.
-    let joined = |op, p: Value<'g>, q: Value<'g>| match (op, p.literal(), q.literal()) {
-        (Op::Add, Some(0.0), _) | (Op::Multiply, Some(1.0), _) => q,
-        (Op::Add, _, Some(0.0)) | (_, Some(0.0), _) => p,
-        _ => verbatim(op, &[p, q]),
-    };
-    match step.op() {
-        _ if step.is_per_datum() => None,
-        _ if !step.varies() => Some([step, step.number(0.0)]),
-        None => Some([0.0, 1.0].map(|own| step.number(own))),
-        Some(Op::Negate) => {
-            Some(known[a]?.map(|own| if own.literal().is_some() { -own } else { verbatim(Op::Negate, &[own]) }))
-        }
-        Some(Op::Add) => known[a].zip(known[b]).map(|(p, q)| [0, 1].map(|at| joined(Op::Add, p[at], q[at]))),
-        Some(op @ (Op::Multiply | Op::Divide)) if !b.varies() => Some(known[a]?.map(|own| joined(op, own, b))),
-        Some(Op::Multiply) if !a.varies() => Some(known[b]?.map(|own| joined(Op::Multiply, own, a))),
-        _ => None,
-    }
-}
 
 #[derive(Clone)]
 pub struct Monotone<'g> {
@@ -49,7 +26,7 @@ impl<'g> Monotone<'g> {
             let (moving, fixed) = match op {
                 // Its spellings are one function.
                 Op::Either => (c, None),
-                Op::Negate | Op::Log | Op::Log1p | Op::Exp | Op::Expm1 | Op::Sqrt => (a, Some(a)),
+                _ if undone(op, a).is_some() => (a, Some(a)),
                 _ if step.is_per_datum() => return None,
                 Op::Add | Op::Multiply | Op::Divide if !b.varies() => (a, Some(b)),
                 Op::Add | Op::Multiply if !a.varies() => (b, Some(a)),
@@ -80,12 +57,7 @@ impl<'g> Monotone<'g> {
             Op::Add => less(level, fixed),
             Op::Multiply => verbatim(Op::Divide, &[level, fixed]),
             Op::Divide => verbatim(Op::Multiply, &[level, fixed]),
-            Op::Sqrt => verbatim(Op::Multiply, &[level, level]),
-            Op::Log => verbatim(Op::Exp, &[level]),
-            Op::Log1p => verbatim(Op::Expm1, &[level]),
-            Op::Exp => verbatim(Op::Log, &[level]),
-            Op::Expm1 => verbatim(Op::Log1p, &[level]),
-            _ => verbatim(Op::Negate, &[level]),
+            _ => undone(op, level).expect("each link has an inverse"),
         };
         verbatim(Op::Divide, &[less(self.links.iter().fold(level, undo), self.line[0]), self.line[1]])
     }

@@ -2,9 +2,9 @@
 //!
 //! In s = x - c the integrand is h(s)/s. A leg goes each way from 0, and its first panel takes the finite part.
 
-use super::monotone::{Line, line};
 use crate::{
     formula::Op,
+    quadrature::line::{Line, line},
     symbolic::{Facts, Value, below, is_choice, is_step_function, substitute, verbatim},
 };
 

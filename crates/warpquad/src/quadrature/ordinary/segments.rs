@@ -2,11 +2,14 @@
 //!
 //! Between two of them each such choice is a setting, and a table is a cubic whose coefficients are settings.
 
-use super::monotone::{Line, Monotone, line};
+use super::monotone::Monotone;
 use crate::{
     formula::Op,
     functions::table::Knots,
-    quadrature::rounding,
+    quadrature::{
+        line::{Line, line},
+        rounding,
+    },
     symbolic::{
         Facts, Value, below, compares_with_zero,
         machine::{Builder, State, Variable},

@@ -6,6 +6,7 @@ use std::f64::consts::PI;
 
 use crate::{
     formula::Op,
+    functions::undone,
     quadrature::derivative::slopes_by,
     symbolic::{Facts, Value, below, is_choice, is_truth, moving_with, with_values},
 };
@@ -84,17 +85,11 @@ fn inverse<'g>(function: Value<'g>, level: Value<'g>) -> Option<Vec<Value<'g>>> 
     let [_, exponent, _] = function.arguments();
     let arcsine = || (level / (1.0 - level.square()).sqrt()).map(Op::Atan);
     Some(match function.op()? {
-        Op::Sqrt => vec![level.square()],
+        op if let Some(argument) = undone(op, level) => vec![argument],
         Op::Cbrt => vec![level.square() * level],
         Op::Power if !exponent.varies() => [1.0, -1.0].map(|sign| level.abs().pow(1.0 / exponent) * sign).into(),
-        Op::Exp => vec![level.log()],
-        Op::Expm1 => vec![level.map(Op::Log1p)],
-        Op::Log => vec![level.exp()],
-        Op::Log1p => vec![level.map(Op::Expm1)],
         Op::Atan => vec![level.sin() / level.cos()],
         Op::Tanh => vec![((1.0 + level) / (1.0 - level)).log() * 0.5],
-        Op::Sinh => vec![level.map(Op::Asinh)],
-        Op::Asinh => vec![level.map(Op::Sinh)],
         Op::Cosh => [2.0, -2.0].map(|sign| ((level - 1.0) * 0.5).sqrt().map(Op::Asinh) * sign).into(),
         Op::Sin => vec![arcsine(), PI - arcsine(), 2.0 * PI + arcsine(), -PI - arcsine()],
         Op::Cos => vec![0.5 * PI - arcsine(), arcsine() - 0.5 * PI, 1.5 * PI + arcsine()],

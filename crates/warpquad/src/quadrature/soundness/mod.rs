@@ -485,6 +485,23 @@ fn the_bounds_hold_where_they_once_failed() {
 }
 
 #[test]
+fn the_bounds_of_a_quadratic_hold_near_its_zeros() {
+    const QUADRATICS: &[&str] =
+        &["((x-C)**2+W*W)", "(-3*(2*C-2*x)**2-12*W*W)", "(x*x-2*C*x+(C*C+W*W))", "(x*(2*C-x)-C*C+W*W)"];
+    const USES: &[&str] = &["1/@", "sqrt(@*@)", "log(abs(@))", "abs(@)**-1.5", "x/sqrt(@)", "1/(@*@)"];
+    let checked = Cell::new(0);
+    // The ellipse spans -0.125 to 1.125 of the panel, and is 0.375 of it high.
+    let zero = (-0.5..1.5, prop_oneof![0.3..0.5f64, 0.001..1.0f64]);
+    let cases = (select(USES), select(QUADRATICS), zero, 0.0..3.0, 0.01..4.0);
+    for_all(400, cases, |(outer, quadratic, (share, height), near, width): (_, _, _, f64, f64)| {
+        let [centre, height] = [near + width * share, width * height].map(|own: f64| format!("({own})"));
+        let text = outer.replace('@', &quadratic.replace('C', &centre).replace('W', &height));
+        all_hold(&text, [0.0, near, near + width, 0.0, 0.0, 1.0], &checked)
+    });
+    assert!(checked.get() > 1000);
+}
+
+#[test]
 fn the_bounds_of_random_formulas_hold() {
     for_all(1000, (formula(4), panel()), |(text, inputs)| all_hold(&text, inputs, &Cell::new(0)));
 }
