@@ -36,8 +36,8 @@ const REAL: &[(&str, usize, &str)] = &[
     ("_small_erfinv", 1, "z = sqrt(pi)/2*a; s = z*z; z*(1 + s*(1/3 + s*(7/30 + s*127/630)))"),
     ("_erfinv", 2, "where(abs(a) < 0.01, _small_erfinv(a), sign(a)*_erfcinv(b))"),
     ("erfinv", 1, "_erfinv(a, 1 - abs(a))"),
-    ("erfcinv", 1, "_erfinv(1 - a, min(a, 2 - a))"),
-    ("ndtri", 1, "sqrt(2)*_erfinv(2*a - 1, 2*min(a, 1 - a))"),
+    ("erfcinv", 1, "t = 1 - a; _erfinv(t, where(t < 0, 2 - a, a))"),
+    ("ndtri", 1, "t = 2*a - 1; sqrt(2)*_erfinv(t, 2*where(t < 0, a, 1 - a))"),
     ("dawsn", 1, "where(abs(a) < 1e100, a*_dawson_scaled(a*a), 0.5/a)"),
     ("exp1", 1, "_exp1_scaled(a)*exp(-a)"),
     ("expi", 1, "t = abs(a); where(a < 0, -exp1(t), 0.5772156649015329 + log(t) + t*_ein_scaled(t)*exp(t))"),
@@ -71,8 +71,8 @@ const REAL: &[(&str, usize, &str)] = &[
     (
         "stdtr",
         2,
-        "s = b*b; tail = betainc(a/2, 0.5, where(s < 1, 1, a/(a + s)))/2
-         where(s < 1, (1 + sign(b)*betainc(0.5, a/2, where(s < 1, s/(a + s), 1)))/2, where(b < 0, tail, 1 - tail))",
+        "s = b*b; is_near = abs(b) < 1; tail = betainc(a/2, 0.5, where(is_near, 1, a/(a + s)))/2
+         where(is_near, (1 + sign(b)*betainc(0.5, a/2, where(is_near, s/(a + s), 1)))/2, where(b < 0, tail, 1 - tail))",
     ),
     // Ten steps of the recurrence, and then the asymptotic series.
     (

@@ -11,6 +11,11 @@ pub struct Knots<'g> {
     pub table: Value<'g>,
 }
 
+/// A knot that is within rounding of `from` lies behind this point.
+fn just_past<'g>(from: Value<'g>, heading: Value<'g>) -> Value<'g> {
+    from + heading * (from.abs() * (4.0 * f64::EPSILON)).max(f64::MIN_POSITIVE)
+}
+
 impl<'g> Knots<'g> {
     pub fn read(self, op: Op, at: Value<'g>) -> Value<'g> {
         apply(op, &[at, self.table])
@@ -64,9 +69,23 @@ impl<'g> Knots<'g> {
 
     /// The slope just past `from` in the direction `heading`, and how far it is good for.
     pub fn tangent(self, from: Value<'g>, heading: Value<'g>) -> (Value<'g>, Value<'g>) {
-        let inside = from + heading * from.abs() * (4.0 * f64::EPSILON);
+        let inside = just_past(from, heading);
         let next = self.read(Op::TableKnot, self.read(Op::TableIndex, inside) + heading.gt(0.0));
         (self.read(Op::TableSlope, inside), ((next - from).abs().min(from.abs()) * 1e-8).times(heading.abs()))
+    }
+
+    /// The value just past `from` in the direction `heading`, if it jumps on the way, as a table of slopes does. Otherwise
+    /// this is NaN.
+    pub fn across_jump(self, from: Value<'g>, heading: Value<'g>) -> Value<'g> {
+        const LEAST_JUMP: f64 = 64.0 * f64::EPSILON;
+        let [before, after] = [from, just_past(from, heading)].map(|at| self.read(Op::Table, at));
+        let size = self.header(header::LOWEST).abs().max(self.header(header::HIGHEST).abs());
+        (after - before).abs().gt((size + from.abs() * self.steepest()) * LEAST_JUMP).select(after, f64::NAN)
+    }
+
+    /// The knot at which its slope changes the most.
+    pub fn sharpest(self) -> Value<'g> {
+        self.header(header::SHARPEST)
     }
 
     pub fn may_be_outside(self, argument: Interval<'g>) -> Value<'g> {

@@ -6,13 +6,15 @@ use crate::error::{Error, Result};
 /// The most knots in a table.
 pub const MAX_KNOTS: usize = 1 << 24;
 
-/// The words before the knots: their count, bounds on the function, and a bound on the size of its slope.
+/// The words before the knots: their count, bounds on the function, a bound on the size of its slope, and the
+/// knot at which its slope changes the most.
 pub mod header {
     pub const COUNT: usize = 0;
     pub const LOWEST: usize = 1;
     pub const HIGHEST: usize = 2;
     pub const STEEPEST: usize = 3;
-    pub const LEN: usize = 4;
+    pub const SHARPEST: usize = 4;
+    pub const LEN: usize = 5;
 }
 
 /// How a [`Table`] joins its knots.
@@ -51,7 +53,7 @@ impl Table {
         let chords: Vec<_> = values.windows(2).zip(&widths).map(|(pair, width)| (pair[1] - pair[0]) / width).collect();
         let slopes =
             (interpolation == Interpolation::Cubic && knots.len() > 2).then(|| spline_slopes(&widths, &chords));
-        let mut words = [&[knots.len() as f64, f64::INFINITY, f64::NEG_INFINITY, 0.0], knots].concat();
+        let mut words = first_words(knots, values);
         for (at, (&width, &chord)) in widths.iter().zip(&chords).enumerate() {
             // How much the slope at each end exceeds the chord's.
             let (near, far) = slopes.as_ref().map_or((0.0, 0.0), |slopes| (slopes[at] - chord, slopes[at + 1] - chord));
@@ -77,7 +79,7 @@ impl Table {
         }
         let starts: Vec<_> = pieces.iter().chain(pieces.last()).map(|piece| piece[0]).collect();
         check(knots, &starts)?;
-        let mut words = [&[knots.len() as f64, f64::INFINITY, f64::NEG_INFINITY, 0.0], knots].concat();
+        let mut words = first_words(knots, &starts);
         for (at, (ends, &[c0, c1, c2, c3])) in knots.windows(2).zip(pieces).enumerate() {
             // A polynomial lies between the least and the greatest of its Bernstein coefficients.
             let width = ends[1] - ends[0];
@@ -121,6 +123,14 @@ impl Table {
     pub(crate) fn array(&self) -> Array<'_> {
         (&self.words).into()
     }
+}
+
+/// The header, with bounds that are yet to be widened, and the knots.
+fn first_words(knots: &[f64], values: &[f64]) -> Vec<f64> {
+    let chord = |at: usize| (values[at + 1] - values[at]) / (knots[at + 1] - knots[at]);
+    let bend = |at: usize| (chord(at) - chord(at - 1)).abs();
+    let sharpest = (1..knots.len() - 1).max_by(|&a, &b| bend(a).total_cmp(&bend(b))).unwrap_or(0);
+    [&[knots.len() as f64, f64::INFINITY, f64::NEG_INFINITY, 0.0, knots[sharpest]], knots].concat()
 }
 
 fn check(knots: &[f64], values: &[f64]) -> Result<()> {

@@ -58,6 +58,8 @@ pub struct Breakpoints<'g> {
     /// Tables whose argument is a line in x. Their knots are solved for a few at a time.
     lines: Vec<(Knots<'g>, [DoubleDouble<'g>; 2])>,
     pub watches: Vec<Watch<'g>>,
+    /// Those on the terms of a sum over data, which no search can follow.
+    pub of_data: Vec<Watch<'g>>,
     wanted: Facts<Wanted>,
 }
 
@@ -136,8 +138,13 @@ impl<'g> Breakpoints<'g> {
             _ => 0,
         });
         let is_deep = |step: Value| steps.len() > MANY_STEPS && depths[step] > SHALLOW;
-        let mut found =
-            Self { solved: vec![], lines: vec![], watches: vec![], wanted: Facts::of(steps, |_, _| Wanted::default()) };
+        let mut found = Self {
+            solved: vec![],
+            lines: vec![],
+            watches: vec![],
+            of_data: vec![],
+            wanted: Facts::of(steps, |_, _| Wanted::default()),
+        };
         for &step in steps.iter().rev().filter(|step| step.varies()) {
             found.want_for_itself(step, polynomials);
             if is_deep(step) {
@@ -156,10 +163,8 @@ impl<'g> Breakpoints<'g> {
                 found.pass_on_care(step);
             }
         }
-        found.watches.retain(|&watch| match watch {
-            Watch::SignOfSlope(step) if is_deep(step) => false,
-            _ => !watch.step().is_per_datum(),
-        });
+        found.watches.retain(|&watch| !matches!(watch, Watch::SignOfSlope(step) if is_deep(step)));
+        found.of_data = found.watches.extract_if(.., |watch| watch.step().is_per_datum()).collect();
         found
     }
 

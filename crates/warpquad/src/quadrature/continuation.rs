@@ -100,7 +100,7 @@ impl<'g> Continuation<'_, 'g> {
     fn of(&mut self, root: Value<'g>) -> Continued<'g> {
         for step in below(&[root], |step| step.varies() && self.known.get(step).is_none()) {
             if self.known.get(step).is_none() {
-                self.known.set(step, self.next(step));
+                self.known.set(step, self.with_roots_of_zero(step, self.next(step)));
             }
         }
         self.known[root]
@@ -154,6 +154,14 @@ impl<'g> Continuation<'_, 'g> {
         let inverse = Factored { power: -b.factored.power, logs: -b.factored.logs };
         match op {
             Op::Add => self.sum(step, a, b),
+            // A pole of one term is a pole of the sum.
+            Op::Total if self.integrand.is_principal => {
+                let own = plain(a.region.total(second), a.is_meromorphic.fewest());
+                let power = a.factored.power.fewest();
+                let logs = Interval::up_to(a.factored.over(power, t).high).log_of_total(second, yes);
+                let has_pole = t.modulus.low.is(0.0) & power.lt(0.0);
+                Continued { factored: Factored::select(has_pole, Factored { power, logs }, own.factored), ..own }
+            }
             Op::Total => plain(a.region.total(second), a.is_meromorphic.fewest()),
             Op::Negate => with(-a.region, a.factored),
             Op::Multiply | Op::Times => {
@@ -191,6 +199,17 @@ impl<'g> Continuation<'_, 'g> {
                 None => plain(t, step.number(0.0)),
             },
         }
+    }
+
+    /// A root of what is 0 all along, as `max(u, 0)` may be, is 0 too, and has no branch point.
+    fn with_roots_of_zero(&self, step: Value<'g>, own: Continued<'g>) -> Continued<'g> {
+        let is_root = step.varies() && matches!(step.op(), Some(Op::Sqrt | Op::Cbrt | Op::Power));
+        if !is_root || self.integrand.precision == Precision::Single {
+            return own;
+        }
+        let (inner, is_zero) = (step.arguments()[0], |logs: Interval<'g>| logs.high.is(f64::NEG_INFINITY));
+        let rests = is_zero(self.known[inner].region.logs) & is_zero(self.enclosures[step].real.logs);
+        Continued::select(rests, self.known[inner], own)
     }
 
     fn product(&self, [first, second]: [Value<'g>; 2], a: Region<'g>, b: Region<'g>) -> Region<'g> {

@@ -7,6 +7,7 @@ use super::{
     dependency::{Dependent, dependent},
     integrand::Integrand,
     precision::Precision,
+    rounding::is_nan_by_design,
 };
 use crate::{
     formula::Op,
@@ -49,9 +50,11 @@ impl<'g> From<Real<'g>> for Enclosure<'g> {
 impl<'g> Enclosure<'g> {
     pub fn constant(integrand: &Integrand<'g>, step: Value<'g>) -> Self {
         let real = integrand.constant(step);
-        // An ordinary row has no constant that is NaN.
-        let may_be_nan =
-            if integrand.precision == Precision::Single { step.number(0.0) } else { real.logs.high.is_nan() };
+        // An ordinary row has no constant that is NaN, unless the formula says so.
+        let may_be_nan = match integrand.precision {
+            Precision::Single => is_nan_by_design(step).narrow(),
+            Precision::Double => real.logs.high.is_nan(),
+        };
         Self { may_be_nan, ..real.into() }
     }
 

@@ -219,6 +219,14 @@ impl<'g> Local<'g> {
     fn function(&mut self, step: Value<'g>, op: Op, direct: Value<'g>, care: bool) -> Part<'g> {
         let arguments @ [a, b, _] = step.arguments().map(|argument| self.parts[argument]);
         let mut at = DoubleDouble::apply(op, arguments.map(|argument| argument.at));
+        if op == Op::Table {
+            let limit = Knots { table: b.value }.across_jump(a.at.high, self.heading(step.arguments()[0]));
+            at = DoubleDouble::select(
+                limit.is_nan(),
+                at,
+                DoubleDouble { radius: limit.abs() * f64::EPSILON, ..limit.into() },
+            );
+        }
         let cancels = op == Op::Add && !step.is_nonnegative();
         let can_vanish = cancels || matches!(op, Op::Log | Op::Sinc | Op::J0 | Op::J1 | Op::Table);
         // Two poles may cancel, whatever the signs of the zeros that made them.
@@ -238,11 +246,10 @@ impl<'g> Local<'g> {
         }
         let start = self.leaf(at);
         let change = self.change(op, arguments, at, direct);
-        if op == Op::Table && care {
-            // Beside a zero the rounding of the argument would swamp the value, so there the tangent stands for it.
-            let (knots, from) = (Knots { table: b.value }, a.at.high);
-            let heading = (self.slopes[step.arguments()[0]] * self.anchor.direction).map(Op::Sign);
-            let (slope, reach) = knots.tangent(from, heading);
+        if op == Op::Table {
+            // The rounding of the argument would swamp the value beside a zero, and could cross a jump at the anchor. So
+            // there the tangent stands for it.
+            let (slope, reach) = Knots { table: b.value }.tangent(a.at.high, self.heading(step.arguments()[0]));
             let value = apply(Op::Either, &[a.change.abs().lt(reach), start + a.change * slope, direct]);
             return Part { at, value, change: value - start };
         }
@@ -271,6 +278,13 @@ impl<'g> Local<'g> {
             _ => direct,
         };
         Part { at, value, change: if op == Op::Floor { value - start } else { change } }
+    }
+
+    /// The sign of a step's change as t leaves 0. Where it has no slope, a point a little way off shows that.
+    fn heading(&self, step: Value<'g>) -> Value<'g> {
+        let (Anchor { place, direction, t }, change) = (self.anchor, self.parts[step].change);
+        let nearby = substitute(&[change], t, (place.high.abs() + 1.0) * SHIFT_SHARE)[change];
+        self.slopes[step].abs().gt(0.0).select(self.slopes[step] * direction, nearby.finite()).map(Op::Sign)
     }
 
     /// Whether no choice or jump within the `sum` is near its own breakpoint, as far as the slopes show over a `reach`.

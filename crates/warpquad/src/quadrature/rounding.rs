@@ -30,10 +30,22 @@ pub fn of_constants<'g>(roots: &[Value<'g>]) -> Facts<Value<'g>> {
     })
 }
 
+fn is_written_nan(step: Value) -> bool {
+    step.known().is_some_and(f64::is_nan)
+}
+
+/// Whether a constant is NaN, and has one such as `0/0` in it. A formula says so what it is outside its domain.
+pub fn is_nan_by_design(constant: Value) -> Value {
+    if below(&[constant], |_| true).into_iter().any(is_written_nan) { constant.is_nan() } else { constant.number(0.0) }
+}
+
 /// Whether a step that ignores x overflows or underflows. `None` if it cannot.
 pub fn leaves_range(step: Value) -> Option<Value> {
     let (op, [a, b, _]) =
         (step.op().filter(|&op| !step.varies() && (can_underflow(op) || is_steep(op)))?, step.arguments());
+    if is_written_nan(step) {
+        return None;
+    }
     let are_nonzero = a.is_not(0.0) & (b.is_not(0.0) | f64::from(op != Op::Multiply));
     Some(!step.is_finite() | (step.abs().lt(f64::MIN_POSITIVE) & are_nonzero & f64::from(can_underflow(op))))
 }
@@ -50,7 +62,10 @@ pub fn relative_errors<'g>(integrand: &Integrand<'g>) -> Vec<(Value<'g>, Value<'
     let errors = of_constants(&constants);
     let relative = |constant: Value<'g>| match constant.op() {
         _ if is_product_of_inputs(constant) => constant.number(below(&[constant], |_| true).len() as f64),
-        _ => (errors[constant] * (1.0 / ROUNDING)).times(1.0 / constant.abs()).narrow(),
+        _ => {
+            let own = (errors[constant] * (1.0 / ROUNDING)).times(1.0 / constant.abs());
+            is_nan_by_design(constant).select(0.0, own).narrow()
+        }
     };
     constants
         .into_iter()

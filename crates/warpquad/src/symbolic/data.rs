@@ -56,7 +56,7 @@ impl<'g> Interval<'g> {
     }
 
     /// Of logarithms: the sum is at most `count` times the largest term, and at least that term if none `cancels`.
-    fn log_of_total(self, count: Value<'g>, cancels: Value<'g>) -> Self {
+    pub fn log_of_total(self, count: Value<'g>, cancels: Value<'g>) -> Self {
         let high = self.high.most().add_up(count.in_type_of(self.high).log().up());
         Self { low: cancels.select(f64::NEG_INFINITY, self.low.most()), high }
     }

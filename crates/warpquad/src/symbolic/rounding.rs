@@ -45,7 +45,9 @@ impl<'g> Rounding<'g> {
         let (relative, lesser) = (a.relative.max(b.relative), first.range.abs().high.min(second.range.abs().high));
         let cancelled = first.range.shares_sign(second.range).select(0.0, lesser * (a.relative + b.relative));
         let absolute = a.absolute + b.absolute + cancelled;
-        Self { relative: relative + 1.0, absolute, of_greatest: absolute.times(sum.range.abs().high.inverse()) }
+        // A sum that is 0 all along has this for its greatest size, as its logarithm does.
+        let greatest = sum.range.abs().high.max(sum.range.high.normal_range()[0]);
+        Self { relative: relative + 1.0, absolute, of_greatest: absolute.times(greatest.inverse()) }
     }
 
     pub fn of_product(a: Self, b: Self, product: Real<'g>) -> Self {

@@ -19,6 +19,7 @@ use crate::{
 crate::tests!(fn(&Device);
     the_gradients,
     those_that_are_hard_or_do_not_exist,
+    a_singular_end_on_a_knot_takes_the_slope_of_its_own_side,
     a_sweep_against_closed_forms,
     a_queued_job_gives_what_a_plain_one_does,
     bits_depend_on_the_row_alone,
@@ -33,6 +34,19 @@ fn by(gradient: &[&str], text: &str) -> Quad {
     let words = Vec::from_iter(text.split(" | "));
     let (is_log, is_principal) = (words.contains(&"log"), words.contains(&"principal"));
     Quad::of(&Definition { gradient, is_log, is_principal, ..Definition::new(words[0], words[1], words[2]) }).unwrap()
+}
+
+fn a_singular_end_on_a_knot_takes_the_slope_of_its_own_side(device: &Device) {
+    let tent = Table::new(&[0.0, 1.0, 2.0], &[0.0, 1.0, 0.0], Interpolation::Linear).unwrap();
+    let rows = Rows::new().with("R", &tent).unwrap().with("s", 1.0).unwrap();
+    let cases = [
+        ("interp(R, s*x)/sqrt(1 - x) | 0 | 1", 4.0 / 3.0),
+        ("interp(R, s - x*x)*exp(-0.9*log(x)) | 0 | 1", 10.0),
+        ("interp(R, s + x)*x**-0.9 | 0 | 1", -10.0),
+    ];
+    cases.par_iter().for_each(|&(text, truth)| {
+        assert_close(by(&["s"], text).run(device, &rows).unwrap()[1].success().expect(text), truth, 1e-8);
+    });
 }
 
 /// A GPU compiles several kernels for each, so it takes one in so many.

@@ -25,6 +25,7 @@ crate::tests!(fn(&Device);
     smooth_ones_are_proved,
     cells_cover_the_square_once,
     outputs_tables_and_logarithms,
+    narrow_features_of_data_tables_and_logarithms,
     inner_errors_and_failures_count,
     one_that_ignores_x_is_done_once,
     a_hopeless_row_ends_and_can_be_stopped,
@@ -46,6 +47,25 @@ fn one(device: &Device, text: &str) -> Integral {
 /// A GPU compiles several kernels for each, so it takes a sample.
 fn every(device: &Device) -> usize {
     if matches!(device, Device::Gpu(_)) { 3 } else { 1 }
+}
+
+fn narrow_features_of_data_tables_and_logarithms(device: &Device) {
+    let data = Table::new(&[0.0, 1.0, 2.0], &[0.5, 1.0, 2.25], Interpolation::Linear).unwrap();
+    let spike =
+        Table::new(&[-9.0, 1.25, 1.251, 1.252, 9.0], &[0.0, 0.0, 1e3, 0.0, 0.0], Interpolation::Linear).unwrap();
+    let rows = Rows::new().with("D", &data).unwrap().with("S", &spike).unwrap();
+    let cases = [
+        ("sum(abs(data(D) - x) < 0.01)/0.01 + integral(y, y, 0, x) | 0 | 3", 10.5),
+        ("sum(exp(-((data(D) - x)/1e-3)**2))/1e-3*integral(1, y, 0, x) | 0 | 3", 3.75 * PI.sqrt()),
+        ("integral(sum(exp(-((data(D) - x)**2 + (data(D)/2 - y)**2)/1e-6)), y, 0, 3)/1e-6 | 0 | 3", 3.0 * PI),
+        ("integral(1 + interp(S, y)*interp(S, x - y), y, 0, 3) | 0 | 5", 16.0),
+    ];
+    cases.into_par_iter().step_by(every(device)).for_each(|(text, truth)| {
+        assert_close(all(device, text, &rows)[0].success().expect(text), truth, 1e-8);
+    });
+    let far = Definition { is_log: true, ..Definition::new("-integral(2*(y - 90), y, 90, x)", "0", "inf") };
+    let found = Quad::of(&far).unwrap().run(device, &Rows::new()).unwrap()[0];
+    assert_close(found.success().unwrap(), 0.5 * PI.ln(), 1e-8);
 }
 
 fn the_corpus(device: &Device) {

@@ -14,6 +14,7 @@ crate::tests!(fn(&Device);
     the_knots_of_a_table_at_a_monotone_argument_need_no_search,
     a_threshold_of_a_monotone_argument_hides_nothing,
     a_step_that_vanishes_at_a_limit_hides_nothing,
+    a_branch_that_is_nan_counts_only_where_it_is_taken,
     an_extrapolated_tail_and_a_failure_are_not_proved,
 );
 
@@ -117,6 +118,8 @@ fn the_knots_of_a_table_at_a_monotone_argument_need_no_search(device: &Device) {
         ["interp(T, log1p(3*x))*3/(1 + 3*x)", "0", "expm1(2)/3 - 1e-15"],
         ["interp(T, 2*exp(-x))*2*exp(-x)", "0", "inf"],
         ["interp(T, sqrt(x + 1) - 1)/(2*sqrt(x + 1))", "0", "8"],
+        ["interp(T, abs(x))/2", "-2", "2"],
+        ["interp(T, sqrt(x*x + 1) - 1)*x/sqrt(x*x + 1)", "0", "sqrt(8) - 1e-15"],
     ] {
         let quad = Quad::new(integrand, lower, upper).unwrap();
         let integral = quad.run(device, &Rows::new().with("T", &table).unwrap()).unwrap()[0];
@@ -127,9 +130,19 @@ fn the_knots_of_a_table_at_a_monotone_argument_need_no_search(device: &Device) {
 
 fn a_threshold_of_a_monotone_argument_hides_nothing(device: &Device) {
     assert_proved(device, &[(["exp(-x) > 0.25", "0", "inf"], 4f64.ln()), (["sqrt(x) > -1", "0", "3"], 3.0)]);
+    let folded = [
+        (["max(0, 1 - (x - 3)**2/2)", "-inf", "inf"], 32f64.sqrt() / 3.0),
+        (["log(abs(x - 1)) < -1", "0", "3"], 2.0 / 1f64.exp()),
+        (["x*x > -1", "-1", "2"], 3.0),
+        (["sqrt(max(x - 1, 0)) + 1", "0", "5"], 31.0 / 3.0),
+        (["max(1 - x*x, 0)**1.5 + 1", "-2", "2"], 4.0 + 0.375 * PI),
+    ];
+    assert_proved(device, &folded);
     // Past the edge of a domain, past the range of f64, and in a sliver beside a limit.
     for (case, truth) in [
         (["where(log(x) < 1, 1, 2)", "-1", "4"], 10.0 - 1f64.exp()),
+        (["sqrt(x*x - 1) < 1", "-2", "2"], 8f64.sqrt() - 2.0),
+        (["1 + 1e9*((x - 1)**2 + 1 < 1 + 2**-60)", "0", "2"], 2.0 + 1e9 * 2f64.powi(-29)),
         (["1e-300*exp(x) < 1e10", "0", "1000"], 310.0 * 10f64.ln()),
         (["where(log(x) < 2**-52, 2**52, 0) + 1", "1", "2"], 2.0),
     ] {
@@ -154,6 +167,16 @@ fn a_step_that_vanishes_at_a_limit_hides_nothing(device: &Device) {
     let trace = Quad::new("1/sqrt(4 - x*x)", "2", "-2").unwrap().trace(&Rows::new(), 0).unwrap();
     assert!(trace.panels.iter().all(|panel| panel.anchor == 2f64.copysign(panel.near)), "{trace:?}");
     assert!((trace.panels.iter().map(|panel| panel.value).sum::<f64>() + PI).abs() < 1e-8, "{trace:?}");
+}
+
+fn a_branch_that_is_nan_counts_only_where_it_is_taken(device: &Device) {
+    let rows = Rows::new().with("a", &[0.0, 0.5, 0.0]).unwrap().with("b", &[1.0, 1.0, -1.0]).unwrap();
+    for integrand in ["where(x < a, 0/0, where(b > 0, 2*x, 0/0))", "where(x >= a, x, 0/0)*where(b > 0, 2, 0/0)"] {
+        let found = Quad::new(integrand, "0", "1").unwrap().run(device, &rows).unwrap();
+        assert!(found[0].is_proved() && (found[0].value - 1.0).abs() <= found[0].error, "{integrand}: {found:?}");
+        assert!(found[1..].iter().all(|own| own.status() == Status::Invalid), "{integrand}: {found:?}");
+    }
+    assert_proved(device, &[(["(where(x < 0.25, 0/0, x) < 2) + 1", "0", "1"], 1.75)]);
 }
 
 fn an_extrapolated_tail_and_a_failure_are_not_proved(device: &Device) {

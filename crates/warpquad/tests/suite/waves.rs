@@ -26,6 +26,7 @@ crate::tests!(fn(&Device);
     only_a_simple_pole_inside_has_a_principal_value,
     a_table_may_be_the_amplitude_or_have_a_pole_at_a_knot,
     a_table_may_have_a_pole_between_its_knots,
+    the_terms_of_a_sum_may_have_poles,
     bits_depend_on_the_row_alone,
 );
 
@@ -147,6 +148,19 @@ fn a_table_may_be_the_amplitude_or_have_a_pole_at_a_knot(device: &Device) {
     }
     let found = Quad::of(&principal("interp(T, x)/(x - 1)", "0", "3")).unwrap().run(device, &rows).unwrap();
     assert_close(found[0].success().unwrap(), 2.0 * 2f64.ln(), 1e-8);
+}
+
+fn the_terms_of_a_sum_may_have_poles(device: &Device) {
+    let data = Table::new(&[0.0, 1.0, 2.0], &[0.5, 1.0, 2.25], Interpolation::Linear).unwrap();
+    let (e, of_pole) = (1.964_354_755_975_9, |c: f64| ((3.0 - c) / (c - 0.3)).ln());
+    let rows = Rows::new().with("D", &data).unwrap().with("c", 1.0).unwrap().with("e", e).unwrap();
+    for (integrand, truth) in [
+        ("sum(1/(x - data(D)))", of_pole(0.5) + of_pole(1.0) + of_pole(2.25)),
+        ("1/((x - c)*(x - e)) + 1/(x - c)", (of_pole(1.0) - of_pole(e)) / (1.0 - e) + of_pole(1.0)),
+    ] {
+        let found = Quad::of(&principal(integrand, "0.3", "3")).unwrap().run(device, &rows).unwrap();
+        assert_close(found[0].success().expect(integrand), truth, 1e-8);
+    }
 }
 
 fn a_table_may_have_a_pole_between_its_knots(device: &Device) {

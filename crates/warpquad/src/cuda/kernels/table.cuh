@@ -2,7 +2,7 @@
 #pragma once
 
 class Table {
-  static constexpr int HEADER = 4;
+  static constexpr int HEADER = 5;
   const double* words;
 
  public:

@@ -4,7 +4,7 @@ use super::samples::Points;
 use crate::{
     cpu::Program,
     error::Result,
-    math::{adaptive::Integral, rows::Column},
+    math::{adaptive::Integral, rows::Column, watch},
     quadrature::Search,
 };
 
@@ -17,6 +17,8 @@ const OCTAVES: i32 = 32;
 const SECTIONS: i128 = 9;
 /// Enough for some thousands of knots.
 const MOST_POINTS: usize = 1 << 20;
+/// A row could not afford the samples between so many breakpoints, so it fails before any further ones would matter.
+const MOST_OF_DATA: usize = 1 << 15;
 /// Breakpoints that are closer than this share of their place are one.
 const SAME: f64 = 1e-12;
 /// A difference reaches this share of its place, or of the range, each way.
@@ -26,11 +28,26 @@ const DIFFERENCE: f64 = 1e-5;
 pub struct Watches {
     pub program: Program,
     pub searches: Vec<Search>,
+    pub next_of_data: Option<Program>,
 }
 
 type Integrate<'a> = &'a dyn Fn(Points) -> Result<Vec<Vec<Integral>>>;
 
 impl Watches {
+    /// Those of the terms of sums over data, in one row.
+    pub fn of_data(&self, (columns, row): (&[Column], usize), [lower, upper]: [f64; 2]) -> Result<Vec<f64>> {
+        let (Some(program), mut found) = (&self.next_of_data, vec![]) else { return Ok(vec![]) };
+        while found.len() < MOST_OF_DATA {
+            watch::check()?;
+            let points = Points { columns, rows: &[row], places: &[found.last().copied().unwrap_or(lower)] };
+            match points.evaluate(program, |_, _| f64::NAN)[0][0] {
+                next if next < upper => found.push(next),
+                _ => break,
+            }
+        }
+        Ok(found)
+    }
+
     /// The breakpoints of one row.
     pub fn search(&self, row: (&[Column], usize), range: [f64; 2], integrate: Integrate) -> Result<Vec<f64>> {
         let is_breakpoint = Vec::from_iter(self.searches.iter().map(|own| own.is_breakpoint));

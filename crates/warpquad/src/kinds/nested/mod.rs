@@ -74,7 +74,8 @@ struct Lane {
 impl Nested {
     /// Every integral of the `formulas` must be among those of the `nest`.
     pub fn new(formulas: &[Formula], nest: &Nest, parameters: &[String], options: Options) -> Self {
-        let Outline { integrand, places, watches, searches, is_complete } = Outline::of(formulas, parameters);
+        let Outline { integrand, places, watches, searches, next_of_data, is_complete } =
+            Outline::of(formulas, parameters, options.is_log);
         let with_rules = [parameters, &["@rules".into()]].concat();
         let cubature = Solver::new(Problem::new(formulas, &with_rules, Options { task: Task::Cubature, ..options }));
         let rounding_share = options.rounding_share();
@@ -83,7 +84,11 @@ impl Nested {
             inners: Inners::new(nest, parameters, options),
             integrand: Program::new(&integrand),
             places: Program::new(&places),
-            watches: Watches { program: Program::new(&watches), searches },
+            watches: Watches {
+                program: Program::new(&watches),
+                searches,
+                next_of_data: next_of_data.as_ref().map(Program::new),
+            },
             knowledge: Knowledge { is_formula: true, has_every_breakpoint: is_complete, rounding_share },
             outputs: formulas[0].outputs(),
             is_log: options.is_log,
@@ -155,6 +160,7 @@ impl Nested {
             let mut places = Vec::from_iter(solved.iter().map(|values| values[at]));
             let range = [places[0].min(places[1]), places[0].max(places[1])];
             let integrate = |points: Points| points.integrate(&self.inners, backend, tolerance);
+            places.extend(self.watches.of_data((columns, row), range)?);
             places.extend(self.watches.search((columns, row), range, &integrate)?);
             Ok(cuts::distinct(&places))
         };
@@ -204,8 +210,14 @@ impl Nested {
             for ((mut lane, row), highest) in lanes.into_iter().zip(own).zip(highest) {
                 let result = row.result.unwrap_or_default();
                 lane.work = lane.work.saturating_add(result.evaluations);
-                if highest.is_finite() && (highest - lane.shift).abs() > SHIFT_SLACK && lane.shifts < MOST_SHIFTS {
-                    pending.push(Lane { shift: highest, shifts: lane.shifts + 1, ..lane });
+                if highest.is_finite() && (highest - lane.shift).abs() > SHIFT_SLACK {
+                    let status = if result.status().is_success() { Status::Unconverged as u16 } else { result.status };
+                    let lost =
+                        Integral { value: f64::NAN, error: f64::INFINITY, evaluations: lane.work, status, ..result };
+                    match lane.shifts < MOST_SHIFTS {
+                        true => pending.push(Lane { shift: highest, shifts: lane.shifts + 1, ..lane }),
+                        false => finish(&lane, &row, lost),
+                    }
                     continue;
                 }
                 let result = Integral { evaluations: lane.work, ..result };

@@ -24,7 +24,7 @@ const LEAST_WIDTH: f64 = 1e-11;
 /// A crossing that is within its error of a limit is taken to be there, as where a range ends with its table. That needs
 /// an integrand that grows at most so many times from just inside to just outside.
 const MOST_GROWTH_AT_LIMIT: f64 = 4.0;
-/// A logarithm's argument with more than this relative error may have the wrong sign, and hide a crossing.
+/// The argument of a logarithm or a root with more than this relative error may have the wrong sign, and hide a crossing.
 const MOST_DOUBT: f64 = 0.01;
 
 /// A place with its error.
@@ -55,9 +55,21 @@ fn zero_of(line @ [constant, slope]: Line) -> Crossing {
     [zero, (errors[constant] + zero.abs() * errors[slope]) / slope.abs() + of_quotient]
 }
 
-fn crossing<'g>(argument: &Monotone<'g>, level: Value<'g>) -> Crossing<'g> {
-    let place = argument.place_of(level);
-    [place, rounding::of_constants(&[place])[place]]
+fn crossings<'g>(argument: &Monotone<'g>, level: Value<'g>) -> Vec<Crossing<'g>> {
+    argument.places_of(level).into_iter().map(|place| [place, rounding::of_constants(&[place])[place]]).collect()
+}
+
+/// Whether two constants are the same steps of equal inputs, as where a threshold is written twice.
+fn are_twins<'g>(a: Value<'g>, b: Value<'g>) -> Value<'g> {
+    const MOST_STEPS: usize = 16;
+    match (a.op(), b.op()) {
+        _ if a == b => a.number(1.0),
+        (None, None) => a.is(b),
+        (Some(op), Some(other)) if op == other && below(&[a], |_| true).len() <= MOST_STEPS => {
+            a.graph.all(a.arguments().into_iter().zip(b.arguments()).take(op.arity()).map(|(a, b)| are_twins(a, b)))
+        }
+        _ => a.number(0.0),
+    }
 }
 
 /// The error of a crossing that may be at the `limit`, and otherwise 0.
@@ -71,7 +83,9 @@ fn may_be_lost(place: Value) -> Value {
     place.graph.any(below(&[place], |_| true).into_iter().filter_map(|step| {
         let [a, b, _] = step.arguments();
         match step.op()? {
-            op @ (Op::Log | Op::Log1p) => Some(errors[a].gt((a + f64::from(op == Op::Log1p)).abs() * MOST_DOUBT)),
+            op @ (Op::Log | Op::Log1p | Op::Sqrt) => {
+                Some(errors[a].gt((a + f64::from(op == Op::Log1p)).abs() * MOST_DOUBT))
+            }
             _ => Some(rounding::leaves_range(step)? & a.is_finite() & b.is_finite()),
         }
     }))
@@ -132,9 +146,10 @@ impl<'g> Segments<'g> {
             let [knot, coefficients @ ..] = piece.map(|own| builder.state()[own]);
             return coefficients.into_iter().rev().reduce(|sum, own| sum * (a - knot) + own).expect("there are four");
         }
-        let zero = argument.line().map_or_else(|| crossing(&argument, a.number(0.0)), zero_of);
         let zeros = &mut self.zeros[usize::from(argument.line().is_none())];
-        zeros.extend((!zeros.contains(&zero)).then_some(zero));
+        for zero in argument.line().map_or_else(|| crossings(&argument, a.number(0.0)), |line| vec![zero_of(line)]) {
+            zeros.extend((!zeros.contains(&zero)).then_some(zero));
+        }
         let setting = if step.op() == Some(Op::Abs) { builder.unit() } else { builder.setting() };
         let choice = builder.state()[setting];
         // The line as it is written could round a short segment away.
@@ -158,7 +173,8 @@ impl<'g> Segments<'g> {
         let mut all = self.zeros.clone();
         for (knots, argument, _) in &self.tables {
             let index = knots.read(Op::TableIndex, argument.at(x));
-            let found = [-1.0, 0.0, 1.0, 2.0].map(|step| crossing(argument, knots.read(Op::TableKnot, index + step)));
+            let found = [-1.0, 0.0, 1.0, 2.0].map(|step| crossings(argument, knots.read(Op::TableKnot, index + step)));
+            let found = found.into_iter().flatten();
             match argument.line() {
                 // A line's knots move only as much as its samples do.
                 Some(_) => all[0].extend(found.map(|[place, _]| [place, place.number(0.0)])),
@@ -186,7 +202,7 @@ impl<'g> Segments<'g> {
     pub fn are_in_doubt(&self, limits @ [lower, upper]: [Value<'g>; 2]) -> Value<'g> {
         let (graph, [of_lines, of_curves], all) = (self.x.graph, &self.zeros, self.zeros.concat());
         let pairs = all.iter().enumerate().flat_map(|(at, &own)| all[..at].iter().map(move |&other| [own, other]));
-        let are_close = pairs.map(|[[a, of_a], [b, of_b]]| (a - b).abs().lt((of_a + of_b) * 2.0));
+        let are_close = pairs.map(|[[a, of_a], [b, of_b]]| (a - b).abs().lt((of_a + of_b) * 2.0) & !are_twins(a, b));
         let are_at_limits = of_lines.iter().flat_map(|&zero| limits.map(|limit| doubt_at(zero, limit).gt(0.0)));
         let constants = Vec::from_iter(self.arguments.iter().flat_map(Monotone::constants));
         let are_finite = graph.all(constants.iter().map(|own| own.is_finite())) & rounding::stay_in_range(&constants);
@@ -196,7 +212,8 @@ impl<'g> Segments<'g> {
         if curves.is_empty() {
             return of_any;
         }
-        let edges = curves.iter().flat_map(|own| limits.map(|limit| own.at(limit).is_nan()));
+        let extremes = curves.iter().flat_map(|own| limits.map(|limit| own.at(limit)).into_iter().chain(own.at_fold()));
+        let edges = extremes.map(Value::is_nan);
         let is_lost = graph.any(edges.chain(of_curves.iter().map(|zero| may_be_lost(zero[0]))));
         of_any | is_lost | self.may_hide_much(lower, 1.0) | self.may_hide_much(upper, -1.0)
     }

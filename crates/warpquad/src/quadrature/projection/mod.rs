@@ -4,6 +4,7 @@
 //! jump or a peak only where a curve turns back or meets another, or where the integrand peaks along one. Each such
 //! place is again a zero or a turn of a formula, so a triple integral takes the same step twice.
 
+mod data;
 mod peaks;
 pub mod roots;
 
@@ -19,7 +20,7 @@ use super::{
 use crate::{
     formula::{Formula, Op, Tape, VARIABLE, nested::Nest},
     functions::table::Knots,
-    symbolic::{Facts, Graph, ROUNDING, Value, below, moving_with, substitute, tape},
+    symbolic::{Facts, Graph, ROUNDING, Value, below, moving_with, substitute, tape, verbatim},
 };
 
 /// Each level multiplies the watches by the curves, so their number is limited.
@@ -36,6 +37,8 @@ pub struct Outline {
     /// For each of the others, a number that changes there, and whether rounding leaves no doubt of it.
     pub watches: Tape,
     pub searches: Vec<Search>,
+    /// The next breakpoint after x among those of the terms of sums over data, if there are such sums.
+    pub next_of_data: Option<Tape>,
     /// Every curve was known.
     pub is_complete: bool,
 }
@@ -60,12 +63,13 @@ struct Projection<'g> {
 
 impl Outline {
     /// The limits must be flat. The results are numbered as in the `Nest` of the `formulas`.
-    pub fn of(formulas: &[Formula], parameters: &[String]) -> Self {
+    pub fn of(formulas: &[Formula], parameters: &[String], is_log: bool) -> Self {
         let graph = &Graph::default();
         let x = graph.variable(parameters.len(), false);
         let leaf = |name: &str| parameters.iter().position(|own| own == name).map_or(x, |at| graph.setting(at));
         let mut projection = Projection { graph, slot: parameters.len() + 1, is_complete: true };
-        let Level { parts, results, slopes, mut places, watches } = projection.level(formulas, &leaf, x.number(1.0));
+        let Level { parts, results, slopes, mut places, watches, of_data } =
+            projection.level(formulas, &leaf, (x.number(1.0), is_log));
 
         let is_beyond = |step: Value, leaves: &[Value]| {
             below(&[step], Value::varies).iter().any(|own| own.varies() && own.op().is_none() && !leaves.contains(own))
@@ -109,6 +113,7 @@ impl Outline {
             places: written(&places),
             watches: written(&readings),
             searches,
+            next_of_data: data::next_place(&of_data, x).map(|next| written(&[next])),
             is_complete: projection.is_complete,
         }
     }
@@ -125,10 +130,18 @@ fn total_slope<'g>(
     terms.try_fold(by(x), |sum, (&result, slope)| Some(sum + by(result) * (*slope)?))
 }
 
-/// With no polynomial known, every breakpoint is left as a watch.
-fn watches_of<'g>(roots: &[Value<'g>]) -> Vec<Watch<'g>> {
+/// With no polynomial known, every breakpoint is left as a watch. Those on the terms of sums over data come first.
+fn watches_of<'g>(roots: &[Value<'g>]) -> (Vec<Watch<'g>>, Vec<Watch<'g>>) {
     let steps = below(roots, |_| true);
-    Breakpoints::of(&steps, &Facts::of(&steps, |_, _| None)).watches
+    let Breakpoints { watches, of_data, .. } = Breakpoints::of(&steps, &Facts::of(&steps, |_, _| None));
+    (of_data.into_iter().chain(steps.into_iter().filter_map(data::peak)).collect(), watches)
+}
+
+/// A narrow feature of a table is likeliest at its sharpest knot, which stands for all the knots as a curve.
+fn at_sharpest_knot(watch: Watch) -> Option<Watch> {
+    let Watch::Knot(step) = watch else { return None };
+    let [argument, table, _] = step.arguments();
+    Some(Watch::Sign(argument - Knots { table }.sharpest()))
 }
 
 /// A closed form loses digits where its coefficients cancel. Newton's method, on the step as it is written, restores them.
@@ -179,6 +192,8 @@ struct Level<'g> {
     /// The limits, and any of the user's breakpoints.
     places: Vec<Value<'g>>,
     watches: Vec<Watch<'g>>,
+    /// Those on the terms of sums over data.
+    of_data: Vec<Watch<'g>>,
 }
 
 impl<'g> Level<'g> {
@@ -196,7 +211,7 @@ impl<'g> Projection<'g> {
     }
 
     /// The `factor` is what multiplies this integral in the levels outside it.
-    fn level(&mut self, formulas: &[Formula], leaf: Leaf<'_, 'g>, factor: Value<'g>) -> Level<'g> {
+    fn level(&mut self, formulas: &[Formula], leaf: Leaf<'_, 'g>, (factor, is_log): (Value<'g>, bool)) -> Level<'g> {
         let (nest, graph) = (Nest::of(formulas, |_| true), self.graph);
         let names = Vec::from_iter(nest.inners.iter().flat_map(|inner| &inner.results));
         let results = Vec::from_iter(names.iter().map(|_| self.variable()));
@@ -207,10 +222,14 @@ impl<'g> Projection<'g> {
         };
         let parts = read(&nest.formulas[0], &results);
         let places = Vec::from_iter(nest.formulas[1..].iter().flat_map(|formula| read(formula, &results)));
-        let mut watches = watches_of(&[&parts[..], &places].concat());
+        let as_function = |part: &Value<'g>| if is_log { verbatim(Op::Exp, &[*part]) } else { *part };
+        let (mut of_data, mut watches) =
+            watches_of(&Vec::from_iter(parts.iter().map(as_function).chain(places.clone())));
+        self.is_complete &= of_data.is_empty();
         let mut slopes = vec![];
 
         let factors = read(&nest.formulas[0], &vec![graph.constant(1.0); results.len()]);
+        let factors = Vec::from_iter(factors.iter().map(as_function));
         watches.extend(factors.iter().flat_map(|&part| peaks::of(part, factor)).map(Watch::SignOfSlope));
         for inner in &nest.inners {
             let variable = self.variable();
@@ -218,9 +237,10 @@ impl<'g> Projection<'g> {
                 VARIABLE => variable,
                 _ => leaf(if name == nest.outer { VARIABLE } else { name }),
             };
-            let level = self.level(&inner.formulas, &inner_leaf, factors[0] * factor);
+            let level = self.level(&inner.formulas, &inner_leaf, (factors[0] * factor, false));
             slopes.extend(level.parts.iter().map(|&part| level.slope(part, variable, leaf(VARIABLE))));
             watches.extend(self.eliminate(variable, &level));
+            of_data.extend(data::eliminate(variable, &level.of_data, &level.places));
         }
         let mut distinct = vec![];
         for watch in watches.into_iter().filter(|watch| watch.step().varies()) {
@@ -228,13 +248,14 @@ impl<'g> Projection<'g> {
         }
         self.is_complete &= distinct.len() <= MOST_WATCHES;
         distinct.truncate(MOST_WATCHES);
-        Level { parts, results, slopes, places, watches: distinct }
+        Level { parts, results, slopes, places, watches: distinct, of_data }
     }
 
     /// The watches of the integral over `y`.
     fn eliminate(&mut self, y: Value<'g>, level: &Level<'g>) -> Vec<Watch<'g>> {
         let moves = |watch: &Watch<'g>| moving_with(&[watch.step()], y)[watch.step()];
-        let (moving, mut found): (Vec<_>, Vec<_>) = level.watches.iter().copied().partition(moves);
+        let (mut moving, mut found): (Vec<_>, Vec<_>) = level.watches.iter().copied().partition(moves);
+        moving.extend(moving.clone().into_iter().filter_map(at_sharpest_knot));
         let along = |watch: Watch<'g>, curve| watch.with(substitute(&[watch.step()], y, curve)[watch.step()]);
         let is_finite = |limit: &Value| limit.known().is_none_or(f64::is_finite);
         // Each curve has the number of the watch that it is a zero of.
