@@ -118,6 +118,7 @@ def routine_series() -> list[tuple[str, str, list[float]]]:
         ("K", "R_F(0, p, 1)", lambda p: mp.elliprf(0, p, 1)),
         ("D", "R_D(0, p, 1)", lambda p: mp.elliprd(0, p, 1)),
         ("B", "p R_D(0, 1, p)", lambda p: p * mp.elliprd(0, 1, p)),
+        ("E", "E(1 - p)", lambda p: 2 * mp.elliprg(0, p, 1)),
     ]
     return [
         ("J0_NEAR", "J0(x) in x^2 / 8 - 1.", within_one(lambda x: besselj(0, 4 * x))),
@@ -135,9 +136,14 @@ def routine_series() -> list[tuple[str, str, list[float]]]:
         *((f"J{n}_P", f"Hankel's P of order {n} in 32 / x^2 - 1.", hankel(n, False)) for n in range(2)),
         *((f"J{n}_Q", f"x times his Q of order {n} in the same.", hankel(n, True)) for n in range(2)),
         (
-            "DAWSON",
-            "(1 + x) dawsn(x^0.5) / x^0.5 in (x - 12) / (x + 12).",
-            from_zero(lambda x: mp.hyp1f1(1, 1.5, -x), 1, 12),
+            "DAWSON_NEAR",
+            "(1 + x) dawsn(x^0.5) / x^0.5 up to 40, in 2.2 - 76.8 / (x + 24).",
+            chebyshev(lambda y: (1 + (x := mpf(76.8) / (mpf(2.2) - y) - 24)) * mp.hyp1f1(1, 1.5, -x)),
+        ),
+        (
+            "DAWSON_FAR",
+            "x^0.5 dawsn(x^0.5) beyond, in 80 / x - 1.",
+            chebyshev(lambda y: (x := 80 / (1 + y)) * mp.hyp1f1(1, 1.5, -x)),
         ),
         (
             "ERFINV_NEAR",

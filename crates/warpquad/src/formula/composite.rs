@@ -74,19 +74,19 @@ const REAL: &[(&str, usize, &str)] = &[
         "s = b*b; is_near = abs(b) < 1; tail = betainc(a/2, 0.5, where(is_near, 1, a/(a + s)))/2
          where(is_near, (1 + sign(b)*betainc(0.5, a/2, where(is_near, s/(a + s), 1)))/2, where(b < 0, tail, 1 - tail))",
     ),
-    // Ten steps of the recurrence, and then the asymptotic series.
+    // Nine steps of the recurrence, eight of them in pairs, and then the asymptotic series.
     (
         "_positive_digamma",
         1,
-        "r = 1/(a + 9.5); s = r*r
+        "e = a + 8.5; s = 1/(e*e); r = 1/(a + 4.5); q = r*r
          series = s*(1/24 - s*(7/960 - s*(31/8064 - s*(127/30720 - s*(511/67584 - s*(1414477/67092480 - s*8191/98304))))))
-         near = 1/a + 1/(a + 1) + 1/(a + 2) + 1/(a + 3) + 1/(a + 4)
-         log(a + 9.5) + series - (1/(a + 5) + 1/(a + 6) + 1/(a + 7) + 1/(a + 8) + 1/(a + 9)) - near",
+         pairs = 8/(4 - q) + 8/9/(4/9 - q) + 8/25/(4/25 - q) + 8/49/(4/49 - q)
+         log(e) + series - r*pairs - 1/a",
     ),
-    ("digamma", 1, "t = pi*(a - floor(a + 0.5)); _positive_digamma(where(a < 0, 1 - a, a)) - where(a < 0, pi*cos(t)/sin(t) + 0/t, 0)"),
+    ("digamma", 1, "t = pi*(a - floor(a + 0.5)); _positive_digamma(where(a < 0, 1 - a, a)) - where(a < 0, pi/tan(t) + 0/t, 0)"),
     ("ellipkm1", 1, "_carlson_f(a, 0)"),
     ("ellipk", 1, "ellipkm1(1 - a)"),
-    ("ellipe", 1, "p = 1 - a; where(p == 0, 1, _carlson_f(p, 0) - a/3*_carlson_d(p, 0))"),
+    ("ellipe", 1, "_elliptic_e(1 - a)"),
     // Whole half turns, and the rest by one duplication, after which the arguments vanish only at the singular point.
     (
         "_elliptic",

@@ -106,6 +106,7 @@ operations! {
     LogKve       "@log_kve"       120.0 |x, v| Op::LogKve.routine().at([x, v, v]);
     CarlsonF     "@carlson_f"     30.0  |a, b| Op::CarlsonF.routine().at([a, b, b]);
     CarlsonD     "@carlson_d"     40.0  |a, b| Op::CarlsonD.routine().at([a, b, b]);
+    EllipticE    "@elliptic_e"    15.0  |a| Op::EllipticE.routine().at([a; 3]);
     Exp1Scaled   "@exp1_scaled"   60.0  |a| Op::Exp1Scaled.routine().at([a; 3]);
     EinScaled    "@ein_scaled"    80.0  |a| Op::EinScaled.routine().at([a; 3]);
     DawsonScaled "@dawson_scaled" 30.0  |a| Op::DawsonScaled.routine().at([a; 3]);

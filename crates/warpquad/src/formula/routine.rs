@@ -73,6 +73,7 @@ routines! {
     LogKve "bessel" "log_k";
     CarlsonF "carlson" "rf";
     CarlsonD "carlson" "rd";
+    EllipticE "carlson" "second";
     Exp1Scaled "exponential_integrals" "e1";
     EinScaled "exponential_integrals" "ein";
     DawsonScaled "exponential_integrals" "dawson";

@@ -1,4 +1,4 @@
-//! The exponential integrals and Dawson's, each scaled to be completely monotone, and Carlson's elliptic integrals.
+//! The exponential integrals and Dawson's, each scaled to be completely monotone, and the elliptic integrals.
 
 use super::{
     bessel::{falling, falling_region},
@@ -85,6 +85,38 @@ pub static CARLSON_D: Record = Record {
     envelope: |[a, ..], level| logarithmic(a, level, 2.2),
     ..CARLSON_F
 };
+
+/// E(1 - a), which is the integral of √(cos² + a sin²) over a quarter turn.
+pub static ELLIPTIC_E: Record = Record {
+    growth: Growth::Gentle,
+    is_wave: false,
+    landmarks: Landmarks::Singular,
+    zeros: Zeros::None,
+    turns: Turns::OfArgument,
+    derivative: |[a, ..], _| apply(Op::CarlsonD, &[a, a.number(0.0)]) / 6.0,
+    own_error: |_, size| size * 32.0,
+    leaves_domain: below_zero,
+    real: |[a, ..]| second_kind(a.range).into(),
+    // The root has at most half the angle of z, and loses at most the cosine of that in its size, and again in the sum.
+    region: |[z, ..]| {
+        let (angle, one) = (z.angle * 0.5, z.angle.number(1.0));
+        let factors = Interval { low: angle.cos_below().max(0.0).square().down(), high: one };
+        let sizes = (second_kind(z.modulus) * factors).each(Value::abs);
+        (Region::sector(sizes, sizes.log(), angle, one), angle.lt(WIDEST_ANGLE) & z.sign.gt(0.0))
+    },
+    envelope: |[a, ..], level| far(a, level, 0.5, [0.0, 0.46]),
+    rounding: |[error, ..], [a, ..], _| {
+        // Its slope grows as log(16 / a) / 4 toward 0.
+        const STEEPEST: f64 = 200.0;
+        Rounding::relative(error.total_relative(a).least(error.total(a) * STEEPEST) + 32.0)
+    },
+};
+
+/// It rises from 1.
+fn second_kind(a: Interval) -> Interval {
+    let range = a.outward().at_least(0.0).each(|end| end.map(Op::EllipticE));
+    roughly(range, roughness(a.low)).outward_in_range()
+}
 
 /// From 1 on, the logarithm of the function over a^`power` is within `logs`.
 fn far<'g>(a: Envelope<'g>, level: Envelope<'g>, power: f64, [low, high]: [f64; 2]) -> Envelope<'g> {

@@ -136,6 +136,7 @@ pub fn record(op: Op) -> Option<&'static Record> {
         Op::DawsonScaled => &integrals::DAWSON_SCALED,
         Op::CarlsonF => &integrals::CARLSON_F,
         Op::CarlsonD => &integrals::CARLSON_D,
+        Op::EllipticE => &integrals::ELLIPTIC_E,
         Op::Erfcinv => &probability::ERFCINV,
         Op::BetaInc => &probability::BETA_INC,
         _ => return None,

@@ -67,11 +67,11 @@ impl<'g> Knots<'g> {
         }
     }
 
-    /// The slope just past `from` in the direction `heading`, and how far it is good for.
+    /// The slope just past `from` in the direction `heading`, and how far it is good for. Past an end that is 0.
     pub fn tangent(self, from: Value<'g>, heading: Value<'g>) -> (Value<'g>, Value<'g>) {
         let inside = just_past(from, heading);
         let next = self.read(Op::TableKnot, self.read(Op::TableIndex, inside) + heading.gt(0.0));
-        (self.read(Op::TableSlope, inside), ((next - from).abs().min(from.abs()) * 1e-8).times(heading.abs()))
+        (self.read(Op::TableSlope, inside), ((next - from).abs().finite().min(from.abs()) * 1e-8).times(heading.abs()))
     }
 
     /// The value just past `from` in the direction `heading`, if it jumps on the way, as a table of slopes does. Otherwise

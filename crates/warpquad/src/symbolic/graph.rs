@@ -140,6 +140,7 @@ fn typed<'g>(op: Op, mut all: [Value<'g>; 3], is_single: bool) -> Value<'g> {
         Op::Abs | Op::Sqrt | Op::Exp | Op::Cosh | Op::Erfc | Op::Hypot | Op::GammaP | Op::GammaQ => true,
         Op::Erfcx | Op::I0e | Op::I1eFalling | Op::K0e | Op::K1e => true,
         Op::Exp1Scaled | Op::EinScaled | Op::DawsonScaled | Op::CarlsonF | Op::CarlsonD | Op::BetaInc => true,
+        Op::EllipticE => true,
         Op::Nearest | Op::Farthest | Op::ExpAbove => true,
         _ => is_truth(op),
     };

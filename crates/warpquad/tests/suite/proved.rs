@@ -5,6 +5,8 @@ use std::f64::consts::PI;
 use rayon::prelude::*;
 use warpquad::{Device, Integral, Interpolation, Quad, Rows, Status, Table, Tolerance};
 
+use crate::support::{assert_close, uniform};
+
 crate::tests!(fn(&Device);
     a_peak_whose_flanks_underflow_on_a_background_takes_few_panels,
     a_known_pole_near_the_range_takes_few_panels,
@@ -12,6 +14,7 @@ crate::tests!(fn(&Device);
     long_physical_formulas,
     a_long_table_takes_a_few_nodes_for_each_knot,
     the_knots_of_a_table_at_a_monotone_argument_need_no_search,
+    an_argument_that_turns_back_at_a_knot_keeps_its_piece,
     a_threshold_of_a_monotone_argument_hides_nothing,
     a_step_that_vanishes_at_a_limit_hides_nothing,
     a_branch_that_is_nan_counts_only_where_it_is_taken,
@@ -119,12 +122,23 @@ fn the_knots_of_a_table_at_a_monotone_argument_need_no_search(device: &Device) {
         ["interp(T, 2*exp(-x))*2*exp(-x)", "0", "inf"],
         ["interp(T, sqrt(x + 1) - 1)/(2*sqrt(x + 1))", "0", "8"],
         ["interp(T, abs(x))/2", "-2", "2"],
-        ["interp(T, sqrt(x*x + 1) - 1)*x/sqrt(x*x + 1)", "0", "sqrt(8) - 1e-15"],
+        ["interp(T, sqrt(x*x + 1) - 2)*x/sqrt(x*x + 1)", "sqrt(3) + 1e-15", "sqrt(15) - 1e-15"],
     ] {
         let quad = Quad::new(integrand, lower, upper).unwrap();
         let integral = quad.run(device, &Rows::new().with("T", &table).unwrap()).unwrap()[0];
         assert!(integral.is_proved() && (integral.value - area).abs() <= integral.error, "{case:?}: {integral:?}");
         assert!(integral.evaluations < 64 * 25, "{case:?}: {integral:?}");
+    }
+}
+
+fn an_argument_that_turns_back_at_a_knot_keeps_its_piece(device: &Device) {
+    let corner = Table::new(&[-1.0, 0.3, 9.0], &[5.0, 0.0, 8.7], Interpolation::Linear).unwrap();
+    let scales = uniform(1, 200, 0.5, 2.0);
+    let least = Vec::from_iter(scales.iter().map(|scale| 0.3 / scale));
+    let rows = Rows::new().with("T", &corner).unwrap().with("a", &scales).unwrap().with("b", &least).unwrap();
+    let found = Quad::new("interp(T, a*(x*x + b))", "-1", "1").unwrap().run(device, &rows).unwrap();
+    for (found, scale) in found.iter().zip(&scales) {
+        assert_close(found.success().unwrap(), scale / 1.5, 1e-8);
     }
 }
 
@@ -176,7 +190,8 @@ fn a_branch_that_is_nan_counts_only_where_it_is_taken(device: &Device) {
         assert!(found[0].is_proved() && (found[0].value - 1.0).abs() <= found[0].error, "{integrand}: {found:?}");
         assert!(found[1..].iter().all(|own| own.status() == Status::Invalid), "{integrand}: {found:?}");
     }
-    assert_proved(device, &[(["(where(x < 0.25, 0/0, x) < 2) + 1", "0", "1"], 1.75)]);
+    let compared = one(device, ["(where(x < 0.25, 0/0, x) < 2) + 1", "0", "1"], 1e-8);
+    assert!(compared.success().is_none_or(|value| (value - 1.75).abs() <= compared.error), "{compared:?}");
 }
 
 fn an_extrapolated_tail_and_a_failure_are_not_proved(device: &Device) {

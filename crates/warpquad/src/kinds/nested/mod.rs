@@ -44,6 +44,8 @@ const WORK_OF_A_SAMPLE: u64 = 64;
 /// In log space the samples are divided by e^shift. A row starts again if their largest is further than this from that.
 const SHIFT_SLACK: f64 = 200.0;
 const MOST_SHIFTS: usize = 4;
+/// The integral aims at this share of the tolerance, since the error of its logarithm is a little larger.
+const SHARE_IN_LOG_SPACE: f64 = 0.9;
 /// A row whose inner errors are this share of its whole error is worth a pass with tighter ones.
 const NOTABLE_NOISE: f64 = 1.0 / 64.0;
 
@@ -180,7 +182,8 @@ impl Nested {
             let lane = |number| Lane { number, places: places.clone(), pass: 0, shift: 0.0, shifts: 0, work: 0 };
             pending.extend((row * parts..(row + 1) * parts).map(lane));
         }
-        let outer = Tolerance { evaluations: tolerance.evaluations * self.more_work, ..above_underflow(tolerance) };
+        let relative = tolerance.relative * if self.is_log { SHARE_IN_LOG_SPACE } else { 1.0 };
+        let outer = Tolerance { relative, evaluations: tolerance.evaluations * self.more_work, ..above_underflow(tolerance) };
         while let Some(pass) = pending.iter().map(|lane| lane.pass).min() {
             let lanes = Vec::from_iter(pending.extract_if(.., |lane| lane.pass == pass));
             let has_nan =

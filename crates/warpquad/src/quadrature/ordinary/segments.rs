@@ -248,6 +248,9 @@ impl<'g> Segments<'g> {
         let tabulated = if self.tables.is_empty() { &[][..] } else { &self.written };
         let at_inside = substitute(tabulated, self.x, inside);
         let has_nan = s.graph().any(tabulated.iter().map(|&part| at_inside[part].is_nan()));
-        (right - left).gt(left.abs().min(right.abs()) * LEAST_WIDTH) & !has_nan
+        // An argument that turns back within rounding of a knot may be on either piece there.
+        let has_fold = self.tables.iter().any(|own| own.1.at_fold().is_some());
+        let grazes = s.graph().any(of_curves.iter().filter(|_| has_fold).map(|own| may_be_lost(own[0])));
+        (right - left).gt(left.abs().min(right.abs()) * LEAST_WIDTH) & !has_nan & !grazes
     }
 }
