@@ -45,6 +45,11 @@ impl<'g> Knots<'g> {
         self.header(header::STEEPEST)
     }
 
+    /// The sum of their sizes. Only a table of slopes has any.
+    pub fn jumps(self) -> Value<'g> {
+        self.header(header::JUMPS)
+    }
+
     /// The part of `argument` between the two knots round its middle, and by how much more than rounding it exceeds that.
     pub fn within_one_piece(self, argument: Interval<'g>) -> (Interval<'g>, Value<'g>) {
         let index = self.read(Op::TableIndex, argument.low * 0.5 + argument.high * 0.5);
@@ -61,6 +66,7 @@ impl<'g> Knots<'g> {
         // A table of slopes jumps at the knot itself.
         let before = self.read(Op::Table, inner.high.down().max(inner.low));
         let stray = inner.width().square() * near_curve.max(far_curve) * 0.125 + overhang * self.steepest();
+        let stray = stray + overhang.gt(0.0).select(self.jumps(), 0.0);
         Interval {
             low: (near.min(far).min(before) - stray).greatest(self.header(header::LOWEST)),
             high: (near.max(far).max(before) + stray).least(self.header(header::HIGHEST)),

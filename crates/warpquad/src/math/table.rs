@@ -6,15 +6,19 @@ use crate::error::{Error, Result};
 /// The most knots in a table.
 pub const MAX_KNOTS: usize = 1 << 24;
 
-/// The words before the knots: their count, bounds on the function, a bound on the size of its slope, and the
-/// knot at which its slope changes the most.
+/// Two pieces meet if they differ at their knot by this share of the first one's size at most.
+const ROUNDING_OF_A_JOIN: f64 = 1e-12;
+
+/// The words before the knots: their count, bounds on the function, a bound on the size of its slope, the knot
+/// at which its slope changes the most, and the sum of the sizes of its jumps.
 pub mod header {
     pub const COUNT: usize = 0;
     pub const LOWEST: usize = 1;
     pub const HIGHEST: usize = 2;
     pub const STEEPEST: usize = 3;
     pub const SHARPEST: usize = 4;
-    pub const LEN: usize = 5;
+    pub const JUMPS: usize = 5;
+    pub const LEN: usize = 6;
 }
 
 /// How a [`Table`] joins its knots.
@@ -94,6 +98,9 @@ impl Table {
             if !value.is_finite() {
                 return Err(Error::Input(format!("the table is not finite after row {}", at + 1)));
             }
+            let (jump, size) =
+                (pieces.get(at + 1).map_or(0.0, |next| (next[0] - value).abs()), c0.abs().max(value.abs()));
+            words[header::JUMPS] += if jump > ROUNDING_OF_A_JOIN * size { jump } else { 0.0 };
             words.extend([c0, c1, c2, c3]);
             words.extend((at + 1 == pieces.len()).then_some(value));
         }
@@ -130,7 +137,7 @@ fn first_words(knots: &[f64], values: &[f64]) -> Vec<f64> {
     let chord = |at: usize| (values[at + 1] - values[at]) / (knots[at + 1] - knots[at]);
     let bend = |at: usize| (chord(at) - chord(at - 1)).abs();
     let sharpest = (1..knots.len() - 1).max_by(|&a, &b| bend(a).total_cmp(&bend(b))).unwrap_or(0);
-    [&[knots.len() as f64, f64::INFINITY, f64::NEG_INFINITY, 0.0, knots[sharpest]], knots].concat()
+    [&[knots.len() as f64, f64::INFINITY, f64::NEG_INFINITY, 0.0, knots[sharpest], 0.0], knots].concat()
 }
 
 fn check(knots: &[f64], values: &[f64]) -> Result<()> {

@@ -219,8 +219,9 @@ impl<'g> Local<'g> {
     fn function(&mut self, step: Value<'g>, op: Op, direct: Value<'g>, care: bool) -> Part<'g> {
         let arguments @ [a, b, _] = step.arguments().map(|argument| self.parts[argument]);
         let mut at = DoubleDouble::apply(op, arguments.map(|argument| argument.at));
-        if op == Op::Table {
-            let limit = Knots { table: b.value }.across_jump(a.at.high, self.heading(step.arguments()[0]));
+        let across_jump = (op == Op::Table)
+            .then(|| Knots { table: b.value }.across_jump(a.at.high, self.heading(step.arguments()[0])));
+        if let Some(limit) = across_jump {
             at = DoubleDouble::select(
                 limit.is_nan(),
                 at,
@@ -246,10 +247,11 @@ impl<'g> Local<'g> {
         }
         let start = self.leaf(at);
         let change = self.change(op, arguments, at, direct);
-        if op == Op::Table {
+        if let Some(limit) = across_jump {
             // The rounding of the argument would swamp the value beside a zero, and could cross a jump at the anchor. So
             // there the tangent stands for it.
             let (slope, reach) = Knots { table: b.value }.tangent(a.at.high, self.heading(step.arguments()[0]));
+            let reach = if care { reach } else { limit.is_nan().select(0.0, reach) };
             let value = apply(Op::Either, &[a.change.abs().lt(reach), start + a.change * slope, direct]);
             return Part { at, value, change: value - start };
         }

@@ -22,10 +22,17 @@ impl<'g> Value<'g> {
         if !self.is_per_datum() {
             return self;
         }
+        apply(Op::Most, &[self.widen(), self.count_of_data()]).in_type_of(self)
+    }
+
+    /// The same of a condition that goes back into a formula, whose only reduction is the sum.
+    pub fn at_any_datum(self) -> Self {
+        if self.is_per_datum() { self.total(self.count_of_data()).gt(0.0) } else { self }
+    }
+
+    fn count_of_data(self) -> Self {
         let datum = below(&[self], Value::is_per_datum).into_iter().find(|step| step.op() == Some(Op::Datum));
-        let table = datum.expect("it reads one").arguments()[0];
-        let count = apply(Op::TableHeader, &[self.number(header::COUNT as f64), table]);
-        apply(Op::Most, &[self.widen(), count]).in_type_of(self)
+        apply(Op::TableHeader, &[self.number(header::COUNT as f64), datum.expect("it reads one").arguments()[0]])
     }
 
     /// The least at any datum.

@@ -20,6 +20,7 @@ crate::tests!(fn(&Device);
     the_gradients,
     those_that_are_hard_or_do_not_exist,
     a_singular_end_on_a_knot_takes_the_slope_of_its_own_side,
+    a_table_may_be_flat_and_a_parameter_may_rest_on_a_knot_or_a_datum,
     a_sweep_against_closed_forms,
     a_queued_job_gives_what_a_plain_one_does,
     bits_depend_on_the_row_alone,
@@ -46,6 +47,24 @@ fn a_singular_end_on_a_knot_takes_the_slope_of_its_own_side(device: &Device) {
     ];
     cases.par_iter().for_each(|&(text, truth)| {
         assert_close(by(&["s"], text).run(device, &rows).unwrap()[1].success().expect(text), truth, 1e-8);
+    });
+}
+
+fn a_table_may_be_flat_and_a_parameter_may_rest_on_a_knot_or_a_datum(device: &Device) {
+    let ramp = Table::new(&[0.0, 1.0, 2.0, 30.0], &[0.0, 0.0, 1.0, 1.25], Interpolation::Linear).unwrap();
+    let rows = Rows::new().with("R", &ramp).unwrap().with("s", 1.0).unwrap();
+    let cases = [
+        ("interp(R, s*exp(x)) | -1 | 0.6", Some(0.6f64.exp_m1())),
+        ("interp(R, hypot(x, 0.99*s)) | -1 | 1", Some(1.9602 * ((1.0 / 0.99f64).asinh() - (1.0 / 0.99f64).acosh()))),
+        ("interp(R, max(x, s)) | 0 | 2", None),
+        ("interp(R, 1 + (s - 1)*x) | 0 | 1", None),
+        ("sum(data(R) < x) | 0 | s", None),
+    ];
+    cases.par_iter().for_each(|&(text, truth)| {
+        match (by(&["s"], text).run(device, &rows).unwrap()[1].success(), truth) {
+            (Some(found), Some(truth)) => assert_close(found, truth, 1e-8),
+            (found, truth) => assert_eq!(found, truth, "{text}"),
+        }
     });
 }
 

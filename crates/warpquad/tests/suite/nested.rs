@@ -59,10 +59,15 @@ fn narrow_features_of_data_tables_and_logarithms(device: &Device) {
         ("sum(exp(-((data(D) - x)/1e-3)**2))/1e-3*integral(1, y, 0, x) | 0 | 3", 3.75 * PI.sqrt()),
         ("integral(sum(exp(-((data(D) - x)**2 + (data(D)/2 - y)**2)/1e-6)), y, 0, 3)/1e-6 | 0 | 3", 3.0 * PI),
         ("integral(1 + interp(S, y)*interp(S, x - y), y, 0, 3) | 0 | 5", 16.0),
+        ("1 + integral(sum(abs(y - data(D)) < 1e-3)*(abs(x - y) < 1e-3), y, 0, 3)/1e-6 | 0 | 3", 15.0),
+        ("integral(cos(400*(x - 0.37)*y)*exp(-y*y), y, -7, 7) | -9 | 9", PI / 200.0),
+        ("1 + integral((floor((x - 0.3)/1e-4) == 0)*2*y, y, 0, 1)/1e-4 | -1 | 2", 4.0),
     ];
     cases.into_par_iter().step_by(every(device)).for_each(|(text, truth)| {
         assert_close(all(device, text, &rows)[0].success().expect(text), truth, 1e-8);
     });
+    let sliver = one(device, "integral((abs(x - 0.3) < 1e-9)*2e9*y, y, 0, 1) | 0 | 1");
+    assert!(sliver.success().is_none_or(|value| (value - 2.0).abs() <= sliver.error), "{sliver:?}");
     let far = Definition { is_log: true, ..Definition::new("-integral(2*(y - 90), y, 90, x)", "0", "inf") };
     let found = Quad::of(&far).unwrap().run(device, &Rows::new()).unwrap()[0];
     assert_close(found.success().unwrap(), 0.5 * PI.ln(), 1e-8);

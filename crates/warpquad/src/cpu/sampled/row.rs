@@ -246,6 +246,15 @@ impl Row {
             / self.result.unwrap_or_default().error
     }
 
+    /// About how fast the integral changes as each anchor that `moves` does so by its own size.
+    pub fn drift(&self, moves: impl Fn(f64) -> bool) -> f64 {
+        self.pieces
+            .iter()
+            .filter(|piece| moves(piece.anchor))
+            .map(|piece| piece.mass * (piece.anchor.abs() / piece.reach))
+            .sum()
+    }
+
     pub fn panels(&self) -> Vec<TracedPanel> {
         let panel = |piece: &Piece| {
             let Piece { anchor, direction, value, error, .. } = *piece;

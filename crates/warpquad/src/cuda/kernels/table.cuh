@@ -2,7 +2,7 @@
 #pragma once
 
 class Table {
-  static constexpr int HEADER = 5;
+  static constexpr int HEADER = 6;
   const double* words;
 
  public:

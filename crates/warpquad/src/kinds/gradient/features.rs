@@ -97,7 +97,7 @@ fn of_step(step: Value) -> Vec<(Value, Sort)> {
         Op::Fmod => vec![((a / b * PI).sin(), Sort::Jump)],
         Op::Abs => vec![(a, Sort::Kink)],
         Op::Min | Op::Max => vec![(difference(), Sort::Kink)],
-        Op::Table if !a.varies() => vec![(a - apply(Op::TableKnot, &[apply(Op::TableIndex, &[a, b]), b]), Sort::Kink)],
+        Op::Table if !a.varies() => vec![(past_knot(a, b), Sort::Kink)],
         Op::Divide => vec![(b, Sort::Pole)],
         Op::Tan => vec![(a.cos(), Sort::Pole)],
         Op::Power if is_whole(b) => vec![],
@@ -165,6 +165,19 @@ fn first_choice(g: Value) -> Option<(Value, [Value; 2])> {
         };
         Some((step, branches))
     })
+}
+
+/// What g is on each branch of its choices.
+pub fn branches(g: Value, choices: usize) -> Vec<Value> {
+    match first_choice(g).filter(|_| choices < MOST_CHOICES) {
+        Some((choice, both)) => both.map(|own| branches(g.with(&[(choice, own)]), choices + 1)).concat(),
+        None => vec![g],
+    }
+}
+
+/// How far `a` is past the last knot of a `table` that is not above it.
+pub fn past_knot<'g>(a: Value<'g>, table: Value<'g>) -> Value<'g> {
+    a - apply(Op::TableKnot, &[apply(Op::TableIndex, &[a, table]), table])
 }
 
 /// How far g would move if each of its steps changed by its own size.

@@ -185,8 +185,7 @@ impl<'c, 's, 'g> Level<'c, 's, 'g> {
             let speed = own_speed - self.at(velocity.is_at_rest.select(0.0, velocity.speed), limit);
             let term = speed.is(0.0).select(0.0, self.at(part, limit) * speed);
             let watched = self.places().filter(|own| manner.follows(own) || own.may_jump());
-            let watched =
-                watched.filter(|own| !own.g.is_per_datum() && !is_staircase(own.g) && !self.at(own.g, limit).varies());
+            let watched = watched.filter(|own| !is_staircase(own.g) && !self.at(own.g, limit).varies());
             let (mut is_at_any, mut clashes) = (graph.constant(0.0), graph.constant(0.0));
             for feature in watched {
                 let is_at = is_near_zero(self.at(feature.g, limit)) & self.at(feature.condition, limit).is_not(0.0);
@@ -196,7 +195,8 @@ impl<'c, 's, 'g> Level<'c, 's, 'g> {
                 };
                 // On a plateau of g, or at a double zero, the flow need not keep up with the limit.
                 let crosses = self.at(self.calculus.slope(feature.g, self.x), limit).is_not(0.0);
-                (is_at_any, clashes) = (is_at_any | (is_at & crosses), clashes | (is_at & moves));
+                (is_at_any, clashes) =
+                    (is_at_any | (is_at & crosses).at_any_datum(), clashes | (is_at & moves).at_any_datum());
             }
             let term = if manner.is_flow() { is_at_any.select(0.0, term) } else { term };
             let term = clashes.select(f64::NAN, term);

@@ -48,11 +48,10 @@ impl<'g> Level<'_, '_, 'g> {
     pub fn ties(&self, seeds: &Seeds<'g>) -> Ties<'g> {
         let (graph, sheet) = (self.x.graph, self.calculus.sheet);
         let speed = |g: Value<'g>| self.probed(self.calculus.tangent(g, seeds));
-        let is_zero = |g: Value<'g>| match g
-            .variables()
-            .into_iter()
-            .any(|x| self.calculus.slope(g, x).known().is_some_and(f64::is_normal))
-        {
+        let surely_rises = |g: Value<'g>| {
+            g.variables().into_iter().any(|x| self.calculus.slope(g, x).known().is_some_and(f64::is_normal))
+        };
+        let is_zero = |g: Value<'g>| match surely_rises(g) {
             true => g.number(0.0),
             false => self.probed(g).is(0.0) & speed(g).is_not(0.0),
         };
@@ -62,6 +61,17 @@ impl<'g> Level<'_, '_, 'g> {
             _ if g.varies() => is_zero(g),
             _ => is_near_zero(g) & speed(g).is_not(0.0),
         };
+        let rests_on_knot = |step: &Value<'g>| {
+            let [argument, table, _] = step.arguments();
+            let branches = features::branches(argument, 0).into_iter().filter(|&g| !surely_rises(g));
+            graph.any(branches.map(|g| {
+                // A slope that is lost in the rounding of g counts as none.
+                let is_lost = |x| self.probed(g + self.calculus.slope(g, x)).is(self.probed(g));
+                let is_level = graph.all(g.variables().into_iter().map(is_lost));
+                is_level & features::past_knot(self.probed(g), table).is(0.0) & speed(g).is_not(0.0)
+            }))
+        };
+        let tables = self.steps.iter().filter(|step| step.op() == Some(Op::Table) && step.arguments()[0].varies());
         let of_turn = |step: &Value<'g>| match (step.op(), step.arguments()) {
             (Some(Op::Cos | Op::Cosh | Op::J0 | Op::Power), [a, ..]) => starts_at_zero(a),
             (Some(Op::Multiply), [a, b, _]) => starts_at_zero(a) & starts_at_zero(b),
@@ -76,7 +86,7 @@ impl<'g> Level<'_, '_, 'g> {
             graph.any(moving().map(|limit| self.probed(limit).abs().is(f64::INFINITY) & !speed(limit).is_finite()));
         let phases = self.phases();
         Ties {
-            of_choices: graph.any(all.iter().map(of_choice)) | leaves_infinity,
+            of_choices: graph.any(all.iter().map(of_choice).chain(tables.map(rests_on_knot))) | leaves_infinity,
             of_turns: (graph.any(self.steps.iter().map(of_turn)) & (has_no_end | is_rough))
                 | (graph.any(moving().map(|limit| speed(limit).is(0.0))) & is_rough),
             of_beats: is_endless(self.limits)

@@ -2,10 +2,15 @@
 
 use super::samples::Points;
 use crate::{
-    cpu::Program,
+    cpu::{Program, sampled::Row},
     error::Result,
-    math::{adaptive::Integral, rows::Column, watch},
+    math::{
+        adaptive::{Integral, Status, Tolerance},
+        rows::Column,
+        watch,
+    },
     quadrature::Search,
+    symbolic::ROUNDING,
 };
 
 /// A finite range is first looked at in so many even steps. One that reaches past the next is also looked at in every
@@ -148,6 +153,16 @@ fn changes(
         }
     }
     Ok(found)
+}
+
+/// The `result` of a `row`, with the error that comes of rounding its breakpoints, which follow the limits in `places`.
+/// Each moves it by about its own rounding times the mean of |f| beside it.
+pub fn with_rounding(result: Integral, (places, row): (&[f64], &Row), tolerance: Tolerance) -> Integral {
+    let is_cut = |anchor: f64| places[2..].binary_search_by(|own| own.total_cmp(&anchor)).is_ok();
+    let error =
+        if result.status().is_success() { result.error.max(row.drift(is_cut) * ROUNDING) } else { result.error };
+    let is_lost = result.status().is_success() && error > result.error.max(tolerance.at(result.value));
+    Integral { error, status: if is_lost { Status::Unconverged as u16 } else { result.status }, ..result }
 }
 
 /// The two limits, and then those of the other `places` that lie between them and apart.

@@ -183,7 +183,8 @@ impl Nested {
             pending.extend((row * parts..(row + 1) * parts).map(lane));
         }
         let relative = tolerance.relative * if self.is_log { SHARE_IN_LOG_SPACE } else { 1.0 };
-        let outer = Tolerance { relative, evaluations: tolerance.evaluations * self.more_work, ..above_underflow(tolerance) };
+        let outer =
+            Tolerance { relative, evaluations: tolerance.evaluations * self.more_work, ..above_underflow(tolerance) };
         while let Some(pass) = pending.iter().map(|lane| lane.pass).min() {
             let lanes = Vec::from_iter(pending.extract_if(.., |lane| lane.pass == pass));
             let has_nan =
@@ -223,7 +224,8 @@ impl Nested {
                     }
                     continue;
                 }
-                let result = Integral { evaluations: lane.work, ..result };
+                let result =
+                    cuts::with_rounding(Integral { evaluations: lane.work, ..result }, (&lane.places, &row), outer);
                 let result = if self.is_log { logarithm(result, lane.shift, tolerance) } else { result };
                 let is_noisy = result.status() == Status::Unconverged && row.share_of_noise() >= NOTABLE_NOISE;
                 match is_noisy && pass + 1 < inner.len() {

@@ -68,8 +68,13 @@ impl<'g> General<'g> {
                 }
                 _ => (function.gt(0.0), function.abs().gt(noise * 4.0) | function.abs().is(f64::INFINITY)),
             };
-            let is_sharp = matches!(watch, Watch::Sign(_) | Watch::Whole(_));
-            Reading { side, is_sure, blur: if is_sharp { (noise / slopes[function].abs()).finite() } else { zero } }
+            let moved = || (noise / slopes[function].abs()).finite();
+            let blur = match *watch {
+                Watch::SignOfSlope(_) => zero,
+                Watch::Knot(step) => Knots { table: step.arguments()[1] }.jumps().gt(0.0).select(moved(), zero),
+                Watch::Sign(_) | Watch::Whole(_) => moved(),
+            };
+            Reading { side, is_sure, blur }
         };
         watches.iter().map(reading).collect()
     }

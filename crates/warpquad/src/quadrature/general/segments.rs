@@ -3,6 +3,7 @@
 use super::{DoubleDouble, General, Place};
 use crate::{
     formula::Op,
+    functions::table::Knots,
     math::adaptive::Status,
     quadrature::breakpoints::Watch,
     symbolic::{
@@ -156,11 +157,15 @@ impl<'g> General<'g> {
         s.when(!is_split, |s| {
             // An end that is not quite where it should be moves the integral by about that times the mean of |f|.
             // Between two segments that matters only at a jump or a singular point.
-            let has_jumps =
-                self.integrand.steps().iter().any(|step| step.varies() && step.op().is_some_and(is_step_function));
+            let has_jumps = s.graph().any(self.integrand.steps().into_iter().filter(|step| step.varies()).map(
+                |step| match step.op() {
+                    Some(Op::Table) => Knots { table: step.arguments()[1] }.jumps().gt(0.0),
+                    op => step.number(op.is_some_and(is_step_function).into()),
+                },
+            ));
             let ends = [(own.left, own.is_first, own.blurs[0]), (own.right, own.is_last, own.blurs[1])];
             let [left, right] = ends.map(|(end, is_limit, blur)| {
-                (s[is_limit] | s[own.has_singular_end] | f64::from(has_jumps)).select(end.get(s).radius + s[blur], 0.0)
+                (s[is_limit] | s[own.has_singular_end] | has_jumps).select(end.get(s).radius + s[blur], 0.0)
             });
             let radius = left + right;
             for (at, part) in self.leg.totals.parts.iter().enumerate() {

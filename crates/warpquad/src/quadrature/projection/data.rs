@@ -26,8 +26,8 @@ pub fn peak(step: Value) -> Option<Watch> {
     (level.varies() && level.is_per_datum()).then_some(Watch::SignOfSlope(level))
 }
 
-/// The watches of an integral over `y` between these `places`: each on its own ridges, and along the limits.
-pub fn eliminate<'g>(y: Value<'g>, watches: &[Watch<'g>], places: &[Value<'g>]) -> Vec<Watch<'g>> {
+/// The watches of an integral over `y`: each on its own ridges, and along the `curves` of the rest of the integrand.
+pub fn eliminate<'g>(y: Value<'g>, watches: &[Watch<'g>], curves: &[Value<'g>]) -> Vec<Watch<'g>> {
     let is_plain = |place: &Value| {
         place.known().is_none_or(f64::is_finite) && !below(&[*place], |_| true).iter().any(|own| own.is_per_datum())
     };
@@ -38,7 +38,7 @@ pub fn eliminate<'g>(y: Value<'g>, watches: &[Watch<'g>], places: &[Value<'g>]) 
             found.push(watch);
             continue;
         }
-        let curves = places.iter().copied().filter(is_plain).chain(turns(step, y).unwrap_or_default());
+        let curves = curves.iter().copied().filter(is_plain).chain(turns(step, y).unwrap_or_default());
         found.extend(curves.map(|curve| watch.with(substitute(&[step], y, curve)[step])));
     }
     found

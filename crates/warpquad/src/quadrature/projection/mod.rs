@@ -19,8 +19,10 @@ use super::{
 };
 use crate::{
     formula::{Formula, Op, Tape, VARIABLE, nested::Nest},
-    functions::table::Knots,
-    symbolic::{Facts, Graph, ROUNDING, Value, below, moving_with, substitute, tape, verbatim},
+    functions::{is_wave, table::Knots},
+    symbolic::{
+        Facts, Graph, ROUNDING, Value, below, compares_with_zero, moving_with, substitute, tape, verbatim, with_values,
+    },
 };
 
 /// Each level multiplies the watches by the curves, so their number is limited.
@@ -134,7 +136,31 @@ fn total_slope<'g>(
 fn watches_of<'g>(roots: &[Value<'g>]) -> (Vec<Watch<'g>>, Vec<Watch<'g>>) {
     let steps = below(roots, |_| true);
     let Breakpoints { watches, of_data, .. } = Breakpoints::of(&steps, &Facts::of(&steps, |_, _| None));
-    (of_data.into_iter().chain(steps.into_iter().filter_map(data::peak)).collect(), watches)
+    let (of_stairs, others): (Vec<_>, Vec<_>) =
+        steps.iter().copied().flat_map(edges_of_stair).partition(|watch| watch.step().is_per_datum());
+    (
+        of_data.into_iter().chain(of_stairs).chain(steps.into_iter().filter_map(data::peak)).collect(),
+        [watches, others].concat(),
+    )
+}
+
+/// A comparison of a `floor` picks out one stair, and there may be more stairs than a search can find.
+fn edges_of_stair<'g>(step: Value<'g>) -> Vec<Watch<'g>> {
+    if !compares_with_zero(step) {
+        return vec![];
+    }
+    let (difference, is_floor) = (step.arguments()[0], |own: &Value| own.varies() && own.op() == Some(Op::Floor));
+    let floors = below(&[difference], |own| own.varies() && !is_floor(&own)).into_iter().filter(is_floor);
+    let edges = |floor: Value<'g>| {
+        let level = step.graph.variable(usize::MAX, false);
+        let stairs = zeros(with_values(&[difference], &[(floor, level)])[0], level).unwrap_or_default();
+        let edge = move |stair: Value<'g>, above: f64| Watch::Sign(floor.arguments()[0] - (stair.floor() + above));
+        stairs
+            .into_iter()
+            .filter(|stair| !stair.varies())
+            .flat_map(move |stair| [0.0, 1.0].map(|above| edge(stair, above)))
+    };
+    floors.flat_map(edges).collect()
 }
 
 /// A narrow feature of a table is likeliest at its sharpest knot, which stands for all the knots as a curve.
@@ -197,6 +223,14 @@ struct Level<'g> {
 }
 
 impl<'g> Level<'g> {
+    /// The integral of a wave peaks where its frequency in `y` is 0.
+    fn still_waves(&self, y: Value<'g>) -> impl Iterator<Item = Watch<'g>> {
+        let waves = below(&self.parts, Value::varies).into_iter().filter(|step| step.op().is_some_and(is_wave));
+        let frequencies =
+            waves.map(|wave| wave.arguments()[0]).map(move |own| slopes_by(&[own], |leaf| leaf == y)[own]);
+        frequencies.filter(move |&own| !own.is_per_datum() && !moving_with(&[own], y)[own]).map(Watch::Sign)
+    }
+
     /// Of the integral of a `part` over `y`, by Leibniz's rule.
     fn slope(&self, part: Value<'g>, y: Value<'g>, x: Value<'g>) -> Option<Value<'g>> {
         let at = |limit: Value<'g>| substitute(&[part], y, limit)[part] * slopes_by(&[limit], |leaf| leaf == x)[limit];
@@ -239,8 +273,9 @@ impl<'g> Projection<'g> {
             };
             let level = self.level(&inner.formulas, &inner_leaf, (factors[0] * factor, false));
             slopes.extend(level.parts.iter().map(|&part| level.slope(part, variable, leaf(VARIABLE))));
-            watches.extend(self.eliminate(variable, &level));
-            of_data.extend(data::eliminate(variable, &level.of_data, &level.places));
+            let (found, curves) = self.eliminate(variable, &level);
+            watches.extend(found.into_iter().chain(level.still_waves(variable)));
+            of_data.extend(data::eliminate(variable, &level.of_data, &curves));
         }
         let mut distinct = vec![];
         for watch in watches.into_iter().filter(|watch| watch.step().varies()) {
@@ -251,8 +286,8 @@ impl<'g> Projection<'g> {
         Level { parts, results, slopes, places, watches: distinct, of_data }
     }
 
-    /// The watches of the integral over `y`.
-    fn eliminate(&mut self, y: Value<'g>, level: &Level<'g>) -> Vec<Watch<'g>> {
+    /// The watches of the integral over `y`, and its curves.
+    fn eliminate(&mut self, y: Value<'g>, level: &Level<'g>) -> (Vec<Watch<'g>>, Vec<Value<'g>>) {
         let moves = |watch: &Watch<'g>| moving_with(&[watch.step()], y)[watch.step()];
         let (mut moving, mut found): (Vec<_>, Vec<_>) = level.watches.iter().copied().partition(moves);
         moving.extend(moving.clone().into_iter().filter_map(at_sharpest_knot));
@@ -296,6 +331,6 @@ impl<'g> Projection<'g> {
                 |owner: Option<usize>| !matches!(watch, Watch::Sign(_)) || owner.is_none_or(|own| own < number);
             found.extend(curves.iter().filter(|own| is_new(own.1)).map(|own| along(watch, own.0)));
         }
-        found
+        (found, curves.into_iter().map(|own| own.0).collect())
     }
 }
