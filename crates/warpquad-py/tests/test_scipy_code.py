@@ -466,3 +466,11 @@ def test_a_discrete_distribution_of_ones_own_is_traced():
 
     coin = Coin(a=0, b=1)
     assert wq.quad(lambda x: x * coin.pmf(math.floor(x)), -1, 3).value == pytest.approx(1.25)
+
+
+@pytest.mark.parametrize("rows", [3, 10_000, 100_000])
+def test_a_spline_changes_its_piece_in_a_batch_of_any_size(rows, device):
+    knots, scales = np.linspace(0, 2, 41), np.linspace(0.7, 1, rows)
+    spline = interpolate.InterpolatedUnivariateSpline(knots, np.cos(knots))
+    found = wq.quad(lambda x, scale: spline(scale * x), 0, 2, (scales,), device=device)
+    assert_allclose(found.value, spline.antiderivative()(2 * scales) / scales, rtol=1e-8)

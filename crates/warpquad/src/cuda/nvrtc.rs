@@ -6,7 +6,7 @@ use std::{
     fmt,
     path::{Path, PathBuf},
     ptr,
-    sync::OnceLock,
+    sync::{Once, OnceLock},
 };
 
 use libloading::Library;
@@ -110,6 +110,13 @@ impl Nvrtc {
 
     /// Machine code for `source`, which may include any of the named `headers`.
     pub fn compile(&self, source: &str, headers: &[(&str, &str)], options: &[String]) -> Result<Vec<u8>> {
+        // While NVRTC parses its first program, Ctrl-C ends the whole process. So that program is empty.
+        static FIRST: Once = Once::new();
+        FIRST.call_once(|| _ = self.run("", &[], options));
+        self.run(source, headers, options)
+    }
+
+    fn run(&self, source: &str, headers: &[(&str, &str)], options: &[String]) -> Result<Vec<u8>> {
         let source = Strings::new([source]);
         let names = Strings::new(headers.iter().map(|header| header.0));
         let texts = Strings::new(headers.iter().map(|header| header.1));

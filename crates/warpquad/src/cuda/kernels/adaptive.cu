@@ -79,7 +79,10 @@ static __noinline__ void sign_off(const Job& job, unsigned found) {
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS)
 integrate_rows(const __grid_constant__ Columns columns, const __grid_constant__ Job job) {
   Queue queue;
-  Row row;
+  // No block reads a variable before one has set it, but the compiler cannot see that. If one has no value here, it may
+  // be worked out again from operands that are gone. The first row's parameters keep those that all rows share constant.
+  Row row = {};
+  load(row, columns, {0});
   row.NEXT = IDLE;
   unsigned number = 0, found = 0;
   const int leader = HAS_TEAMS ? thread_in_warp() & -job.team : thread_in_warp();
