@@ -163,11 +163,12 @@ impl Variant {
         source = source.with("STRIDED", self.strided).with("SHARED_EXCHANGE", self.shared_exchange);
         source = source.with("FEW_TILES", tuning::FEW_TILES).with("IS_SHORT_JOB", self.is_short_job);
         source = source.sharing::<Job>("Job").sharing::<State>("State");
-        let waits_little = self.mode == Mode::Sum || self.is_short_job;
-        source.with(
-            "RESIDENT_BLOCKS",
-            if waits_little { tuning::RESIDENT_QUICK_TILES } else { tuning::resident_tiles(tape) },
-        )
+        let is_quick = self.mode == Mode::Sum || self.is_short_job || self.strided;
+        let is_narrow =
+            tape.is_none() && chunk.columns[0].values.array().is_some_and(|own| own.element.size() < size_of::<T>());
+        source
+            .with("STAGE", tuning::tiles_in_stage(self.is_short_job, is_narrow))
+            .with("RESIDENT_BLOCKS", if is_quick { tuning::RESIDENT_QUICK_TILES } else { tuning::resident_tiles(tape) })
     }
 }
 
@@ -216,6 +217,8 @@ pub mod tests {
             strided: span == 64,
             shared_exchange: chained,
         };
+        let down =
+            |mode, span, lanes, sharers| columns::Variant { mode, span, lanes, sharers, splits_chains: sharers == 16 };
         vec![
             variant(Mode::Inclusive, f32::TILE, true).source::<f32>(None, &chunk((&[0f32]).into())),
             variant(Mode::Sum, f32::TILE, true).source::<f32>(None, &chunk((&[0f32]).into())),
@@ -227,9 +230,9 @@ pub mod tests {
             variant(Mode::Inclusive, 2048, false).source::<f64>(None, &chunk((&[0f64]).into())),
             Variant { half: Some(Half::Bfloat16), ..variant(Mode::Sum, f32::TILE, true) }
                 .source::<f32>(None, &chunk((&[0u16]).into())),
-            columns::source::<f32>((ElementType::U16, Some(Half::Float16)), Mode::Sum, f32::TILE),
-            columns::source::<f64>((ElementType::I64, None), Mode::Sum, 64),
-            columns::source::<i64>((ElementType::I32, None), Mode::Exclusive, 8),
+            down(Mode::Sum, f32::TILE, 4, 16).source::<f32>((ElementType::U16, Some(Half::Float16))),
+            down(Mode::Sum, 64, 1, 4).source::<f64>((ElementType::I64, None)),
+            down(Mode::Exclusive, 8, 2, 1).source::<i64>((ElementType::I32, None)),
         ]
     }
 }

@@ -10,7 +10,7 @@ pub const WARP: usize = 32;
 pub const CHUNK_BYTES: usize = 16 << 20;
 
 /// Threads that copy a chunk into or out of pinned memory.
-pub const COPY_THREADS: usize = 4;
+pub const COPY_THREADS: usize = 8;
 
 /// With more calls than this, functions are not inlined, or compiling would take minutes.
 pub const MOST_INLINED_CALLS: usize = 48;
@@ -51,9 +51,13 @@ pub const ROUNDS_BETWEEN_CHECKS: usize = 256;
 /// A warp samples once fewer of its rows than this have anything else to do.
 pub const PLANNING_QUORUM: usize = 16;
 
-/// Threads in a block that adds down columns, and the most that share a tile. A warp then reads 32 columns side by side.
-pub const COLUMN_THREADS: usize = 512;
-pub const COLUMN_SHARERS: usize = COLUMN_THREADS / WARP;
+/// Threads in a block that adds down columns.
+pub const COLUMN_THREADS: usize = 256;
+
+/// The fewest of its threads that read side by side, if each takes so many bytes: enough for two cache lines.
+pub fn column_units(bytes: usize) -> usize {
+    (256 / bytes).min(WARP)
+}
 
 /// Threads in a block of a fixed rule.
 pub const FIXED_THREADS: usize = 256;
@@ -91,7 +95,18 @@ pub fn resident_tiles(tape: Option<&Tape>) -> usize {
 }
 
 /// Tiles of a sum or of a short scan hardly wait, so two blocks keep memory busy, and are 7% faster than three.
+/// Strided tiles would spill their registers with three.
 pub const RESIDENT_QUICK_TILES: usize = 2;
+
+/// The last of so many tiles of a sum adds their totals, which takes 1.5 µs and 5 ns for each. Memory hides all but
+/// the last such stage, unless it is quicker than they are, as it is for terms that are stored in few bytes.
+pub fn tiles_in_stage(is_short_job: bool, is_narrow: bool) -> usize {
+    match (is_short_job, is_narrow) {
+        (true, _) => 128,
+        (_, false) => 256,
+        _ => 1024,
+    }
+}
 
 /// A job of up to so many tiles is short: its time goes in waiting for first loads, and not in streaming.
 pub const FEW_TILES: usize = 1024;

@@ -22,6 +22,8 @@ use super::{
 
 pub const STRIP_BYTES: usize = 128;
 pub const STRIPS: usize = 512;
+/// A strip has so many *chains*, each of every fourth term.
+pub const CHAINS: usize = 4;
 
 /// A long sum or scan may be cut at any multiple of this many terms without changing its bits.
 pub const PIECE: usize = STRIPS * STRIP_BYTES / size_of::<f32>();
@@ -136,6 +138,13 @@ pub struct Task<T: Total> {
     pub carry: Option<T::Wide>,
     /// Whether the caller will use [`Ended::carry`]. Only a single line of whole tiles has one.
     pub wants_carry: bool,
+}
+
+impl<T: Total> Task<T> {
+    /// Whether its lines neither began before it nor go on after.
+    pub fn is_whole(&self) -> bool {
+        self.carry.is_none() && !self.wants_carry
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]

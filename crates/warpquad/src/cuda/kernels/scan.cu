@@ -152,15 +152,15 @@ __forceinline__ void put_sum(const Job& job, const Tile& tile, int line, Sum sum
 }
 
 // A sum needs no tile's base, so only the last of each STAGE tiles waits. It adds their totals in order.
-// The last stage is all that memory does not hide, but shorter ones would fall behind a long job.
 __forceinline__ void relay(const Job& job, const Tile& tile) {
-  constexpr unsigned STAGE = IS_SHORT_JOB ? THREADS / 4 : THREADS / 2;
   const unsigned last = tile.number % STAGE, first = tile.number - last;
   if (last + 1 < STAGE && tile.number + 1 < job.tiles_in_line) return;
   const Board<Sum> board = board_of(job, tile);
   Sum* totals = reinterpret_cast<Sum*>(tile_quads);
-  if (threadIdx.x == STAGE) totals[STAGE] = first > 0 ? board.wait_for(first - 1, board.THROUGH) : carried_in(job);
-  else totals[threadIdx.x] = threadIdx.x <= last ? board.wait_for(first + threadIdx.x, board.TOTAL) : Sum{};
+  for (unsigned at = threadIdx.x; at <= STAGE; at += THREADS) {
+    if (at == STAGE) totals[at] = first > 0 ? board.wait_for(first - 1, board.THROUGH) : carried_in(job);
+    else totals[at] = at <= last ? board.wait_for(first + at, board.TOTAL) : Sum{};
+  }
   __syncthreads();
   if (threadIdx.x > 0) return;
   Sum sum = totals[STAGE];

@@ -76,6 +76,24 @@ struct Tile {
     return !STRIDED && (is_full || width % QUAD == 0) && u64(locate(array, 0)) % (QUAD * sizeof(T)) == 0;
   }
 
+  // The quads that one thread moves of a strided line. Neighbouring threads take neighbouring lines.
+  template <class T> struct Stripe {
+    static constexpr int SHARERS = THREADS / LINES;
+    unsigned slot;
+    T* first;
+    u64 stride;
+    int count;
+
+    Stripe(const Tile& tile, T* array) {
+      const unsigned thread = fresh_thread(), line = thread % LINES, position = thread / LINES * QUAD;
+      slot = line * SPAN + position, first = tile.locate(array, slot), stride = tile.shape.inner.value;
+      count = line < tile.lines ? tile.width - int(position) : 0;
+    }
+    bool has(int k, int at) const { return k * SHARERS * QUAD + at < count; }
+    T* place(int k, int at) const { return first + (k * SHARERS * QUAD + at) * stride; }
+    Quad& quad(int k) const { return quad_at(slot / QUAD, k * SHARERS); }
+  };
+
   __forceinline__ void load(const Columns& columns) const {
 #ifdef STORED
     const STORED* stored = static_cast<const STORED*>(columns.at[0].values) + columns.at[0].first;
@@ -86,6 +104,7 @@ struct Tile {
     } else if (moves_in_quads(stored)) {
       return convert_quads(stored);
     }
+    if constexpr (STRIDED && LINES <= THREADS) return load_columns(stored);
 #endif
 #pragma unroll 1
     for (unsigned visit = threadIdx.x; visit < TILE; visit += THREADS * LANES) {
@@ -145,6 +164,17 @@ struct Tile {
       quad_at(thread, k * THREADS) = quad;
     }
   }
+
+  __forceinline__ void load_columns(const STORED* stored) const {
+    const Stripe<const STORED> stripe(*this, stored);
+#pragma unroll 4
+    for (int k = 0; k < QUADS; k++) {
+      Quad quad;
+#pragma unroll
+      for (int at = 0; at < QUAD; at++) quad.term[at] = stripe.has(k, at) ? TERM_OF(__ldg(stripe.place(k, at))) : 0;
+      stripe.quad(k) = quad;
+    }
+  }
 #endif
 
   __forceinline__ void store(Term* out) const {
@@ -154,6 +184,17 @@ struct Tile {
       for (int k = 0; k < QUADS; k++) {
         const unsigned quad = k * THREADS + thread;
         if (is_filled(quad * QUAD)) *reinterpret_cast<Quad*>(locate(out, quad * QUAD)) = quad_at(thread, k * THREADS);
+      }
+      return;
+    }
+    if constexpr (STRIDED && LINES <= THREADS) {
+      const Stripe<Term> stripe(*this, out);
+#pragma unroll 2
+      for (int k = 0; k < QUADS; k++) {
+        const Quad quad = stripe.quad(k);
+#pragma unroll
+        for (int at = 0; at < QUAD; at++)
+          if (stripe.has(k, at)) *stripe.place(k, at) = quad.term[at];
       }
       return;
     }
