@@ -1,6 +1,10 @@
 //! Host arrays go through the card in chunks. While one chunk computes, the next uploads and the last downloads.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::Arc,
+    thread::{self, Scope},
+};
 
 use bytemuck::Pod;
 
@@ -23,6 +27,7 @@ use crate::{
 
 const SLOTS: usize = 3;
 const ALIGNMENT: usize = 256;
+const HUGE_PAGE: usize = 2 << 20;
 
 /// Some rows of a job, and the places in the output that they fill.
 pub struct Part {
@@ -41,11 +46,15 @@ pub struct Chunk<'a> {
 
 /// The memory and streams that chunks pass through, kept between calls because pinning is slow.
 pub struct Staging {
+    streams: Streams,
+    pub waiter: Arc<Waiter>,
+    slots: Vec<Slot>,
+}
+
+struct Streams {
     uploads: Stream,
     downloads: Stream,
     order: Event,
-    pub waiter: Arc<Waiter>,
-    slots: Vec<Slot>,
 }
 
 struct Slot {
@@ -78,18 +87,11 @@ impl Staging {
         let slots =
             (0..SLOTS).map(|_| Ok(Slot { memory: None, done: Event::new()?, pending: 0..0 })).collect::<Result<_>>()?;
         let waiter = Waiter::new(context)?.into();
-        Ok(Self { uploads: Stream::new()?, downloads: Stream::new()?, order: Event::new()?, waiter, slots })
-    }
-
-    /// Waits for a slot's chunk, and moves its results to their place.
-    fn finish<T: Pod>(&mut self, turn: usize, out: &mut Output<T>) -> Result<()> {
-        self.waiter.wait_for(&self.slots[turn].done)?;
-        let Slot { memory, pending, .. } = &mut self.slots[turn];
-        if let (Some((pinned, _)), Place::Host(out), false) = (memory, &mut out.place, Range::is_empty(pending)) {
-            watch::report(pending.end as f64 / out.len() as f64);
-            copy(pinned.bytes_mut(), bytemuck::cast_slice_mut(&mut out[std::mem::take(pending)]));
-        }
-        watch::check()
+        Ok(Self {
+            streams: Streams { uploads: Stream::new()?, downloads: Stream::new()?, order: Event::new()? },
+            waiter,
+            slots,
+        })
     }
 
     /// Calls `launch` on each part in turn. It queues the kernels that fill the part's output.
@@ -113,39 +115,64 @@ impl Staging {
                 })
             });
         }
-        let mut turns = (0..SLOTS).cycle();
-        let started = parts.zip(&mut turns).try_for_each(|(part, turn)| {
-            self.finish(turn, &mut out)?;
-            self.start(gpu, turn, (columns, &out), part, &mut launch)
+        let Self { streams, waiter, slots } = self;
+        let on_gpu = if let Place::Gpu { address, .. } = out.place { Some(address) } else { None };
+        let started = parts.try_for_each(|part| {
+            slots.rotate_left(1);
+            let [free, oldest, ..] = &mut slots[..] else { unreachable!("there are {SLOTS} slots") };
+            thread::scope(|scope| {
+                oldest.finish(scope, waiter, &mut out)?;
+                free.start::<T>((gpu, streams), (columns, on_gpu), part, &mut launch)
+            })
         });
-        let finished = started.and_then(|()| turns.take(SLOTS).try_for_each(|turn| self.finish(turn, &mut out)));
+        slots.rotate_left(1);
+        let finish = |slot: &mut Slot| thread::scope(|scope| slot.finish(scope, waiter, &mut out));
+        let finished = started.and_then(|()| slots.iter_mut().try_for_each(finish));
         // After a failure, work may still be in flight.
-        let settled = [self.uploads, Stream::DEFAULT, self.downloads].into_iter().try_for_each(Stream::synchronize);
-        for slot in &mut self.slots {
+        let settled =
+            [streams.uploads, Stream::DEFAULT, streams.downloads].into_iter().try_for_each(Stream::synchronize);
+        for slot in slots {
             slot.pending = 0..0;
             // A part that was one whole slab may have been far larger than a chunk.
             slot.memory.take_if(|(_, buffer)| buffer.bytes > 4 * tuning::CHUNK_BYTES);
         }
         finished.and(settled)
     }
+}
 
-    fn start<T: Pod>(
+impl Slot {
+    /// Waits for its chunk, and moves the results to their place before the `scope` ends.
+    fn finish<'a, T: Pod>(
+        &'a mut self,
+        scope: &'a Scope<'a, '_>,
+        waiter: &Waiter,
+        out: &'a mut Output<T>,
+    ) -> Result<()> {
+        waiter.wait_for(&self.done)?;
+        let pending = std::mem::take(&mut self.pending);
+        if let (Some((pinned, _)), Place::Host(out), false) = (&self.memory, &mut out.place, pending.is_empty()) {
+            watch::report(pending.end as f64 / out.len() as f64);
+            copy(scope, pinned.bytes(), bytemuck::cast_slice_mut(&mut out[pending]));
+        }
+        watch::check()
+    }
+
+    /// The output is on the host, unless it has an address `on_gpu`.
+    fn start<T>(
         &mut self,
-        gpu: &Gpu,
-        turn: usize,
-        (columns, out): (&[Column], &Output<T>),
+        (gpu, streams): (&Gpu, &Streams),
+        (columns, on_gpu): (&[Column], Option<u64>),
         part: Part,
         launch: impl FnOnce(&Chunk) -> Result<()>,
     ) -> Result<()> {
-        let slot = &mut self.slots[turn];
-        slot.pending = if out.place.gpu().is_some() { 0..0 } else { part.out.clone() };
+        self.pending = if on_gpu.is_some() { 0..0 } else { part.out.clone() };
         // The slot holds the output, and then each column.
-        let out_bytes = slot.pending.len() * size_of::<T>();
+        let out_bytes = self.pending.len() * size_of::<T>();
         let bytes = ALIGNMENT
             + out_bytes
             + columns.iter().map(|column| staged_bytes(column, &part.rows) + ALIGNMENT).sum::<usize>();
-        slot.memory.take_if(|(_, buffer)| buffer.bytes < bytes);
-        let (pinned, buffer) = match &mut slot.memory {
+        self.memory.take_if(|(_, buffer)| buffer.bytes < bytes);
+        let (pinned, buffer) = match &mut self.memory {
             Some(memory) => memory,
             empty => {
                 let buffer = gpu.allocate(bytes)?;
@@ -155,16 +182,13 @@ impl Staging {
         let mut used = out_bytes;
         let columns =
             columns.iter().map(|column| stage(gpu, column, part.rows.clone(), (pinned, buffer), &mut used)).collect();
-        self.uploads.upload(pinned, buffer, out_bytes..used)?;
-        Stream::DEFAULT.follow(self.uploads, &self.order)?;
-        let address = match out.place {
-            Place::Host(_) => buffer.address,
-            Place::Gpu { address, .. } => address + (part.out.start * size_of::<T>()) as u64,
-        };
+        streams.uploads.upload(pinned, buffer, out_bytes..used)?;
+        Stream::DEFAULT.follow(streams.uploads, &streams.order)?;
+        let address = on_gpu.map_or(buffer.address, |address| address + (part.out.start * size_of::<T>()) as u64);
         launch(&Chunk { columns, first: part.rows.start, rows: part.rows.len(), out: address })?;
-        self.downloads.follow(Stream::DEFAULT, &self.order)?;
-        self.downloads.download(buffer, pinned, 0..out_bytes)?;
-        self.downloads.record(&slot.done)
+        streams.downloads.follow(Stream::DEFAULT, &streams.order)?;
+        streams.downloads.download(buffer, pinned, 0..out_bytes)?;
+        streams.downloads.record(&self.done)
     }
 }
 
@@ -206,8 +230,10 @@ fn stage<'a>(
     } else {
         let (wrapped, leading) = bytes.split_at(column.index(rows.start) * size);
         let (to_leading, to_wrapped) = to.split_at_mut(leading.len().min(len * size));
-        copy(leading, to_leading);
-        copy(wrapped, to_wrapped);
+        thread::scope(|scope| {
+            copy(scope, leading, to_leading);
+            copy(scope, wrapped, to_wrapped);
+        });
     }
 
     let place = Place::Gpu { ordinal: gpu.info().ordinal, address: buffer.address + start as u64 };
@@ -215,15 +241,18 @@ fn stage<'a>(
     Column { values: kind(Array { element: array.element, len, place }), first: phase, repeat: column.repeat }
 }
 
-/// Fills `to` from the start of `from`. One core cannot keep up with the bus.
+/// Fills `to` from the start of `from` before the `scope` ends. One core cannot keep up with the bus.
 ///
 /// The threads are our own, since rayon's may all be waiting for the staging lock that we hold.
-fn copy(from: &[u8], to: &mut [u8]) {
-    let piece = to.len().div_ceil(tuning::COPY_THREADS).max(1 << 20);
-    std::thread::scope(|scope| {
-        let mut pieces = from[..to.len()].chunks(piece).zip(to.chunks_mut(piece));
-        let own = pieces.next();
-        pieces.for_each(|(from, to)| drop(scope.spawn(|| to.copy_from_slice(from))));
-        own.into_iter().for_each(|(from, to)| to.copy_from_slice(from));
-    });
+fn copy<'a>(scope: &'a Scope<'a, '_>, from: &'a [u8], to: &'a mut [u8]) {
+    if to.len() < HUGE_PAGE {
+        return to.copy_from_slice(&from[..to.len()]);
+    }
+    // Two threads that first touch one page would both clear it.
+    let (first, piece) =
+        (to.as_ptr().align_offset(HUGE_PAGE), to.len().div_ceil(tuning::COPY_THREADS).next_multiple_of(HUGE_PAGE));
+    let (head, rest) = to.split_at_mut(first);
+    for (from, to) in [(from, head)].into_iter().chain(from[first..].chunks(piece).zip(rest.chunks_mut(piece))) {
+        scope.spawn(|| to.copy_from_slice(&from[..to.len()]));
+    }
 }
