@@ -155,14 +155,13 @@ impl<'g> Continuation<'_, 'g> {
         match op {
             Op::Add => self.sum(step, a, b),
             // A pole of one term is a pole of the sum.
-            Op::Total if self.integrand.is_principal => {
+            Op::Total => {
                 let own = plain(a.region.total(second), a.is_meromorphic.fewest());
                 let power = a.factored.power.fewest();
                 let logs = Interval::up_to(a.factored.over(power, t).high).log_of_total(second, yes);
-                let has_pole = t.modulus.low.is(0.0) & power.lt(0.0);
+                let has_pole = t.modulus.low.is(0.0) & power.lt(0.0) & f64::from(self.integrand.is_principal);
                 Continued { factored: Factored::select(has_pole, Factored { power, logs }, own.factored), ..own }
             }
-            Op::Total => plain(a.region.total(second), a.is_meromorphic.fewest()),
             Op::Negate => with(-a.region, a.factored),
             Op::Multiply | Op::Times => {
                 with(self.product([first, second], a.region, b.region), a.factored.times(b.factored))

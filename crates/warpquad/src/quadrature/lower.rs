@@ -64,6 +64,9 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
         Op::Divide if b.known().is_some_and(has_exact_reciprocal) => {
             verbatim(Op::Multiply, &[a, verbatim(Op::Divide, &[a.number(1.0), b])])
         }
+        // A bound lets 0 absorb any factor, and would lose where that is NaN. A choice between zeros keeps it.
+        Op::Multiply | Op::Divide if a.known() == Some(0.0) && has_domain(b) => verbatim(Op::Pick, &[b.abs(), a, a]),
+        Op::Multiply if b.known() == Some(0.0) && has_domain(a) => verbatim(Op::Pick, &[a.abs(), b, b]),
         // Each of two exponentials may be steep where their product is not.
         Op::Multiply | Op::Divide
             if let (Some((first, g)), Some((second, h))) = (exponential(a, 3), exponential(b, 3)) =>
@@ -158,15 +161,23 @@ fn square<'g>(multiple: Value<'g>, g: Value<'g>) -> Option<Value<'g>> {
     }
 }
 
+/// Whether it may be NaN for some values of the variable alone.
+fn has_domain(value: Value) -> bool {
+    let is_total = |op| {
+        matches!(op, Op::Add | Op::Negate | Op::Multiply | Op::Divide | Op::Abs | Op::Pick | Op::Either | Op::Total)
+            || matches!(op, Op::Exp | Op::Expm1 | Op::Sin | Op::Cos | Op::Sinh | Op::Cosh | Op::Tanh | Op::Atan)
+            || matches!(op, Op::Erf | Op::Erfc | Op::Erfcx | Op::Asinh | Op::Cbrt | Op::Sinc | Op::J0 | Op::J1)
+            || is_step_function(op)
+    };
+    below(&[value], Value::varies).iter().any(|step| step.varies() && step.op().is_some_and(|op| !is_total(op)))
+}
+
 /// `a` without its exponential factors, for so many `levels`. They may underflow, but are never 0.
 fn of_same_sign(a: Value, levels: usize) -> Value {
     let ([first, second, third], op) = (a.arguments(), a.op().filter(|_| levels > 0 && may_underflow(a)));
     let inner = |value| of_same_sign(value, levels - 1);
-    let has_domain = |step: &Value| {
-        step.varies() && matches!(step.op(), Some(Op::Sqrt | Op::Log | Op::Log1p | Op::Power | Op::Table | Op::Where))
-    };
     match op {
-        Some(Op::Exp | Op::Erfc | Op::Cosh) if !below(&[first], Value::varies).iter().any(has_domain) => a.number(1.0),
+        Some(Op::Exp | Op::Erfc | Op::Cosh) if !has_domain(first) => a.number(1.0),
         Some(op @ (Op::Negate | Op::Abs | Op::Sqrt)) => verbatim(op, &[inner(first)]),
         Some(op @ (Op::Multiply | Op::Divide)) => verbatim(op, &[inner(first), inner(second)]),
         Some(Op::Add) if first.known() == Some(0.0) => inner(second),

@@ -116,6 +116,9 @@ fn nan_over_part_of_the_range_is_invalid(device: &Device) {
         ("sqrt((x-a)**2-1e-20)", "0", "1"),
         ("sqrt(sin(100*x)+0.9999)*a", "0", "1"),
         ("exp(-x)*sqrt(1000*a-x)", "0", "inf"),
+        ("1+0*sqrt(x-a)", "0", "1"),
+        ("x+log(x-a)*0", "0", "1"),
+        ("1+0/k0(x-a)", "0", "1"),
         ("x+sqrt(-a)", "0", "1"),
         ("x", "0", "sqrt(-a)"),
     ];

@@ -2,7 +2,10 @@
 //!
 //! The terms only add, so the curves of two data need not be followed to where they meet.
 
-use super::roots::{turns, zeros};
+use super::{
+    is_beyond,
+    roots::{turns, zeros},
+};
 use crate::{
     formula::Op,
     functions::record,
@@ -47,9 +50,7 @@ pub fn eliminate<'g>(y: Value<'g>, watches: &[Watch<'g>], curves: &[Value<'g>]) 
 /// The first of their places after `x`, or ∞. `None` if no watch has a closed form.
 pub fn next_place<'g>(watches: &[Watch<'g>], x: Value<'g>) -> Option<Value<'g>> {
     let slope = |step: Value<'g>| slopes_by(&[step], |leaf| leaf == x)[step];
-    let is_of_x =
-        |step| below(&[step], Value::varies).iter().all(|&own| !own.varies() || own.op().is_some() || own == x);
-    let places = watches.iter().filter(|watch| is_of_x(watch.step())).flat_map(|&watch| match watch {
+    let places = watches.iter().filter(|watch| !is_beyond(watch.step(), &[x])).flat_map(|&watch| match watch {
         Watch::Sign(step) => Vec::from_iter(zeros(step, x).into_iter().flatten().map(|zero| (zero, zero))),
         Watch::SignOfSlope(step) => {
             let curvature = slope(slope(step));

@@ -73,9 +73,6 @@ impl Outline {
         let Level { parts, results, slopes, mut places, watches, of_data } =
             projection.level(formulas, &leaf, (x.number(1.0), is_log));
 
-        let is_beyond = |step: Value, leaves: &[Value]| {
-            below(&[step], Value::varies).iter().any(|own| own.varies() && own.op().is_none() && !leaves.contains(own))
-        };
         let (known, mut searches, mut readings) = ([&[x], &results[..]].concat(), vec![], vec![]);
         let mut pending = Vec::from_iter(watches.into_iter().map(|watch| (watch, true)));
         while let Some((watch, is_breakpoint)) = pending.pop() {
@@ -333,4 +330,9 @@ impl<'g> Projection<'g> {
         }
         (found, curves.into_iter().map(|own| own.0).collect())
     }
+}
+
+/// Whether it varies with anything but the `leaves`.
+fn is_beyond<'g>(step: Value<'g>, leaves: &[Value<'g>]) -> bool {
+    below(&[step], Value::varies).iter().any(|own| own.varies() && own.op().is_none() && !leaves.contains(own))
 }
