@@ -122,3 +122,22 @@ def test_float16_gives_the_sums_of_its_float32(dtype, view):
     for add, axis in itertools.product((wq.sum, wq.cumsum), (None, 0, 1)):
         np.testing.assert_array_equal(add(v, axis), add(v.astype(np.float32), axis), strict=True)
     assert wq.sum(v[:0]) == 0 and wq.sum(v[:1, :1].reshape(())) == v[0, 0]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int32", "uint32"])
+@pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
+def test_narrow_integers_add_exactly_at_their_limits(dtype, view):
+    limits = np.iinfo(dtype)
+    v = view(np.random.default_rng(6).choice(np.array([limits.min, limits.max, limits.max], dtype), (37, 9001)))
+    for axis in (None, 0, 1):
+        np.testing.assert_array_equal(
+            wq.sum(v, axis), np.sum(v, axis, "int64" if limits.min else "uint64"), strict=True
+        )
+
+
+@pytest.mark.parametrize("threads", [None, 1])
+def test_the_fields_of_many_rows_are_arrays_of_their_own(threads):
+    a = np.arange(600_000.0).reshape(2, -1)
+    result = wq.quad("a*x", 0, 2, {"a": a}, threads=threads)
+    np.testing.assert_allclose(result.value, 2 * a, 1e-12)
+    assert (result.error <= 1e-8 * a).all() and not np.shares_memory(result.value, result.estimate)

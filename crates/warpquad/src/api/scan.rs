@@ -15,7 +15,7 @@ use crate::{
         array::{ElementType, Output, Place},
         rows::{Column, Values},
         scan::{Ended, Mode, PIECE, Task, Total},
-        wide::Pair,
+        wide::{Pair, Wide},
     },
 };
 
@@ -188,13 +188,13 @@ fn run<T: Total>(device: &Device, terms: &Terms<T>, task: Task<T>, out: Output<T
 }
 
 fn on_cpu<T: Total>(cpu: &Cpu, source: Source, task: Task<T>, out: &mut [T]) -> Result<Ended<T::Wide>> {
-    let Task { lines, mode, carry, wants_carry } = task;
+    let Task { lines, mode, .. } = task;
     let ended = |overflowed| Ok(Ended { overflowed, ..Ended::default() });
-    if let (Source::Strided(terms), Mode::Sum, 1, None, false) = (source, mode, lines.count(), carry, wants_carry)
-        && let Some((sum, fits)) = cpu::scan::sum_in_order_of_memory(cpu, terms)
+    if let (Source::Strided(terms), Mode::Sum, 1, true) = (source, mode, lines.count(), task.is_whole())
+        && let Some(total) = cpu::any_order::in_order_of_memory::<T>(cpu, terms)
     {
-        out[0] = sum;
-        return ended(!fits);
+        out[0] = total.rounded();
+        return ended(!total.fits());
     }
     if lines.inner == 1 {
         return Ok(cpu::scan::run(cpu, source, task, out));
@@ -235,5 +235,7 @@ fn gathered<T: Total>(
         }
         Ok(())
     };
-    cpu::strided::through_contiguous(cpu, source, (task.lines, task.mode), out, add).map(|()| Ended::default())
+    // A core's batch stays in its cache, and a GPU's must repay a call.
+    let batch = if let Device::Cpu(_) = device { (4 * PIECE * cpu.threads()).min(64 * PIECE) } else { 64 * PIECE };
+    cpu::strided::through_contiguous(cpu, (source, batch), (task.lines, task.mode), out, add).map(|()| Ended::default())
 }

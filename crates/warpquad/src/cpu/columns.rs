@@ -11,26 +11,29 @@ use fearless_simd_macros::simd;
 
 use super::{
     Cpu,
-    exact::{Halves, checked_sum},
+    exact::{Halves, checked_sum, word},
     simd::{Line, PAGE_BYTES, Vector, WIDTH, prefetch},
     strip::Lanes,
     terms::{Reader, Source},
 };
-use crate::math::{
-    array::ElementType,
-    scan::{Lines, Mode, Total},
-    watch,
-    wide::Wide,
+use crate::{
+    math::{
+        array::{Element, ElementType},
+        scan::{CHAINS, Lines, Mode, Total},
+        watch,
+        wide::Wide,
+    },
+    with_element_type,
 };
 
-/// So many lines are added side by side. Their sums stay in the first-level cache.
-const MOST_LINES: usize = 1024;
+/// So many lines are added side by side. Their sums stay in cache, and memory is read in long runs.
+const MOST_LINES: usize = 2048;
 /// Fewer would read memory in scraps.
 const LEAST_LINES: usize = 64;
 /// Integers are read from so many rows at once, which keeps more of memory's requests in flight.
 const ROWS_AT_ONCE: usize = 4;
-/// A strip's chains, each of every fourth term, in the order in which they are leaves of the tree.
-const CHAINS: [usize; 4] = [0, 2, 1, 3];
+/// A strip's chains in the order in which they are leaves of the tree.
+const LEAVES: [usize; CHAINS] = [0, 2, 1, 3];
 
 /// `None` where the lines are better gathered. Otherwise whether an integer result did not fit.
 pub fn run<T: Total>(cpu: &Cpu, source: Source, (lines, mode): (Lines, Mode), out: &mut [T]) -> Option<bool> {
@@ -38,7 +41,9 @@ pub fn run<T: Total>(cpu: &Cpu, source: Source, (lines, mode): (Lines, Mode), ou
     let overflowed = AtomicBool::new(false);
     let note = |fits: bool| _ = overflowed.fetch_or(!fits, Relaxed);
     match mode {
-        Mode::Sum if inner >= WIDTH && length < 1 << 32 && (!T::TYPE.is_float() || source.has_rows_of::<T>(inner)) => {
+        Mode::Sum
+            if inner >= WIDTH && length < 1 << 32 && (!T::TYPE.is_float() || source.has_rows_of(T::TYPE, inner)) =>
+        {
             let at_once = (outer * inner).div_ceil(cpu.threads()).clamp(LEAST_LINES, MOST_LINES);
             let cost = (at_once * length) as f64 * source.cost();
             cpu.for_each_piece(
@@ -97,8 +102,18 @@ fn sums<S: Simd, T: Total>(simd: S, reader: &mut Reader<T>, rows: Rows, out: &mu
         }
         return true;
     }
+    if let Some(element) = reader.source.narrow_integers::<T>().filter(|&own| reader.source.has_rows_of(own, inner)) {
+        with_element_type!(element, E => {
+            let row = |at: usize| reader.stored::<E>(first + at * inner, out.len()).expect("the source has rows");
+            let mut sums = [0; MOST_LINES];
+            narrow_sums::<E, T>(row, length, &mut sums[..out.len()]);
+            let len = out.len();
+            cast_slice_mut(out).copy_from_slice(&sums[..len]);
+        });
+        return true;
+    }
     let (wrapped, upper) = (&mut [0; MOST_LINES][..out.len()], &mut [0; MOST_LINES][..out.len()]);
-    for start in (0..length).step_by(ROWS_AT_ONCE).take_while(|at| at % T::TILE > 0 || *at == 0 || watch::goes_on()) {
+    for start in first_rows::<T>(length) {
         let in_place = |at: usize| reader.in_place(first + (start + at) * inner, out.len());
         if start + ROWS_AT_ONCE <= length && (0..ROWS_AT_ONCE).all(|at| in_place(at).is_some()) {
             add_rows::<T, ROWS_AT_ONCE>(std::array::from_fn(|at| in_place(at).unwrap_or_default()), wrapped, upper);
@@ -113,6 +128,23 @@ fn sums<S: Simd, T: Total>(simd: S, reader: &mut Reader<T>, rows: Rows, out: &mu
     let is_safe = |upper: i64| upper.unsigned_abs() + length as u64 <= i32::MAX as u64;
     let fits = |(&wrapped, &upper)| Halves { wrapped, upper }.wide::<T>().fits();
     upper.iter().fold(true, |all, &upper| all & is_safe(upper)) || wrapped.iter().zip(&*upper).all(fits)
+}
+
+fn first_rows<T: Total>(length: usize) -> impl Iterator<Item = usize> {
+    (0..length).step_by(ROWS_AT_ONCE).take_while(|at| at % T::TILE > 0 || *at == 0 || watch::goes_on())
+}
+
+/// Fewer than 2^32 integers of up to 32 bits cannot overflow.
+#[inline(always)]
+fn narrow_sums<'a, E: Element, T: Total>(row: impl Fn(usize) -> &'a [E], length: usize, sums: &mut [u64]) {
+    let zeros = [E::zeroed(); MOST_LINES];
+    for start in first_rows::<T>(length) {
+        let rows: [_; ROWS_AT_ONCE] =
+            std::array::from_fn(|at| &if start + at < length { row(start + at) } else { &zeros }[..sums.len()]);
+        for at in 0..sums.len() {
+            sums[at] = rows.iter().fold(sums[at], |sum, row| sum.wrapping_add(word(row[at])));
+        }
+    }
 }
 
 #[inline(always)]
@@ -145,14 +177,14 @@ fn float_sums<'a, S: Simd, T: Total>(simd: S, row: impl Fn(usize) -> &'a [T], le
     }
     // The leaves of the tree are the chains, so that few rows are read at once. A subtree waits at the level of its
     // height until its right sibling is done. An odd number of levels keeps the lines out of each other's cache sets.
-    let leaves_of = |terms: usize| terms.min(T::TILE).div_ceil(T::STRIP) * CHAINS.len();
+    let leaves_of = |terms: usize| terms.min(T::TILE).div_ceil(T::STRIP) * CHAINS;
     let levels = (leaves_of(length).ilog2() as usize + 1) | 1;
     let (mut totals, mut waiting) = (vec![zero; starts.len()], vec![zero; starts.len() * levels]);
     let zeros = vec![T::default(); out.len()];
     let chain = |tile: usize, leaf: usize| {
-        let first = tile + leaf / CHAINS.len() * T::STRIP + CHAINS[leaf % CHAINS.len()];
-        let mut rows = [&zeros[..]; f32::STRIP / CHAINS.len()];
-        let places = (first..length).step_by(CHAINS.len()).take(T::STRIP / CHAINS.len());
+        let first = tile + leaf / CHAINS * T::STRIP + LEAVES[leaf % CHAINS];
+        let mut rows = [&zeros[..]; f32::STRIP / CHAINS];
+        let places = (first..length).step_by(CHAINS).take(T::STRIP / CHAINS);
         rows.iter_mut().zip(places).for_each(|(own, at)| *own = row(at));
         rows
     };
@@ -179,20 +211,20 @@ fn float_sums<'a, S: Simd, T: Total>(simd: S, row: impl Fn(usize) -> &'a [T], le
 #[inline(always)]
 fn add_chain<S: Simd, T: Total>(
     simd: S,
-    [rows, next]: [&[&[T]; f32::STRIP / CHAINS.len()]; 2],
+    [rows, next]: [&[&[T]; f32::STRIP / CHAINS]; 2],
     (height, levels): (usize, usize),
     waiting: &mut [Lanes<S, T>],
 ) {
-    let (terms, width) = (T::STRIP / CHAINS.len(), rows[0].len());
-    // With one length for all, one check of the bounds serves them.
-    let (mut own, lead) = (*rows, (PAGE_BYTES / 2 / size_of::<T>()).min(width));
+    let (terms, width) = (T::STRIP / CHAINS, rows[0].len());
+    // With one length for all, one check of the bounds serves them. The next rows mostly lie one distance from these.
+    let (mut own, ahead) = (*rows, next[0].as_ptr().addr().wrapping_sub(rows[0].as_ptr().addr()) / size_of::<T>());
     own[..terms].iter_mut().for_each(|row| *row = &row[..width]);
+    // The processor's own prefetching does better on long rows.
+    let is_short = width * size_of::<T>() < PAGE_BYTES;
     for (vector, waiting) in waiting.chunks_exact_mut(levels).enumerate() {
         let start = (vector * WIDTH).min(width - WIDTH);
-        // Once for each cache line, and from the end of these rows on into the `next`.
-        if (vector * WIDTH * size_of::<T>()).is_multiple_of(size_of::<Line>()) {
-            let (ahead, at) = if start + lead < width { (rows, start + lead) } else { (next, start + lead - width) };
-            ahead[..terms].iter().for_each(|row| prefetch(&row[..1], at));
+        if is_short && (vector * WIDTH * size_of::<T>()).is_multiple_of(size_of::<Line>()) {
+            own[..terms].iter().for_each(|row| prefetch(&row[..1], start.wrapping_add(ahead)));
         }
         let mut sum = Lanes::of_terms(simd, &own[0][start..]);
         for row in &own[1..terms] {

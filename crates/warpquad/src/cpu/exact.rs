@@ -1,13 +1,15 @@
 //! Sums of integers. They are exact in any order, so they need no tree.
 
 use bytemuck::cast;
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
 
 use super::{
     simd::{PAGE_BYTES, WIDTH, prefetch},
     strip::prefixes,
 };
 use crate::math::{
-    array::ElementType,
+    array::{Element, ElementType},
     scan::{Mode, Total},
     wide::Wide,
 };
@@ -36,6 +38,21 @@ impl Halves {
 #[inline(always)]
 pub fn total<T: Total>(terms: &[T]) -> T::Wide {
     terms.iter().fold(Halves::default(), |sum, &term| sum.with_term(term)).wide::<T>()
+}
+
+/// An integer's lowest 64 bits.
+#[inline(always)]
+pub fn word<E: Element>(term: E) -> u64 {
+    term.to_i128() as u64
+}
+
+/// Of a tile of integers with fewer than 64 bits. For 16 bits or fewer, 32 hold the sum.
+#[simd]
+pub fn narrow_total<S: Simd, E: Element, T: Total>(_: S, terms: &[E]) -> T {
+    T::of(match size_of::<E>() {
+        ..=2 => terms.iter().fold(0u32, |sum, &term| sum.wrapping_add(word(term) as u32)).into(),
+        _ => terms.iter().fold(0u64, |sum, &term| sum.wrapping_add(word(term))),
+    })
 }
 
 /// The sum modulo 2^64, and a word whose top bit says that it overflowed.

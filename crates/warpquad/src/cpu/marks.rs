@@ -1,7 +1,7 @@
 //! Which rows of a block a selection keeps. A column that is compared with a number needs no interpreter.
 
-use bytemuck::cast_slice_mut;
-use fearless_simd::{Level, dispatch, prelude::*};
+use bytemuck::{cast_slice, cast_slice_mut};
+use fearless_simd::{Level, dispatch, f32x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
 use crate::{
     formula::{Node, Op, Tape},
     math::{
-        array::Element,
+        array::{Element, ElementType},
         rows::{Column, Values},
         select::CONDITION,
     },
@@ -38,7 +38,13 @@ impl Interval {
     pub const NOT_ZERO: Self = Self { low: 0.0, high: 0.0, keeps_others: true };
 
     pub fn marks<E: Element>(self, level: Level, values: &[E]) -> Marks {
-        dispatch!(level, simd => marks(simd, self, values))
+        dispatch!(level, simd => marks(simd, if E::TYPE == ElementType::F32 { self.of_singles() } else { self }, values))
+    }
+
+    /// With ends that are f32, and the same f32 inside.
+    fn of_singles(self) -> Self {
+        let at_least = |end: f64| if f64::from(end as f32) < end { (end as f32).next_up() } else { end as f32 };
+        Self { low: at_least(self.low).into(), high: (-at_least(-self.high)).into(), ..self }
     }
 }
 
@@ -114,12 +120,18 @@ fn marks<S: Simd, E: Element>(simd: S, interval: Interval, values: &[E]) -> Mark
 fn word<S: Simd, E: Element>(simd: S, interval: Interval, values: &[E; WORD]) -> u64 {
     let mut inside = 0;
     for (at, values) in values.as_chunks::<WIDTH>().0.iter().enumerate() {
-        let mut line = [0.0; WIDTH];
-        for lane in 0..WIDTH {
-            line[lane] = values[lane].to_f64();
-        }
-        let line = Vector::load_array(simd, line);
-        inside |= (line.simd_ge(interval.low) & line.simd_le(interval.high)).to_bitmask() << (at * WIDTH);
+        let bits = if E::TYPE == ElementType::F32 {
+            let line = f32x8::from_slice(simd, cast_slice(values));
+            (line.simd_ge(interval.low as f32) & line.simd_le(interval.high as f32)).to_bitmask()
+        } else {
+            let mut line = [0.0; WIDTH];
+            for lane in 0..WIDTH {
+                line[lane] = values[lane].to_f64();
+            }
+            let line = Vector::load_array(simd, line);
+            (line.simd_ge(interval.low) & line.simd_le(interval.high)).to_bitmask()
+        };
+        inside |= bits << (at * WIDTH);
     }
     if interval.keeps_others { !inside } else { inside }
 }

@@ -3,14 +3,12 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{
-    Cpu,
+    Cpu, any_order,
     terms::{Reader, Source},
     tile::Tree,
 };
 use crate::math::{
-    array::ElementType,
     scan::{Ended, Mode, Task, Total},
-    strided::Strided,
     watch,
     wide::Wide,
 };
@@ -19,7 +17,9 @@ use crate::math::{
 pub fn run<T: Total>(cpu: &Cpu, source: Source, task: Task<T>, out: &mut [T]) -> Ended<T::Wide> {
     let (length, each) = (task.lines.length, task.lines.results_each(task.mode));
     let overflowed = AtomicBool::new(false);
-    let job = Job { cpu, source, task, overflowed: &overflowed };
+    let takes_any_order =
+        task.mode == Mode::Sum && task.is_whole() && length > T::STRIP && any_order::suits::<T>(source);
+    let job = Job { cpu, source, task, takes_any_order, overflowed: &overflowed };
     let mut carry = T::Wide::default();
     if length > 8 * T::TILE && task.lines.outer < 4 * cpu.threads() && cpu.threads() > 1 {
         for (line, out) in out.chunks_mut(each).enumerate() {
@@ -39,6 +39,7 @@ struct Job<'a, T: Total> {
     cpu: &'a Cpu,
     source: Source<'a>,
     task: Task<T>,
+    takes_any_order: bool,
     overflowed: &'a AtomicBool,
 }
 
@@ -55,8 +56,23 @@ impl<'a, T: Total> Job<'a, T> {
         }
     }
 
-    /// One thread takes whole lines: a long one tile by tile, or as many short ones as fit in a tile.
-    fn lines(&self, (reader, tree): &mut Worker<T>, first_line: usize, out: &mut [T]) -> T::Wide {
+    /// One thread takes whole lines.
+    fn lines(&self, worker: &mut Worker<T>, first_line: usize, out: &mut [T]) -> T::Wide {
+        if !self.takes_any_order {
+            return self.lines_in_order(worker, first_line, out);
+        }
+        let length = self.task.lines.length;
+        for (line, out) in (first_line..).zip(out.chunks_mut(1)) {
+            match any_order::total(&mut worker.0, &mut worker.1, line * length..(line + 1) * length) {
+                Some(total) => self.finish_sum(total, out),
+                None => _ = self.lines_in_order(worker, line, out),
+            }
+        }
+        T::Wide::default()
+    }
+
+    /// A long line tile by tile, or as many short ones as fit in a tile.
+    fn lines_in_order(&self, (reader, tree): &mut Worker<T>, first_line: usize, out: &mut [T]) -> T::Wide {
         let Task { lines, mode, carry, .. } = self.task;
         let (length, each) = (lines.length, lines.results_each(mode));
         if length <= T::STRIP && carry.is_none() {
@@ -85,6 +101,12 @@ impl<'a, T: Total> Job<'a, T> {
     /// All threads share one line: the tiles' totals first, and then their prefixes.
     fn shared_line(&self, first: usize, out: &mut [T]) -> T::Wide {
         let Task { lines, mode, carry, .. } = self.task;
+        if self.takes_any_order
+            && let Some(total) = any_order::shared_total::<T>(self.cpu, self.source, first..first + lines.length)
+        {
+            self.finish_sum(total, out);
+            return total;
+        }
         let tile_cost = T::TILE as f64 * self.source.cost();
         let mut total = carry.unwrap_or_default();
         // A stretch bounds the list of bases, however long the line is.
@@ -132,28 +154,4 @@ impl<'a, T: Total> Job<'a, T> {
         out[0] = total.rounded().canonical();
         self.note(total.fits());
     }
-}
-
-/// The sum of strided terms from a pass in the order of memory, if its bits are surely those of the usual order.
-pub fn sum_in_order_of_memory<T: Total>(cpu: &Cpu, terms: Strided) -> Option<(T, bool)> {
-    let (origin, axes) = terms.in_order_of_memory();
-    // A reversed line gains too, since it is then read in place.
-    if terms.last().stride.abs() == axes.last()?.stride && terms.last().stride != -1 {
-        return None;
-    }
-    let source = Source::Strided(Strided { origin, axes: &axes, ..terms });
-    let mut tiles = vec![(T::Wide::default(), 0.0); terms.count.div_ceil(T::TILE)];
-    let worker = || (Reader::<T>::new(cpu, source), Tree::<T>::new(cpu.level));
-    cpu.for_each_piece(&mut tiles, (1, T::TILE as f64 * source.cost()), worker, |(reader, tree), at, tile| {
-        let terms = reader.read(at * T::TILE, T::TILE.min(terms.count - at * T::TILE));
-        tile[0] = (tree.total(terms), if T::TYPE.is_float() { tree.largest(terms) } else { 0.0 });
-    });
-    let total = tiles.iter().fold(T::Wide::default(), |total, tile| total.followed_by(tile.0));
-    // Either order is within this of the exact sum; docs/sums.md has the bound.
-    let (depth, size) =
-        (64.0 + tiles.len() as f64 * 2.0, tiles.iter().map(|tile| tile.1).sum::<f64>() * T::TILE as f64);
-    let share = depth * f64::EPSILON;
-    let error = 2.0 * size * if T::TYPE == ElementType::F32 { share } else { share * share };
-    let [low, high] = [-error, error].map(|own| total.with_term(T::of(own)).rounded());
-    (low == high && error < f64::MAX * f64::EPSILON.powi(2)).then(|| (total.rounded(), total.fits()))
 }

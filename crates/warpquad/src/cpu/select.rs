@@ -1,6 +1,6 @@
 //! Ordered selection on the CPU. Threads filter neighbouring pieces, which are then handed on in order.
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::{Level, dispatch, mask32x8, mask64x8, prelude::*, u32x8, u64x8};
@@ -11,7 +11,7 @@ use super::{
     eval::{BLOCK, Evaluator},
     marks::{Comparison, Interval, Marks, WORD},
     scratch::Scratch,
-    simd::{WIDTH, prefetch},
+    simd::{Line, WIDTH, prefetch},
 };
 use crate::error::Result;
 use crate::formula::Tape;
@@ -22,6 +22,7 @@ use crate::math::{
     strided::{Strided, gather},
     watch,
 };
+use crate::with_element_type;
 
 const PIECE: usize = 64 * BLOCK;
 /// Up to so many kept rows of a block are quicker to fetch one by one than by packing the whole block.
@@ -39,10 +40,6 @@ pub fn run<T: Element>(
     let at_once = if pieces == 1 || cpu.threads() == 1 { 1 } else { 16 * cpu.threads() };
     let mut found: Vec<(usize, Vec<T>)> = vec![(0, Vec::new()); at_once.min(pieces)];
     let comparison = Comparison::of(tape, columns).filter(|_| kept != Kept::Formula);
-    let condition = || match comparison {
-        Some(comparison) => Condition::Compared(comparison, None),
-        None => Condition::Evaluated(Evaluator::with_lanes(program, cpu.level, columns, rows.min(BLOCK))),
-    };
     let mut count = 0;
     for first in (0..pieces).step_by(at_once) {
         found.truncate(pieces - first);
@@ -50,12 +47,19 @@ pub fn run<T: Element>(
         cpu.for_each_piece(
             &mut found,
             (1, cost),
-            || Filter { level: cpu.level, columns, kept, condition: condition(), buffer: Vec::new() },
-            |filter, piece, found| {
-                let start = (first + piece) * PIECE;
+            || (),
+            |(), piece, found| {
+                let first_row = (first + piece) * PIECE;
+                let (rows, mut copies) = (PIECE.min(rows - first_row), Vec::new());
+                let columns = &in_order(cpu.level, columns, first_row..first_row + rows, &mut copies)[..];
+                let condition = match comparison {
+                    Some(comparison) => Condition::Compared(comparison, None),
+                    None => Condition::Evaluated(Evaluator::with_lanes(program, cpu.level, columns, rows.min(BLOCK))),
+                };
+                let mut filter = Filter { level: cpu.level, columns, first_row, kept, condition, buffer: Vec::new() };
                 let (count, values) = &mut found[0];
                 *count = 0;
-                for block in (start..rows.min(start + PIECE)).step_by(BLOCK) {
+                for block in (0..rows).step_by(BLOCK) {
                     *count += filter.block((block, BLOCK.min(rows - block)), values, *count);
                 }
             },
@@ -69,15 +73,44 @@ pub fn run<T: Element>(
     Ok(count)
 }
 
+/// The columns from the first of the `rows` on. Those that are strided read from `copies` of those rows.
+fn in_order<'a>(
+    level: Level,
+    columns: &'a [Column<'a>],
+    rows: Range<usize>,
+    copies: &'a mut Vec<Scratch>,
+) -> Cow<'a, [Column<'a>]> {
+    let strided = |column: &Column<'a>| match column.values {
+        Values::Strided(strided) if column.repeat == 1 => Some(strided),
+        _ => None,
+    };
+    let lines = |own: Strided| (rows.len() * own.array.element.size()).div_ceil(size_of::<Line>());
+    copies.extend(columns.iter().filter_map(strided).map(|own| Scratch::filled(lines(own), 0.0)));
+    if copies.is_empty() && rows.start == 0 {
+        return columns.into();
+    }
+    let mut copies = copies.iter_mut();
+    let own = |column: &Column<'a>| {
+        let Some(strided) = strided(column) else { return Column { first: column.first + rows.start, ..*column } };
+        with_element_type!(strided.array.element, E => {
+            let copy = &mut cast_slice_mut::<_, E>(copies.next().expect("each has one"))[..rows.len()];
+            dispatch!(level, simd => gather_as_stored(simd, &strided, column.index(rows.start), copy));
+            Column { values: Values::Stored((&*copy).into()), first: 0, repeat: 1 }
+        })
+    };
+    columns.iter().map(own).collect()
+}
+
 enum Condition<'a> {
     Compared(Comparison, Option<Scratch>),
     Evaluated(Evaluator<'a>),
 }
 
-/// One thread's working memory.
+/// The working memory for one piece, whose rows are counted from its `first_row`.
 struct Filter<'a, T> {
     level: Level,
     columns: &'a [Column<'a>],
+    first_row: usize,
     kept: Kept,
     condition: Condition<'a>,
     buffer: Vec<T>,
@@ -129,16 +162,14 @@ impl<T: Element> Filter<'_, T> {
                     return &stored[column.first + first..][..lanes.len()];
                 }
                 buffer.resize(lanes.len(), T::zeroed());
-                match column.values {
-                    Values::Strided(strided) if column.repeat == 1 && lanes.len() > 1 => {
-                        dispatch!(self.level, simd => gather_kept(simd, &strided, column.index(first), buffer));
-                    }
-                    _ => buffer.iter_mut().zip(first..).for_each(|(value, row)| *value = stored[column.place(row)]),
-                }
+                buffer.iter_mut().zip(first..).for_each(|(value, row)| *value = stored[column.place(row)]);
             }
             (Kept::Index, _) => {
                 buffer.resize(lanes.len(), T::zeroed());
-                cast_slice_mut(buffer).iter_mut().zip(first as i64..).for_each(|(index, row)| *index = row);
+                cast_slice_mut(buffer)
+                    .iter_mut()
+                    .zip((self.first_row + first) as i64..)
+                    .for_each(|(index, row)| *index = row);
             }
             _ => unreachable!("a count has no values, and a formula has its evaluator"),
         }
@@ -147,7 +178,7 @@ impl<T: Element> Filter<'_, T> {
 }
 
 #[simd]
-fn gather_kept<S: Simd, T: Element>(_: S, strided: &Strided, index: usize, out: &mut [T]) {
+fn gather_as_stored<S: Simd, T: Element>(_: S, strided: &Strided, index: usize, out: &mut [T]) {
     gather(strided, index, out, |value: T| value);
 }
 

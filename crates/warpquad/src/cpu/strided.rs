@@ -14,23 +14,21 @@ use crate::{
     },
 };
 
-/// About the most terms in a batch.
-const BATCH: usize = 1 << 20;
-
-/// Calls `add(terms, positions, results)` on batches of contiguous lines, and puts the results in their places.
+/// Calls `add(terms, positions, results)` on a `batch` or so of terms at a time, as contiguous lines, and puts
+/// the results in their places.
 ///
 /// Long lines come in stretches, cut at multiples of [`PIECE`]: the same lines again, with the next `positions`.
 pub fn through_contiguous<T: Total>(
     cpu: &Cpu,
-    source: Source,
+    (source, batch): (Source, usize),
     (lines, mode): (Lines, Mode),
     out: &mut [T],
     mut add: impl FnMut(&[T], Range<usize>, &mut [T]) -> Result<()>,
 ) -> Result<()> {
     let Lines { outer, length, inner } = lines;
     // A batch is some whole slabs of (length, inner), or some columns of one: at least a cache line of them.
-    let (slabs_at_once, columns_at_once) = ((BATCH / (length * inner)).max(1), (BATCH / length).max(16).min(inner));
-    let positions_at_once = (BATCH / columns_at_once).next_multiple_of(PIECE);
+    let (slabs_at_once, columns_at_once) = ((batch / (length * inner)).max(1), (batch / length).max(16).min(inner));
+    let positions_at_once = (batch / columns_at_once).next_multiple_of(PIECE);
     let (mut natural, mut turned, mut results) = (Vec::new(), Vec::new(), Vec::new());
     for slabs in ranges(outer, slabs_at_once) {
         for (columns, positions) in

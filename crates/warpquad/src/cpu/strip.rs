@@ -50,8 +50,9 @@ impl<S: Simd, T: Total> Lanes<S, T> {
         let sum = match Self::IS_PAIR {
             true => Vector::from_slice(simd, cast_slice(&terms[..WIDTH])),
             false => {
-                let short = f32x8::from_slice(simd, cast_slice(&terms[..WIDTH]));
-                short.combine(short).widen().0
+                let quads: &[[f32; 4]] = cast_slice(&terms[..WIDTH]);
+                let [low, high] = [f32x4::load_array_ref(simd, &quads[0]), f32x4::load_array_ref(simd, &quads[1])];
+                low.combine(low).widen().0.combine(high.combine(high).widen().0)
             }
         };
         Self { sum, ..Self::zero(simd) }

@@ -10,13 +10,15 @@ use half::{
 use super::{
     Cpu, Program,
     eval::{BLOCK, Evaluator},
+    exact,
 };
 use crate::{
     math::{
-        array::Array,
+        array::{Array, Element, ElementType},
         rows::Column,
         scan::{Half, Total},
         strided::{Strided, gather},
+        wide::Wide,
     },
     with_element_type,
 };
@@ -35,12 +37,18 @@ impl Source<'_> {
         if let Self::Formula(program, _) = self { program.row_cost } else { 0.5 }
     }
 
-    /// Whether each `width` terms in turn lie side by side as `T`s.
-    pub fn has_rows_of<T: Total>(self, width: usize) -> bool {
+    /// The type of the stored terms of an integer sum, if it has fewer bits than that.
+    pub fn narrow_integers<T: Total>(self) -> Option<ElementType> {
+        let (Self::Stored(array) | Self::Strided(Strided { array, .. })) = self else { return None };
+        (!T::TYPE.is_float() && array.element != T::TYPE).then_some(array.element)
+    }
+
+    /// Whether each `width` terms in turn lie side by side as such `element`s.
+    pub fn has_rows_of(self, element: ElementType, width: usize) -> bool {
         match self {
-            Self::Stored(array) => array.element == T::TYPE,
+            Self::Stored(array) => array.element == element,
             Self::Strided(strided) => {
-                strided.array.element == T::TYPE
+                strided.array.element == element
                     && strided.last().stride == 1
                     && strided.last().len.is_multiple_of(width)
             }
@@ -50,8 +58,8 @@ impl Source<'_> {
 }
 
 pub struct Reader<'a, T> {
-    level: Level,
-    source: Source<'a>,
+    pub level: Level,
+    pub source: Source<'a>,
     evaluator: Option<Evaluator<'a>>,
     buffer: Vec<T>,
 }
@@ -68,14 +76,28 @@ impl<'a, T: Total> Reader<'a, T> {
 
     #[inline]
     pub fn in_place(&self, start: usize, len: usize) -> Option<&'a [T]> {
+        self.stored(start, len)
+    }
+
+    /// The same before they are converted, if they are stored as `E`s.
+    #[inline]
+    pub fn stored<E: Element>(&self, start: usize, len: usize) -> Option<&'a [E]> {
         match self.source {
-            Source::Stored(array) if array.element == T::TYPE => Some(&array.on_host()[start..start + len]),
-            Source::Strided(strided) if strided.array.element == T::TYPE && strided.last().stride == 1 => {
+            Source::Stored(array) if array.element == E::TYPE => Some(&array.on_host()[start..start + len]),
+            Source::Strided(strided) if strided.array.element == E::TYPE && strided.last().stride == 1 => {
                 let line = strided.last().len;
                 (start % line + len <= line).then(|| &strided.array.on_host()[strided.place(start)..][..len])
             }
             _ => None,
         }
+    }
+
+    /// The sum of up to a tile of integers that have fewer than 64 bits and lie side by side. It cannot overflow.
+    pub fn total_of_narrow(&self, start: usize, len: usize) -> Option<T::Wide> {
+        with_element_type!(self.source.narrow_integers::<T>()?, E => {
+            let terms = self.stored::<E>(start, len)?;
+            Some(T::Wide::default().with_term(dispatch!(self.level, simd => exact::narrow_total(simd, terms))))
+        })
     }
 
     pub fn read(&mut self, start: usize, len: usize) -> &[T] {

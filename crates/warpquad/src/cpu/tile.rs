@@ -1,6 +1,5 @@
 //! The total and the prefixes of one tile, in the order that `math/scan.rs` defines.
 
-use bytemuck::cast_slice;
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
@@ -42,11 +41,6 @@ impl<T: Total> Tree<T> {
         self.totals[1]
     }
 
-    /// A bound on the size of floats. It is not finite if one of them is not.
-    pub fn largest(&self, terms: &[T]) -> f64 {
-        dispatch!(self.level, simd => largest(simd, terms))
-    }
-
     /// Writes the prefixes. Gives the sum after the last term, and false if an integer prefix does not fit.
     pub fn scan(&mut self, terms: &[T], base: T::Wide, mode: Mode, out: &mut [T]) -> (T::Wide, bool) {
         if !T::TYPE.is_float() {
@@ -73,16 +67,6 @@ impl<T: Total> Tree<T> {
         }
         out.iter_mut().for_each(|value| *value = value.canonical());
         fits
-    }
-}
-
-#[simd]
-fn largest<S: Simd, T: Total>(_: S, terms: &[T]) -> f64 {
-    match T::TYPE {
-        ElementType::F32 => {
-            f32::from_bits(cast_slice::<_, u32>(terms).iter().fold(0, |most, bits| most.max(bits << 1)) >> 1).into()
-        }
-        _ => f64::from_bits(cast_slice::<_, u64>(terms).iter().fold(0, |most, bits| most.max(bits << 1)) >> 1),
     }
 }
 

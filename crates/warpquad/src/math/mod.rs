@@ -5,6 +5,7 @@ pub mod array;
 pub mod integrate;
 pub mod legendre;
 pub mod nodes;
+pub mod prefetch;
 pub mod product;
 pub mod rows;
 pub mod rule;

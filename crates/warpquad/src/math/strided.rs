@@ -1,7 +1,18 @@
 //! An array seen through strides, which is how it is broadcast, transposed or thinned without a copy.
 
-use super::array::{Array, Element};
+use std::slice;
+
+use super::{
+    array::{Array, Element},
+    prefetch::{CACHE_LINE, PAGE_BYTES, prefetch},
+};
 use crate::error::{Error, Result};
+
+/// So many scattered lines are gathered side by side, since they share cache lines. Those are fetched so far ahead.
+const LINES_AT_ONCE: usize = 16;
+const PLACES_AHEAD: isize = 16;
+/// Every other value is gathered in runs of so many, between requests for those of the next page.
+const PAIRS_AT_ONCE: usize = 128;
 
 /// One axis of a [`Strided`] array.
 #[derive(Debug, Clone, Copy)]
@@ -59,6 +70,12 @@ impl<'a> Strided<'a> {
         self.axes.last().copied().unwrap_or(Axis { len: 1, stride: 0 })
     }
 
+    /// Whether each value of a line is in a cache line of its own, as in a transposed array.
+    #[inline(always)]
+    pub(crate) fn is_scattered(&self) -> bool {
+        self.last().stride.unsigned_abs() * self.array.element.size() >= CACHE_LINE
+    }
+
     /// The origin and the axes that give the same values in the order of memory, with as few axes as can be.
     pub(crate) fn in_order_of_memory(&self) -> (usize, Vec<Axis>) {
         let back: isize = self.axes.iter().map(|axis| (axis.len as isize - 1) * axis.stride.min(0)).sum();
@@ -91,14 +108,36 @@ impl<'a> Strided<'a> {
 #[inline(always)]
 pub fn gather<E: Element, T>(strided: &Strided, mut index: usize, mut out: &mut [T], convert: impl Fn(E) -> T) {
     let (stored, Axis { len, stride }) = (strided.array.on_host::<E>(), strided.last());
-    while let Some(line) = out.split_off_mut(..out.len().min(len - index % len)).filter(|line| !line.is_empty()) {
+    while !out.is_empty() {
+        let lines = (out.len() / len).min(LINES_AT_ONCE);
+        if strided.is_scattered() && index.is_multiple_of(len) && lines > 1 {
+            let own = out.split_off_mut(..lines * len).expect("they are there");
+            let firsts: [usize; LINES_AT_ONCE] = std::array::from_fn(|line| strided.place(index + line * len));
+            for at in 0..len {
+                let value = |line: usize| &stored[firsts[line].wrapping_add_signed(at as isize * stride)];
+                for line in [0, lines / 2, lines - 1] {
+                    prefetch(slice::from_ref(value(line)), (PLACES_AHEAD * stride) as usize);
+                }
+                (0..lines).for_each(|line| own[line * len + at] = convert(*value(line)));
+            }
+            index += own.len();
+            continue;
+        }
+        let line = out.split_off_mut(..out.len().min(len - index % len)).expect("they are there");
         let (first, count) = (strided.place(index), line.len());
         index += count;
         // The commonest strides have loops of their own, which the compiler turns into vectors.
         match stride {
             1 => line.iter_mut().zip(&stored[first..]).for_each(|(out, &value)| *out = convert(value)),
             -1 => line.iter_mut().zip(stored[..=first].iter().rev()).for_each(|(out, &value)| *out = convert(value)),
-            2 => every(2, &stored[first..], line, &convert),
+            2 => {
+                let pairs = stored[first..][..2 * (count - 1)].as_chunks::<2>().0;
+                for (out, pairs) in line.chunks_mut(PAIRS_AT_ONCE).zip(pairs.chunks(PAIRS_AT_ONCE)) {
+                    prefetch(pairs, PAGE_BYTES / size_of::<[E; 2]>());
+                    out.iter_mut().zip(pairs).for_each(|(out, pair)| *out = convert(pair[0]));
+                }
+                line[count - 1] = convert(stored[first + 2 * (count - 1)]);
+            }
             3.. => every(stride as usize, &stored[first..], line, &convert),
             _ => (0..count).for_each(|at| line[at] = convert(stored[first.wrapping_add_signed(at as isize * stride)])),
         }

@@ -15,6 +15,8 @@ crate::tests!(fn(&Device);
     prefixes_keep_their_error_bounds,
     prefixes_never_decrease_beside_a_rounding_tie,
     bits_depend_on_the_length_alone,
+    a_sum_has_the_bits_of_the_last_prefix_however_much_cancels,
+    a_long_sum_of_narrow_terms_takes_each_once,
     infinities_and_nan_spread_as_in_a_loop,
     integers_are_exact_or_an_error,
     each_line_of_an_axis_has_the_bits_of_its_own_array,
@@ -168,6 +170,32 @@ fn bits_depend_on_the_length_alone(device: &Device) {
     check::<f64>(device);
 }
 
+/// A CPU adds in a quicker order first, and must notice each sum for which that may round otherwise.
+fn a_sum_has_the_bits_of_the_last_prefix_however_much_cancels(device: &Device) {
+    let mut random = Rng::with_seed(11);
+    for case in 0..1500 {
+        let len = [17, 24, 100, 1000, 8192, 20_011][case % 6];
+        let (scale, spread) = ([0.0, 0.0, -1040.0, 960.0][random.usize(..4)], [0.0, 3.0, 40.0][random.usize(..3)]);
+        let size = |random: &mut Rng| (scale + between(random, 0.0, spread)).exp2();
+        let mut values = Vec::from_iter((0..len).map(|_| between(&mut random, -1.0, 1.0) * size(&mut random)));
+        // These leave from all of the sum to 2^-110 of it.
+        let left = sum(&one_thread(), &values).unwrap() * between(&mut random, -110.0, 0.0).exp2();
+        for _ in 0..2 {
+            values.push(-scan(&one_thread(), &values, Inclusive).unwrap()[values.len() - 1]);
+        }
+        values.push(left);
+        random.shuffle(&mut values);
+        let last = scan(&one_thread(), &values, Inclusive).unwrap()[values.len() - 1];
+        assert_same_bits(&[sum(device, &values).unwrap()], &[last], &format!("case {case}"));
+    }
+}
+
+/// A GPU adds the totals of such tiles in longer stages.
+fn a_long_sum_of_narrow_terms_takes_each_once(device: &Device) {
+    let bytes = Vec::from_iter((0..2100 * PIECE + 5).map(|at| (at % 251) as u8));
+    assert_eq!(sum(device, &bytes).unwrap(), bytes.iter().map(|&byte| u64::from(byte)).sum());
+}
+
 fn infinities_and_nan_spread_as_in_a_loop(device: &Device) {
     fn check<T: Float>(device: &Device, specials: [(usize, f64); 2]) {
         let mut values = vec![T::of(1.0); 40_000];
@@ -274,7 +302,10 @@ fn each_line_of_an_axis_has_the_bits_of_its_own_array(device: &Device) {
         [3, 150_001, 1],
     ];
     let short_columns = [[500, 3, 7], [3, 16, 5], [2, 17, 33], [2, 32, 2], [1, 33, 600], [1, 70, 17_000]];
-    for shape in rows.into_iter().chain(short_columns).chain([[2, 1000, 45], [2, 20_000, 3], [2, 66_001, 18]]) {
+    // A GPU's thread takes one, two or four columns, and in a narrow array only every fourth row.
+    let bands = [[3, 7, 8], [2, 130, 132], [5, 100, 4], [2, 600_003, 2], [2, 33_001, 12], [1, 2100, 2052]];
+    let long_columns = [[2, 1000, 45], [2, 20_000, 3], [2, 66_001, 18]];
+    for shape in rows.into_iter().chain(short_columns).chain(long_columns).chain(bands) {
         check::<f32>(device, shape);
         check::<f64>(device, shape);
     }

@@ -21,6 +21,7 @@ use bytemuck::{Pod, Zeroable};
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 use crate::formula::Op;
+pub use crate::math::prefetch::{PAGE_BYTES, prefetch};
 
 /// Lanes in a [`Vector`].
 pub const WIDTH: usize = 8;
@@ -122,20 +123,4 @@ fn settle_unusual<S: Simd>(op: Op, [a, b]: [Vector<S>; 2], usual: mask64x8<S>, r
         return result;
     }
     Vector::load_array(a.simd, settle(op, [*a, *b, *result], usual.to_bitmask()))
-}
-
-/// How far ahead to fetch, since the processor's own prefetching stops at the end of each page.
-pub const PAGE_BYTES: usize = 4096;
-
-/// Starts to fetch what lies `ahead` places beyond `values`.
-#[inline(always)]
-pub fn prefetch<T>(values: &[T], ahead: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for line in values.chunks(64 / size_of::<T>()) {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: a prefetch is a hint, and any address is allowed.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().wrapping_add(ahead).cast()) };
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = (values, ahead);
 }

@@ -1,0 +1,143 @@
+//! Sums in whatever order is quickest. One is kept only if it surely has the bits of the order in `math/scan.rs`.
+
+use std::{hint::black_box, ops::Range};
+
+use bytemuck::cast_slice;
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
+
+use super::{
+    Cpu,
+    simd::{PAGE_BYTES, Vector, WIDTH, prefetch},
+    terms::{Reader, Source},
+    tile::Tree,
+};
+use crate::math::{array::ElementType, scan::Total, strided::Strided, wide::Wide};
+
+/// A tile's terms are first taken to be at most so many times as large as its first few.
+const HEADROOM: f64 = 16.0;
+
+/// A sum of some tiles.
+#[derive(Clone, Copy, Default)]
+struct Estimate<T: Total> {
+    total: T::Wide,
+    /// A bound on the sum of the terms' sizes.
+    size: f64,
+    /// How much further from the exact sum it may be than the defined order is.
+    error: f64,
+}
+
+impl<T: Total> Estimate<T> {
+    fn of_tile(reader: &mut Reader<T>, tree: &mut Tree<T>, terms: Range<usize>) -> Self {
+        if let Some(total) = reader.total_of_narrow(terms.start, terms.len()) {
+            return Self { total, ..Self::default() };
+        }
+        let (level, terms) = (reader.level, reader.read(terms.start, terms.len()));
+        match T::TYPE {
+            ElementType::F64 => dispatch!(level, simd => of_doubles(simd, cast_slice(terms))),
+            ElementType::F32 => {
+                let largest = dispatch!(level, simd => largest_single(simd, cast_slice(terms)));
+                Self { total: tree.total(terms), size: terms.len() as f64 * f64::from(largest), error: 0.0 }
+            }
+            _ => Self { total: tree.total(terms), ..Self::default() },
+        }
+    }
+
+    fn followed_by(self, other: Self) -> Self {
+        Self {
+            total: self.total.followed_by(other.total),
+            size: self.size + other.size,
+            error: self.error + other.error,
+        }
+    }
+
+    /// The total, if all that either order can give for so many `terms` rounds alike. docs/sums.md has their bound.
+    fn if_sure(self, terms: usize) -> Option<T::Wide> {
+        let share = (64 + 2 * terms.div_ceil(T::TILE)) as f64 * f64::EPSILON;
+        let error = self.error + 2.0 * self.size * if T::TYPE == ElementType::F32 { share } else { share * share };
+        let [low, high] = [-error, error].map(|own| self.total.with_term(T::of(own)).rounded());
+        (low == high && self.size < f64::MAX / 2.0).then_some(self.total)
+    }
+}
+
+/// Whether stored lines gain by this. For f32 the defined order is as quick as any.
+pub fn suits<T: Total>(source: Source) -> bool {
+    T::TYPE != ElementType::F32 && !matches!(source, Source::Formula(..))
+}
+
+fn tiles<T: Total>(terms: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    terms.clone().step_by(T::TILE).map(move |start| start..terms.end.min(start + T::TILE))
+}
+
+/// The sum of some terms, on this thread.
+pub fn total<T: Total>(reader: &mut Reader<T>, tree: &mut Tree<T>, terms: Range<usize>) -> Option<T::Wide> {
+    let each = tiles::<T>(terms.clone()).map(|tile| Estimate::of_tile(reader, tree, tile));
+    each.reduce(Estimate::followed_by)?.if_sure(terms.len())
+}
+
+/// The same on all threads.
+pub fn shared_total<T: Total>(cpu: &Cpu, source: Source, terms: Range<usize>) -> Option<T::Wide> {
+    /// This bounds the list of estimates, however long the line is.
+    const MOST_PIECES: usize = 1 << 16;
+    let each = terms.len().div_ceil(MOST_PIECES).next_multiple_of(T::TILE);
+    let mut pieces = vec![Estimate::<T>::default(); terms.len().div_ceil(each)];
+    let worker = || (Reader::new(cpu, source), Tree::new(cpu.level));
+    cpu.for_each_piece(&mut pieces, (1, each as f64 * source.cost()), worker, |(reader, tree), at, piece| {
+        let start = terms.start + at * each;
+        let own = tiles::<T>(start..terms.end.min(start + each)).map(|tile| Estimate::of_tile(reader, tree, tile));
+        piece[0] = own.fold(piece[0], Estimate::followed_by);
+    });
+    pieces.into_iter().reduce(Estimate::followed_by)?.if_sure(terms.len())
+}
+
+/// The sum of all of a view, from a pass in the order of memory. `None` too if that is the view's own order.
+pub fn in_order_of_memory<T: Total>(cpu: &Cpu, terms: Strided) -> Option<T::Wide> {
+    let (origin, axes) = terms.in_order_of_memory();
+    // A reversed line gains too, since it is then read in place.
+    if terms.last().stride.abs() == axes.last()?.stride && terms.last().stride != -1 {
+        return None;
+    }
+    shared_total::<T>(cpu, Source::Strided(Strided { origin, axes: &axes, ..terms }), 0..terms.count)
+}
+
+/// It is not finite if one of the terms is not.
+#[simd]
+fn largest_single<S: Simd>(_: S, terms: &[u32]) -> f32 {
+    f32::from_bits(terms.iter().fold(0, |most, bits| most.max(bits << 1)) >> 1)
+}
+
+/// Each lane starts from an offset of four times what the terms' sizes can add up to. A sum is then always the larger
+/// operand, so its rounding error takes two subtractions (Dekker), and the lanes' sums add up exactly (Rump's extraction).
+#[simd]
+fn of_doubles<S: Simd, T: Total>(simd: S, terms: &[f64]) -> Estimate<T> {
+    let (whole, rest) = terms.as_chunks::<WIDTH>();
+    let mut last = [0.0; WIDTH];
+    last[..rest.len()].copy_from_slice(rest);
+    // A product with 1 passes an addition to the multipliers, which on AMD's processors would be idle.
+    let (zero, one, count) = (Vector::splat(simd, 0.0), Vector::splat(simd, black_box(1.0)), terms.len() as f64);
+    let mut most = HEADROOM * Vector::load_array_ref(simd, whole.first().unwrap_or(&last)).abs().reduce_max();
+    loop {
+        let offset = 4.0 * count * most;
+        let (mut sums, mut lost, mut largest) = (zero + offset, zero, zero);
+        for part in [whole, &[last]] {
+            for terms in part {
+                prefetch(terms, PAGE_BYTES / size_of::<f64>());
+                let terms = Vector::load_array_ref(simd, terms);
+                let next = sums + terms;
+                lost += terms.mul_add(one, sums - next);
+                (sums, largest) = (next, largest.max(terms.abs()));
+            }
+        }
+        // A NaN may hide the largest, but it spoils the total too.
+        let largest = largest.reduce_max();
+        if largest > most && offset.is_finite() {
+            most = largest;
+            continue;
+        }
+        let total =
+            T::Wide::default().with_term(T::of((sums - offset).reduce_sum())).with_term(T::of(lost.reduce_sum()));
+        // Each rounding error is below ε times the offset, and passes through so many additions.
+        let depth = (whole.len() + WIDTH) as f64;
+        return Estimate { total, size: count * largest, error: depth * count * offset * f64::EPSILON.powi(2) };
+    }
+}
