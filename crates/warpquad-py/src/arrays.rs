@@ -148,6 +148,19 @@ impl View {
         array
     }
 
+    /// The same of f64 on the host.
+    pub fn floats(&self) -> &[f64] {
+        assert!(self.gpu.is_none() && self.element == ElementType::F64);
+        // SAFETY: as for `span`.
+        unsafe { slice::from_raw_parts(self.address as *const f64, self.array().len()) }
+    }
+
+    /// The same of an array that Python has just made.
+    pub fn floats_mut(&mut self) -> &mut [f64] {
+        // SAFETY: as for `output`.
+        unsafe { slice::from_raw_parts_mut(self.address as *mut f64, self.floats().len()) }
+    }
+
     /// An array that Python has just made for the results, as places for `T`.
     pub fn output<T: bytemuck::Pod>(&mut self) -> Output<'_, T> {
         let len = self.array().len() * self.element.size() / size_of::<T>();

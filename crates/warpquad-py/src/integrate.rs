@@ -4,6 +4,7 @@ use pyo3::{
     prelude::*,
     types::{PyBytes, PyDict, PyFloat, PyInt, PyString},
 };
+use rayon::prelude::*;
 use warpquad::{Definition, Integral, Rows, Rule, Tolerance};
 
 use crate::{arrays::View, device::Device, errors::OrRaise, owned::HostArray, rows::Broadcast};
@@ -169,6 +170,19 @@ impl FixedQuad {
     fn check_limits(&self, py: Python, device: &Device, rows: Broadcast) -> PyResult<()> {
         device.run(py, |_| self.0.check_limits(&rows.rows()?))
     }
+}
+
+/// Fills `out` with one word of each of the `records`, on the host. One thread would take longer over this than a GPU
+/// does over the integrals.
+#[pyfunction]
+pub fn copy_word(py: Python, device: &Device, records: View, word: usize, mut out: View) -> PyResult<()> {
+    const ROWS_ON_A_THREAD: usize = 1 << 17;
+    let records = records.floats().par_chunks_exact(size_of::<Integral>() / size_of::<f64>());
+    let pairs = out.floats_mut().par_iter_mut().zip(records).with_min_len(ROWS_ON_A_THREAD);
+    device.prepare(py, |_| {
+        pairs.for_each(|(out, record)| *out = record[word]);
+        Ok(())
+    })
 }
 
 /// The nodes, then the weights.

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod device;
+mod echo;
 mod errors;
 mod integrate;
 mod legendre;
@@ -21,8 +22,9 @@ mod _core {
     use super::{
         arrays::GpuArray,
         device::{Device, gpus, look_for_nvrtc_in},
+        echo::{Echo, Echoing},
         errors::FormulaError,
-        integrate::{FixedQuad, Quad, RunningQuad, Sampled, gauss_legendre},
+        integrate::{FixedQuad, Quad, RunningQuad, Sampled, copy_word, gauss_legendre},
         legendre::{Moments, Reconstruction, legendre, table_size},
         owned::HostArray,
         probe::Probe,

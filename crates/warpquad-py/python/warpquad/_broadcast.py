@@ -27,10 +27,10 @@ def records(problem: Problem, wanted: Wanted, options: Options, operands: dict[s
         def sample(blocks: list[_core.HostArray]) -> bytes:
             return integrand(space.arrays, *(np.asarray(block).view(np.float64) for block in blocks)).tobytes()
 
-        failures = space.run(lambda device: sampled.run(device, rows, wanted, out, sample))
+        failures = space.run(sampled.run, rows, wanted, out, sample)
     else:
         compiled = problem.to_tolerance()
-        failures = space.run(lambda device: compiled.run(device, rows, wanted, space.lend(out)))
+        failures = space.run(compiled.run, rows, wanted, space.lend(out))
     space.filled(out)
     if failures:
         on_host = space.on_gpu.to_host(out) if space.on_gpu else out
@@ -48,7 +48,7 @@ def by_rule(problem: Problem, nodes: int, options: Options, operands: dict[str, 
         _sample_fixed(integrand, nodes, space.arrays, out)
     else:
         compiled = problem.by_rule(nodes)
-        space.run(lambda device: compiled.run(device, rows, space.lend(out)))
+        space.run(compiled.run, rows, space.lend(out))
     if not space.on_gpu:
         warn_unless_finite(problem, rows, out)
     return space, space.filled(out)

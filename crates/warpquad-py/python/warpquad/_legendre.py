@@ -39,7 +39,7 @@ def legendre(
         space, array = single("x", x, options)
         shape, points = tuple(array.shape), space.lend_in_order(array)
     _core.table_size(order, math.prod(shape))
-    return space.fill((order + 1, *shape), "float64", lambda device, out: _core.legendre(device, order, points, out))
+    return space.fill((order + 1, *shape), "float64", _core.legendre, order, points)
 
 
 def moments(
@@ -78,11 +78,11 @@ def reconstruct(
     if 0 in lengths:
         raise ValueError(f"`m` has the shape {tuple(array.shape)}, which holds no moments")
     prepared = _reconstruction(lengths, shape, bool(solve), threads)
-    lent = space.lend_in_order(array)
-    return space.fill((*batch, *shape), "float64", lambda device, out: prepared.run(device, lent, out))
+    return space.fill(batch + shape, "float64", prepared.run, space.lend_in_order(array))
 
 
-def _split(label: str, shape: Sequence[int], axes: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+@functools.lru_cache(maxsize=64)
+def _split(label: str, shape: tuple[int, ...], axes: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
     if not (1 <= axes <= 3 and axes <= len(shape)):
         raise ValueError(f"an image has 1 to 3 axes, and `{label}` of shape {tuple(shape)} cannot give it {axes}")
     return tuple(shape[:-axes]), tuple(shape[-axes:])
@@ -118,9 +118,9 @@ def _moments(images: Any, order: int, axes: int, normalize: bool, options: Optio
     leading, shape = _split("images", array.shape, axes)
     prepared, lent = _prepared(shape, order, options.threads), space.lend_in_order(array)
     if normalize:
-        found = np.asarray(space.run(lambda device: prepared.run_normalized(device, lent))).view(np.float64)
+        found = np.asarray(space.run(prepared.run_normalized, lent)).view(np.float64)
         return space.returned(found.reshape(*leading, *orders))
-    return space.fill((*leading, *orders), "float64", lambda device, out: prepared.run(device, lent, out))
+    return space.fill(leading + orders, "float64", prepared.run, lent)
 
 
 def _moments_of_block(order: int, axes: int, normalize: bool, options: Options, block: Any) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _core, _devices
 from ._arrays.libraries import library_of, module_of, package_of
 from ._arrays.space import Space
 from ._cached import cached
@@ -22,6 +23,8 @@ RECORD = np.dtype([("estimate", "f8"), ("error", "f8"), ("evaluations", "i4"), (
 # A record in an array of f64; the place of its evaluations among int32; and those of its last two fields among int16.
 WORDS, EVALUATIONS, CODE, PROVED = 3, 4, 10, 11
 PARTS = ("value", "error", "status", "ok", "estimate", "evaluations", "proved", "code")
+# Several threads copy a field of so many records.
+MANY_ROWS = 1 << 19
 _ADVICE = ". See .status and .estimate"
 # While it holds a list, warnings go there.
 _messages: contextvars.ContextVar[list[str] | None] = contextvars.ContextVar("messages", default=None)
@@ -195,19 +198,24 @@ def part_of_fields(field: Callable[[str], Any], module: Any, outputs: Outputs, h
     return part < FIRST_FAILURE if name == "ok" else part > 0 if name == "proved" else part
 
 
-def field_of(records: Any, module: Any, name: str) -> Any:
+def field_of(records: Any, module: Any, threads: int | None, name: str) -> Any:
     """``records`` is any kind of f64 array, whose last axis holds the three words of each `RECORD`."""
     if name in ("estimate", "error"):
-        column = records[..., int(name == "error")]
+        column = records[..., word := int(name == "error")]
+        if module is np and column.size >= MANY_ROWS and records.flags.c_contiguous:
+            _core.copy_word(_devices.native(None, threads), records, word, out := np.empty(column.shape))
+            return out
         return column.copy() if module is np else column
     if name == "evaluations":
         return records.view(module.int32)[..., EVALUATIONS] + 0
     return records.view(module.int16)[..., CODE if name == "code" else PROVED] + 0
 
 
-def part_of_records(records: Any, outputs: Outputs, has_failures: bool, number: int, name: str) -> Any:
+def part_of_records(
+    records: Any, outputs: Outputs, has_failures: bool, number: int, name: str, threads: int | None = None
+) -> Any:
     module, own = module_of(records), records[..., outputs.place(number), :] if outputs.derivatives else records
-    return part_of_fields(functools.partial(field_of, own, module), module, outputs, has_failures, name)
+    return part_of_fields(functools.partial(field_of, own, module, threads), module, outputs, has_failures, name)
 
 
 def part_of_lazy_records(records: Any, outputs: Outputs, number: int, name: str) -> Any:
@@ -220,7 +228,7 @@ def part_for_caller(space: Space, records: Any, outputs: Outputs, has_failures: 
         return words_of(part_for_caller(space, records, outputs, has_failures, number, "code"))
     if space.on_gpu:
         return space.on_gpu.computed(part_of_records, records, outputs, has_failures, number, name)
-    return space.returned(part_of_records(records, outputs, has_failures, number, name))
+    return space.returned(part_of_records(records, outputs, has_failures, number, name, space.threads))
 
 
 def warn(message: str) -> None:

@@ -140,14 +140,14 @@ def _select(choice: Choice, options: Options, operands: dict[str, Any]) -> Any:
     rows, (dtype, is_column) = space.rows(), _kept_type(choice, space.arrays)
     selection = _compiled(choice.condition, choice.of, dtype if is_column else None)
     if choice.counts:
-        return space.run(lambda device: selection.count(device, rows))
+        return space.run(selection.count, rows)
     if not space.on_gpu:
-        return space.returned(np.asarray(space.run(lambda device: selection.run(device, rows))).view(dtype))
+        return space.returned(np.asarray(space.run(selection.run, rows)).view(dtype))
     room = math.prod(rows[1])
     if room > FEW_ROWS or space.on_gpu.is_immutable:
-        room = space.run(lambda device: selection.count(device, rows))
+        room = space.run(selection.count, rows)
     out = space.empty((room,), dtype)
-    kept = space.run(lambda device: selection.run_into(device, rows, space.lend(out)))
+    kept = space.run(selection.run_into, rows, space.lend(out))
     return space.filled(out) if kept == room else out[:kept]
 
 

@@ -151,7 +151,7 @@ def _add(v: Any, axis: Any, exclusive: bool | None, options: Options, total: str
             return _permuted(result, [kept.index(at) for at in sorted(kept)])
         shape = (*shape[:axis], *shape[axis + 1 :]) if exclusive is None else shape
     lent = space.lend_in_order(terms) if space.on_gpu or half else space.lend(terms), half
-    return space.fill(shape, total, lambda device, out: _core.add(device, lent, axis, exclusive, out))
+    return space.fill(shape, total, _core.add, lent, axis, exclusive)
 
 
 def _order_in_memory(terms: Any) -> list[int]:

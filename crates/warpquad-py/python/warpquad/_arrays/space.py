@@ -68,6 +68,10 @@ class Space:
             return library.to_host(array)
         return array if library is self.on_gpu else self.on_gpu.adopted(array)
 
+    @property
+    def threads(self) -> int | None:
+        return self._options.threads
+
     def rows(self) -> Rows:
         """The operands as rows of a job, with the shape to which they broadcast."""
         lent, shapes = self.arrays.copy(), []
@@ -91,14 +95,15 @@ class Space:
     def empty(self, shape: Sequence[int], dtype: str = "float64") -> Any:
         return self.on_gpu.empty(shape, dtype, self._home or 0) if self.on_gpu else np.empty(shape, dtype)
 
-    def run(self, job: Callable[[_core.Device], T]) -> T:
+    def run(self, job: Callable[..., T], *args: object) -> T:
+        """``job(device, *args)``."""
         _, threads, progress = self._options
         if progress and not callable(progress):
             with _devices.progress_bar() as report:
-                return job(_devices.reporting(self._gpu, threads, self._stream, report))
+                return job(_devices.reporting(self._gpu, threads, self._stream, report), *args)
         if progress:
-            return job(_devices.reporting(self._gpu, threads, self._stream, progress))
-        return job(_devices.native(self._gpu, threads, self._stream))
+            return job(_devices.reporting(self._gpu, threads, self._stream, progress), *args)
+        return job(_devices.native(self._gpu, threads, self._stream), *args)
 
     def filled(self, out: Any) -> Any:
         """What ``empty`` gave, once its library may have it."""
@@ -112,10 +117,10 @@ class Space:
             return array
         return self.library.from_host(np.asarray(array), self._home) if self.library else array[()]
 
-    def fill(self, shape: Sequence[int], dtype: str, job: Callable[[_core.Device, object], object]) -> Any:
-        """The caller's kind of array, once ``job`` has filled it."""
+    def fill(self, shape: Sequence[int], dtype: str, job: Callable[..., object], *args: object) -> Any:
+        """The caller's kind of array, once ``job(device, *args, out)`` has filled it."""
         out = self.empty(shape, dtype)
-        self.run(lambda device: job(device, self.lend(out)))
+        self.run(job, *args, self.lend(out))
         return self.returned(self.filled(out))
 
 
@@ -127,8 +132,8 @@ class _Plain(Space):
     def lend_in_order(self, array: Any) -> object:
         return np.ascontiguousarray(array)
 
-    def fill(self, shape: Sequence[int], dtype: str, job: Callable[[_core.Device, object], object]) -> Any:
-        job(_devices.native(_devices.AUTO, None), out := np.empty(shape or 1, dtype))
+    def fill(self, shape: Sequence[int], dtype: str, job: Callable[..., object], *args: object) -> Any:
+        job(_devices.native(_devices.AUTO, None), *args, out := np.empty(shape or 1, dtype))
         return out if shape else out[0]
 
 

@@ -28,13 +28,14 @@ class Words:
         self.captured: dict[str, Any] = {}
         # The relative rounding of the shortest kind of float that has been met.
         self.rounding = sys.float_info.epsilon
-        # How many numbers the present call has used.
+        # How many parameters the present call has used, and each number of any call with its word.
         self.numbers_met = 0
+        self.met: list[tuple[Any, str]] = []
         self._parameters: dict[object, str] = {}
         self._tables: dict[object, Any] = {}
 
     def clear(self) -> None:
-        self.steps, self.captured, self._parameters = {}, {}, {}
+        self.steps, self.captured, self._parameters, self.met = {}, {}, {}, []
 
     def text(self, outputs: Sequence[str]) -> str:
         return "".join([f"{word} = {text}; " for text, word in self.steps.items()]) + ", ".join(outputs)
@@ -48,6 +49,10 @@ class Words:
         return self.steps.get(text) or self.steps.setdefault(text, f"_t{len(self.steps)}")
 
     def of_number(self, value: Any, route: str) -> str:
+        self.met.append((value, word := self._of_number(value, route)))
+        return word
+
+    def _of_number(self, value: Any, route: str) -> str:
         if math.isnan(value):
             return "(0/0)"
         if is_literal(value) or value in CONSTANTS or len(self.captured) > MOST_NUMBERS:
