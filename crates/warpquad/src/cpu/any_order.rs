@@ -1,6 +1,6 @@
 //! Sums in whatever order is quickest. One is kept only if it surely has the bits of the order in `math/scan.rs`.
 
-use std::{hint::black_box, ops::Range};
+use std::ops::Range;
 
 use bytemuck::cast_slice;
 use fearless_simd::{dispatch, prelude::*};
@@ -8,7 +8,7 @@ use fearless_simd_macros::simd;
 
 use super::{
     Cpu,
-    simd::{PAGE_BYTES, Vector, WIDTH, prefetch},
+    simd::{One, PAGE_BYTES, Vector, WIDTH, prefetch},
     terms::{Reader, Source},
     tile::Tree,
 };
@@ -113,8 +113,7 @@ fn of_doubles<S: Simd, T: Total>(simd: S, terms: &[f64]) -> Estimate<T> {
     let (whole, rest) = terms.as_chunks::<WIDTH>();
     let mut last = [0.0; WIDTH];
     last[..rest.len()].copy_from_slice(rest);
-    // A product with 1 passes an addition to the multipliers, which on AMD's processors would be idle.
-    let (zero, one, count) = (Vector::splat(simd, 0.0), Vector::splat(simd, black_box(1.0)), terms.len() as f64);
+    let (zero, one, count) = (Vector::splat(simd, 0.0), One::new(simd), terms.len() as f64);
     let mut most = HEADROOM * Vector::load_array_ref(simd, whole.first().unwrap_or(&last)).abs().reduce_max();
     loop {
         let offset = 4.0 * count * most;
@@ -124,7 +123,7 @@ fn of_doubles<S: Simd, T: Total>(simd: S, terms: &[f64]) -> Estimate<T> {
                 prefetch(terms, PAGE_BYTES / size_of::<f64>());
                 let terms = Vector::load_array_ref(simd, terms);
                 let next = sums + terms;
-                lost += terms.mul_add(one, sums - next);
+                lost += one.sum(terms, sums - next);
                 (sums, largest) = (next, largest.max(terms.abs()));
             }
         }

@@ -12,7 +12,7 @@ use fearless_simd_macros::simd;
 use super::{
     Cpu,
     exact::{Halves, checked_sum, word},
-    simd::{Line, PAGE_BYTES, Vector, WIDTH, prefetch},
+    simd::{Line, One, PAGE_BYTES, Vector, WIDTH, prefetch},
     strip::Lanes,
     terms::{Reader, Source},
 };
@@ -159,7 +159,7 @@ fn add_rows<T: Total, const ROWS: usize>(rows: [&[T]; ROWS], wrapped: &mut [u64]
 
 #[inline(always)]
 fn float_sums<'a, S: Simd, T: Total>(simd: S, row: impl Fn(usize) -> &'a [T], length: usize, out: &mut [T]) {
-    let (zero, last) = (Lanes::<S, T>::zero(simd), out.len() - WIDTH);
+    let (zero, one, last) = (Lanes::<S, T>::zero(simd), One::new(simd), out.len() - WIDTH);
     let starts = (0..out.len()).step_by(WIDTH).map(|start| start.min(last));
     if length <= T::STRIP {
         let mut strip: [&[T]; f32::STRIP] = [&[]; f32::STRIP];
@@ -169,7 +169,7 @@ fn float_sums<'a, S: Simd, T: Total>(simd: S, row: impl Fn(usize) -> &'a [T], le
             prefetch(&strip[0][start..][..1], PAGE_BYTES / size_of::<T>());
             for row in &strip[1..length] {
                 prefetch(&row[start..][..1], PAGE_BYTES / size_of::<T>());
-                sum = sum.with_terms(&row[start..]);
+                sum = sum.with_terms(&row[start..], one);
             }
             store(sum.rounded(), &mut out[start..]);
         }
@@ -215,7 +215,7 @@ fn add_chain<S: Simd, T: Total>(
     (height, levels): (usize, usize),
     waiting: &mut [Lanes<S, T>],
 ) {
-    let (terms, width) = (T::STRIP / CHAINS, rows[0].len());
+    let (terms, width, one) = (T::STRIP / CHAINS, rows[0].len(), One::new(simd));
     // With one length for all, one check of the bounds serves them. The next rows mostly lie one distance from these.
     let (mut own, ahead) = (*rows, next[0].as_ptr().addr().wrapping_sub(rows[0].as_ptr().addr()) / size_of::<T>());
     own[..terms].iter_mut().for_each(|row| *row = &row[..width]);
@@ -228,7 +228,7 @@ fn add_chain<S: Simd, T: Total>(
         }
         let mut sum = Lanes::of_terms(simd, &own[0][start..]);
         for row in &own[1..terms] {
-            sum = sum.with_terms(&row[start..]);
+            sum = sum.with_terms(&row[start..], one);
         }
         for left in &waiting[..height] {
             sum = left.plus(sum);

@@ -30,7 +30,7 @@ pub fn fixed(cpu: &Cpu, (tape, program): (&Tape, &Program), rule: &Rule, columns
         return few_rows(cpu, program, nodes, columns, out);
     }
     let shared = Shared::of(cpu, tape, nodes, (columns, rows));
-    let (program, values) = shared.as_ref().map_or((program, None), |own| (&own.rest, Some(&own.values[..])));
+    let program = shared.as_ref().map_or(program, |own| &own.rest);
     // The sums of many parts would crowd the steps out of the first-level cache.
     let lanes = rows.div_ceil(cpu.threads()).clamp(FEW_ROWS, if parts > 2 { BLOCK / 2 } else { BLOCK }).min(rows);
     cpu.for_each_piece(
@@ -39,7 +39,7 @@ pub fn fixed(cpu: &Cpu, (tape, program): (&Tape, &Program), rule: &Rule, columns
         || (Evaluator::with_lanes(program, cpu.level, columns, lanes), Sums::new(lanes, parts)),
         |(evaluator, sums), start, out| {
             evaluator.load_rows(start / parts, out.len() / parts);
-            dispatch!(cpu.level, simd => rows_in_lanes(simd, evaluator, (nodes, values), sums, out));
+            dispatch!(cpu.level, simd => rows_in_lanes(simd, evaluator, (nodes, shared.as_ref()), sums, out));
         },
     );
 }
@@ -128,12 +128,12 @@ impl Sums {
     }
 }
 
-/// The evaluator's variables are x, or else the `shared` steps.
+/// The evaluator's variables are x, or else those of the `shared` steps.
 #[simd]
 fn rows_in_lanes<S: Simd>(
     _: S,
     evaluator: &mut Evaluator,
-    (nodes, shared): (&[(f64, f64)], Option<&[f64]>),
+    (nodes, shared): (&[(f64, f64)], Option<&Shared>),
     Sums { parts, lines, means }: &mut Sums,
     out: &mut [f64],
 ) {
@@ -147,8 +147,11 @@ fn rows_in_lanes<S: Simd>(
     let same_range = (0..lanes).fold(true, |same, lane| {
         same & (lower[lane].to_bits() == lower[0].to_bits()) & (upper[lane].to_bits() == upper[0].to_bits())
     });
-    let mut shared = shared.map(|values| values.chunks((values.len() / nodes.len()).max(1)));
-    means.fill(Pair::default());
+    let mut at_node = 0..;
+    let has_groups = nodes.len() > GROUP;
+    if has_groups {
+        means.fill(Pair::default());
+    }
     for (index, group) in nodes.chunks(GROUP).enumerate() {
         if index > 0 && !watch::goes_on() {
             return;
@@ -157,8 +160,8 @@ fn rows_in_lanes<S: Simd>(
         for run in group.chunks(RUN) {
             run_sums.fill(0.0);
             for &(node, weight) in run {
-                match &mut shared {
-                    Some(values) => evaluator.load_shared(lanes, values.next().unwrap_or_default()),
+                match shared.zip(at_node.next()) {
+                    Some((shared, at)) => shared.load(evaluator, lanes, at),
                     None => evaluator.load_points(lanes, |points| {
                         if same_range {
                             return points.fill(halves[0].mul_add(node, mids[0]));
@@ -176,10 +179,16 @@ fn rows_in_lanes<S: Simd>(
             }
             group_sums.iter_mut().zip(&*run_sums).for_each(|(sum, run)| *sum += *run);
         }
-        means.iter_mut().zip(&*group_sums).for_each(|(mean, group)| *mean = mean.with_term(*group));
+        if has_groups {
+            means.iter_mut().zip(&*group_sums).for_each(|(mean, group)| *mean = mean.with_term(*group));
+        }
     }
+    if has_groups {
+        group_sums.iter_mut().zip(&*means).for_each(|(sum, mean)| *sum = mean.rounded());
+    }
+    let means = &*group_sums;
     if parts == 1 {
-        return out.iter_mut().zip(&*means).zip(&*halves).for_each(|((out, mean), half)| *out = integral(*mean, *half));
+        return out.iter_mut().zip(means).zip(&*halves).for_each(|((out, mean), half)| *out = integral(*mean, *half));
     }
     for (lane, row) in out.chunks_exact_mut(parts).enumerate() {
         row.iter_mut().enumerate().for_each(|(part, out)| *out = integral(means[part * width + lane], halves[lane]));
@@ -213,7 +222,7 @@ fn few_rows(cpu: &Cpu, program: &Program, nodes: &[(f64, f64)], columns: &[Colum
             let sums = &sums[at / parts * groups * parts + at % parts..];
             let mean =
                 sums.iter().step_by(parts).take(groups).fold(Pair::default(), |mean, &(sum, _)| mean.with_term(sum));
-            *out = integral(mean, sums[0].1);
+            *out = integral(mean.rounded(), sums[0].1);
         }
     }
 }

@@ -5,7 +5,7 @@ use super::{
     eval::{BLOCK, Evaluator, Program},
 };
 use crate::{
-    formula::{Id, Node, Stage, Tape},
+    formula::{Id, Node, Op, Stage, Tape},
     math::{
         integrate::{LOWER, UPPER, mid_and_half},
         rows::Column,
@@ -16,11 +16,26 @@ use crate::{
 const MOST_VALUES: usize = 1 << 21;
 const LEAST_SAVING: f64 = 10_000.0;
 
+/// Rough nanoseconds to write a value into a lane.
+const FILL_COST: f64 = 0.08;
+
 pub struct Shared {
-    /// Its variables are the shared steps.
     pub rest: Program,
-    /// For each node, the value of each of those.
-    pub values: Vec<f64>,
+    /// How each of its variables comes from a shared step.
+    seeds: Vec<Seed>,
+    /// For each node, the value of each of those steps.
+    values: Vec<f64>,
+}
+
+/// A shared value need not fill a block if it only goes into a sum or a product with a value of the row, as in `a*x`.
+#[derive(Clone, Copy)]
+enum Seed {
+    Alone,
+    /// Each has the output of the `rest` that holds the row's value.
+    Times(usize),
+    Plus(usize),
+    Minus(usize),
+    TakenFrom(usize),
 }
 
 impl Shared {
@@ -34,18 +49,42 @@ impl Shared {
             });
         }
         let is_shared = |id: Id| is_same[id] && tape.stages[id] == Stage::Point && !tape.is_per_datum[id];
-        let cost = |id: Id| if let Node::Apply(op, _) = tape.nodes[id] { op.cost() } else { 0.0 };
-        let saving = (0..tape.nodes.len()).filter(|&id| is_shared(id)).map(cost).sum::<f64>()
-            * ((rows - 1) * nodes.len()) as f64;
+        // How a step is made from a shared one and a value of the row, and those two.
+        let seed_of = |id: Id| {
+            let Node::Apply(op, ids) = &tape.nodes[id] else { return None };
+            let first = *ids.first().filter(|_| ids.len() == 2)?;
+            let [shared, of_row] = if is_shared(first) { [first, ids[1]] } else { [ids[1], first] };
+            let seed: fn(usize) -> Seed = match op {
+                Op::Multiply => Seed::Times,
+                Op::Add => Seed::Plus,
+                Op::Subtract if shared == first => Seed::Minus,
+                Op::Subtract => Seed::TakenFrom,
+                _ => return None,
+            };
+            (is_shared(shared) && tape.stages[of_row] == Stage::Row && !tape.is_per_datum[id])
+                .then_some((seed, shared, of_row))
+        };
+        let cost = |id: Id| match tape.nodes[id] {
+            Node::Apply(op, _) if is_shared(id) => op.cost(),
+            _ => seed_of(id).map_or(0.0, |_| FILL_COST),
+        };
+        let saving = (0..tape.nodes.len()).map(cost).sum::<f64>() * ((rows - 1) * nodes.len()) as f64;
         if saving < LEAST_SAVING || ![LOWER, UPPER].iter().all(|&end| is_same[tape.outputs[end]]) {
             return None;
         }
         let (mut is_needed, mut steps, mut rest) = (vec![false; tape.nodes.len()], vec![], tape.nodes.clone());
         tape.outputs.iter().for_each(|&id| is_needed[id] = true);
+        let (mut seeds, mut of_rest) = (vec![], tape.outputs.clone());
         for id in (0..rest.len()).rev() {
             if is_needed[id] && is_shared(id) {
                 steps.push(id);
+                seeds.push(Seed::Alone);
                 rest[id] = Node::Variable;
+            } else if let Some((seed, shared, of_row)) = seed_of(id).filter(|_| is_needed[id]) {
+                steps.push(shared);
+                seeds.push(seed(of_rest.len()));
+                of_rest.push(of_row);
+                (rest[id], is_needed[of_row]) = (Node::Variable, true);
             } else if is_needed[id] {
                 rest[id].arguments().iter().for_each(|&argument| is_needed[argument] = true);
             }
@@ -54,6 +93,7 @@ impl Shared {
             return None;
         }
         steps.reverse();
+        seeds.reverse();
         let outputs = [&steps[..], &tape.outputs[LOWER..=UPPER]].concat();
         let program = Program::new(&Tape::of_needed(tape.nodes.clone(), &outputs, vec![]));
         let mut evaluator = Evaluator::with_lanes(&program, cpu.level, columns, nodes.len().min(BLOCK));
@@ -66,6 +106,31 @@ impl Shared {
             });
             (0..block.len()).for_each(|lane| values.extend((0..steps.len()).map(|step| evaluator.output(step)[lane])));
         }
-        Some(Self { rest: Program::new(&Tape::of_needed(rest, &tape.outputs, vec![])), values })
+        Some(Self { rest: Program::new(&Tape::of_needed(rest, &of_rest, vec![])), seeds, values })
+    }
+
+    /// Runs the `rest` at one node.
+    #[inline(always)]
+    pub fn load(&self, evaluator: &mut Evaluator, lanes: usize, node: usize) {
+        let values = &self.values[node * self.seeds.len()..];
+        let output = |at: usize| match self.seeds[at] {
+            Seed::Alone => LOWER,
+            Seed::Times(own) | Seed::Plus(own) | Seed::Minus(own) | Seed::TakenFrom(own) => own,
+        };
+        evaluator.load_variables(
+            lanes,
+            output,
+            #[inline(always)]
+            |at, out, of_rows| {
+                let (value, pairs) = (values[at], out.iter_mut().zip(of_rows));
+                match self.seeds[at] {
+                    Seed::Alone => pairs.for_each(|(out, _)| *out = value),
+                    Seed::Times(_) => pairs.for_each(|(out, own)| *out = value * own),
+                    Seed::Plus(_) => pairs.for_each(|(out, own)| *out = value + own),
+                    Seed::Minus(_) => pairs.for_each(|(out, own)| *out = value - own),
+                    Seed::TakenFrom(_) => pairs.for_each(|(out, own)| *out = own - value),
+                }
+            },
+        );
     }
 }

@@ -49,14 +49,15 @@ impl Slots {
     pub fn run(&mut self, level: Level, (mut steps, columns): (&[Instruction], &[Column]), lanes: usize) {
         let (count, width, lines) = (self.count, self.width, lanes.div_ceil(WIDTH));
         let slots: Block = Cell::from_mut(bytemuck::must_cast_slice_mut(&mut self.lines)).as_slice_of_cells();
-        loop {
+        while !steps.is_empty() {
             let done = dispatch!(level, simd => run_arithmetic(simd, slots, [count, width], steps, lines));
-            let Some((&Instruction { op, arguments, result, ref routine, .. }, rest)) = steps[done..].split_first()
+            let Some((&Instruction { op, arguments: [a, b, c], result, ref routine, .. }, rest)) =
+                steps[done..].split_first()
             else {
                 return;
             };
             let block = |slot: usize| &slots[slot * width..][..lines];
-            let (arguments, spare) = (arguments.map(block), &slots[slots.len() - 2 * width..][..lines]);
+            let (arguments, spare) = ([block(a), block(b), block(c)], &slots[slots.len() - 2 * width..][..lines]);
             if op.has_routine() {
                 let routine = routine.as_deref().unwrap_or_else(|| op.routine());
                 run_routine(

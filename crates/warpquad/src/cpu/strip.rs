@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 use fearless_simd::{f32x4, f32x8, f64x4, prelude::*};
 
-use super::simd::{Vector, WIDTH};
+use super::simd::{One, Vector, WIDTH};
 use crate::math::{
     array::ElementType,
     scan::{Mode, STRIP_BYTES, Total},
@@ -58,13 +58,14 @@ impl<S: Simd, T: Total> Lanes<S, T> {
         Self { sum, ..Self::zero(simd) }
     }
 
+    /// This is `two_sum`, with some of its steps left to the multipliers.
     #[inline(always)]
-    pub fn with_terms(self, terms: &[T]) -> Self {
-        self.with(
-            Self::of_terms(self.sum.simd, terms).sum,
-            #[inline(always)]
-            |error| self.lost + error,
-        )
+    pub fn with_terms(self, terms: &[T], one: One<S>) -> Self {
+        let terms = Self::of_terms(self.sum.simd, terms).sum;
+        let sum = one.sum(terms, self.sum);
+        let taken = sum - self.sum;
+        let error = one.sum(self.sum, taken - sum) + one.sum(terms, -taken);
+        Self::new(sum, if Self::IS_PAIR { self.lost + error } else { self.lost })
     }
 
     #[inline(always)]

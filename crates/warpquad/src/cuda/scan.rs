@@ -166,9 +166,14 @@ impl Variant {
         let is_quick = self.mode == Mode::Sum || self.is_short_job || self.strided;
         let is_narrow =
             tape.is_none() && chunk.columns[0].values.array().is_some_and(|own| own.element.size() < size_of::<T>());
-        source
-            .with("STAGE", tuning::tiles_in_stage(self.is_short_job, is_narrow))
-            .with("RESIDENT_BLOCKS", if is_quick { tuning::RESIDENT_QUICK_TILES } else { tuning::resident_tiles(tape) })
+        source.with("STAGE", tuning::tiles_in_stage(self.is_short_job, is_narrow)).with(
+            "RESIDENT_BLOCKS",
+            if is_quick && (self.strided || self.is_short_job || !is_narrow) {
+                tuning::RESIDENT_QUICK_TILES
+            } else {
+                tuning::resident_tiles(tape)
+            },
+        )
     }
 }
 

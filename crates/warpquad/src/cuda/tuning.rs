@@ -95,7 +95,7 @@ pub fn resident_tiles(tape: Option<&Tape>) -> usize {
 }
 
 /// Tiles of a sum or of a short scan hardly wait, so two blocks keep memory busy, and are 7% faster than three.
-/// Strided tiles would spill their registers with three.
+/// Strided tiles would spill their registers with three. Narrow terms need three to keep as many bytes in flight.
 pub const RESIDENT_QUICK_TILES: usize = 2;
 
 /// The last of so many tiles of a sum adds their totals, which takes 1.5 µs and 5 ns for each. Memory hides all but

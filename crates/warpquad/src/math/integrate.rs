@@ -4,8 +4,6 @@
 //! a *run* of nodes is added in order by fused multiply-adds, the runs of a *group* are added in order,
 //! and the groups are added in order with their rounding errors kept.
 
-use super::wide::{Pair, Wide};
-
 /// Nodes in a run.
 pub const RUN: usize = 32;
 /// Nodes in a group: a run for each lane of a warp.
@@ -33,8 +31,8 @@ pub fn mean_weight(weight: f64) -> f64 {
     0.5 * weight
 }
 
-/// The integral from the sum of the groups. An empty range gives 0, even where the integrand is undefined.
+/// The integral from the rounded sum of the groups. An empty range gives 0, even where the integrand is undefined.
 #[inline(always)]
-pub fn integral(mean: Pair, half: f64) -> f64 {
-    if half == 0.0 { 0.0 } else { mean.rounded() * (half + half) }
+pub fn integral(mean: f64, half: f64) -> f64 {
+    if half == 0.0 { 0.0 } else { mean * (half + half) }
 }

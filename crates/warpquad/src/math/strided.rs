@@ -8,8 +8,10 @@ use super::{
 };
 use crate::error::{Error, Result};
 
-/// So many scattered lines are gathered side by side, since they share cache lines. Those are fetched so far ahead.
+/// So many scattered lines are gathered side by side, since they share cache lines. Each step takes so many places of
+/// each, and fetches so far ahead.
 const LINES_AT_ONCE: usize = 16;
+const PLACES_AT_ONCE: usize = 8;
 const PLACES_AHEAD: isize = 16;
 /// Every other value is gathered in runs of so many, between requests for those of the next page.
 const PAIRS_AT_ONCE: usize = 128;
@@ -110,15 +112,22 @@ pub fn gather<E: Element, T>(strided: &Strided, mut index: usize, mut out: &mut 
     let (stored, Axis { len, stride }) = (strided.array.on_host::<E>(), strided.last());
     while !out.is_empty() {
         let lines = (out.len() / len).min(LINES_AT_ONCE);
-        if strided.is_scattered() && index.is_multiple_of(len) && lines > 1 {
+        if strided.is_scattered() && index.is_multiple_of(len) && lines > 1 && len >= PLACES_AT_ONCE {
             let own = out.split_off_mut(..lines * len).expect("they are there");
             let firsts: [usize; LINES_AT_ONCE] = std::array::from_fn(|line| strided.place(index + line * len));
-            for at in 0..len {
-                let value = |line: usize| &stored[firsts[line].wrapping_add_signed(at as isize * stride)];
-                for line in [0, lines / 2, lines - 1] {
-                    prefetch(slice::from_ref(value(line)), (PLACES_AHEAD * stride) as usize);
+            // The last places overlap those before, so that each step takes as many.
+            for start in (0..len).step_by(PLACES_AT_ONCE).map(|start| start.min(len - PLACES_AT_ONCE)) {
+                let value =
+                    |first: usize, at: usize| &stored[first.wrapping_add_signed((start + at) as isize * stride)];
+                for at in 0..PLACES_AT_ONCE {
+                    for first in [firsts[0], firsts[lines / 2], firsts[lines - 1]] {
+                        prefetch(slice::from_ref(value(first, at)), (PLACES_AHEAD * stride) as usize);
+                    }
                 }
-                (0..lines).for_each(|line| own[line * len + at] = convert(*value(line)));
+                for (line, &first) in firsts[..lines].iter().enumerate() {
+                    let out = &mut own[line * len + start..][..PLACES_AT_ONCE];
+                    (0..PLACES_AT_ONCE).for_each(|at| out[at] = convert(*value(first, at)));
+                }
             }
             index += own.len();
             continue;

@@ -11,6 +11,7 @@ crate::tests!(fn(&Device);
     a_bad_row_harms_no_other,
     bits_ignore_the_batch_and_its_arrangement,
     bits_ignore_how_the_nodes_are_shared_out,
+    bits_ignore_whether_the_rows_share_their_range,
     arithmetic_has_the_same_bits_on_every_device,
     a_grid_matches_its_expansion,
     columns_hold_any_element_type,
@@ -85,6 +86,19 @@ fn bits_ignore_how_the_nodes_are_shared_out(device: &Device) {
                 assert_same_bits(&quad.run(&device, &rows.slice(part.clone())).unwrap(), &whole[part], &context);
             }
         }
+    }
+}
+
+/// With one range for all rows, a CPU finds what ignores the row once for each node.
+fn bits_ignore_whether_the_rows_share_their_range(device: &Device) {
+    let (a, ones) = (uniform(4, 5001, 0.5, 3.0), vec![1.0; 5001]);
+    let rows = Rows::new().with("a", &a).unwrap().with("c", 0.3).unwrap();
+    let both = [rows.clone().with("b", 1.0).unwrap(), rows.with("b", &ones).unwrap()];
+    for integrand in ["exp(a*x)", "a - x, x - a, (x + a)*x, a", "sin(c*x)*log(a) - exp(x*sqrt(a))/(a*a + cos(x))", "x"]
+    {
+        let quad = FixedQuad::new(integrand, "0", "b", 40).unwrap();
+        let [shared, apart] = both.each_ref().map(|rows| quad.run(device, rows).unwrap());
+        assert_same_bits(&shared, &apart, integrand);
     }
 }
 

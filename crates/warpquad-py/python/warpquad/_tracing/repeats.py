@@ -4,6 +4,7 @@ A *plain* function only computes: it stores nothing, catches nothing, and does n
 on an `Echo`, which only logs each operation. If an earlier call left the same log, its checked formula holds again.
 """
 
+import builtins
 import dis
 import functools
 import math
@@ -103,7 +104,7 @@ def _copy(function: FunctionType, log: list[object]) -> Callable[..., Any]:
     log.append(code)
     real, seen, defaults, cells = function.__globals__, {}, function.__defaults__, function.__closure__
     for name in names:
-        seen[name] = _mirrored(real[name] if name in real else function.__builtins__[name], log)
+        seen[name] = _mirrored(real[name] if name in real else getattr(builtins, name), log)
     if defaults:
         defaults = tuple([_mirrored(own, log) for own in defaults])
     if cells:
@@ -124,7 +125,8 @@ Log = tuple[tuple[object, ...], list[Any]]
 def log_of(function: Any, args: tuple[Any, ...]) -> Log | None:
     """With the numbers that it has met. ``None`` unless the function is plain. None of the `args` may be rows."""
     log: list[object] = []
-    x = Echo(log, numbers := [])
+    numbers: list[Any] = []
+    x = Echo(log, numbers)
     try:
         copy = _copy(function, log) if type(function) is FunctionType else _mirrored(function, log)
         result = copy(x, *[_mirrored(own, log) for own in args]) if args else copy(x)

@@ -200,10 +200,22 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// The same with one value for all lanes of each variable, which come first among the `values`.
+    /// The same with several variables. `place` gets the number of each, its lanes, and those of the output that it names.
     #[inline(always)]
-    pub fn load_shared(&mut self, lanes: usize, values: &[f64]) {
-        self.program.variables.iter().zip(values).for_each(|(&slot, &value)| self.slot_mut(slot)[..lanes].fill(value));
+    pub fn load_variables(
+        &mut self,
+        lanes: usize,
+        output: impl Fn(usize) -> usize,
+        place: impl Fn(usize, &mut [f64], &[f64]),
+    ) {
+        let width = self.slots.width * WIDTH;
+        let all: &mut [f64] = bytemuck::cast_slice_mut(self.slots.lines_mut(0));
+        for (at, &slot) in self.program.variables.iter().enumerate() {
+            let ranges = [slot, self.program.outputs[output(at)]].map(|slot| slot * width..slot * width + lanes);
+            let [own, other] =
+                all.get_disjoint_mut(ranges).expect("an output that ignores the variable has its own slot");
+            place(at, own, other);
+        }
         self.run(&self.program.point_steps, lanes);
     }
 

@@ -5,7 +5,7 @@ use std::{
     f64::consts::{LN_2, LOG2_E},
 };
 
-use fearless_simd::{mask64x8, prelude::*};
+use fearless_simd::{prelude::*, u32x16};
 
 use super::{
     Block, ROUNDER, Vector, WIDTH,
@@ -19,17 +19,19 @@ use super::{
 const NORMAL_BELOW: f64 = 708.0;
 /// Past this size it is 0 or infinite.
 const SATURATED_ABOVE: f64 = 746.0;
+const UPPER_HALF_OF_SIZE: u64 = 0x7fff_ffff << 32;
 
 #[inline(always)]
 pub fn exp<S: Simd>(simd: S, xs: Block, [out, spare]: [Block; 2]) {
-    let mut normal = mask64x8::splat(simd, true);
+    // The upper half of each size, as an integer. That orders them well enough, with NaN last.
+    let mut largest = u32x16::splat(simd, 0);
     for ((x, out), rounded) in xs.iter().zip(out).zip(spare) {
-        normal &= load(simd, x).abs().simd_lt(NORMAL_BELOW);
+        largest = largest.max((load(simd, x).to_bits() & UPPER_HALF_OF_SIZE).bitcast::<u32x16<S>>());
         let reduced = reduce(load(simd, x), None);
         store(rounded, reduced.0);
         store(out, reduced.1);
     }
-    if normal.all_true() {
+    if largest.bitcast::<Vector<S>>().simd_lt(NORMAL_BELOW).all_true() {
         for (out, rounded) in out.iter().zip(spare) {
             let power = Vector::from_bits(power_bits(simd, rounded));
             store(out, fma(power, growth(load(simd, out)), power));

@@ -69,6 +69,23 @@ pub fn fma<S: Simd>(a: Vector<S>, b: impl SimdInto<Vector<S>, S>, c: impl SimdIn
     }
 }
 
+/// A 1 that the compiler cannot see. AMD's processors have adders beside their multipliers, which a long sum leaves idle.
+#[derive(Clone, Copy)]
+pub struct One<S: Simd>(Vector<S>);
+
+impl<S: Simd> One<S> {
+    #[inline(always)]
+    pub fn new(simd: S) -> Self {
+        Self(Vector::splat(simd, std::hint::black_box(1.0)))
+    }
+
+    /// a + b, by a multiplier. The bits are the same whether that is fused or not.
+    #[inline(always)]
+    pub fn sum(self, a: Vector<S>, b: Vector<S>) -> Vector<S> {
+        a.mul_add(self.0, b)
+    }
+}
+
 /// a b and its rounding error.
 #[inline(always)]
 fn exact_product<S: Simd>(a: Vector<S>, b: Vector<S>) -> (Vector<S>, Vector<S>) {

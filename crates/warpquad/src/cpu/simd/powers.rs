@@ -29,10 +29,11 @@ pub fn power_bits<S: Simd>(simd: S, rounded: &Cell<[f64; WIDTH]>) -> u64x8<S> {
     if S::f64s::LEN == WIDTH {
         return from_factors(k).to_bits() + ((k >> 8) << 52);
     }
+    let lowest = if cfg!(target_endian = "little") { 0 } else { 7 };
     // SAFETY: the pointer is to a live value. A volatile read stays a load, where the compiler would rather extract
     // each lane from `k`, which takes the vector units.
-    let lane = |lane: usize| unsafe { rounded.as_ptr().cast::<u64>().add(lane).read_volatile() };
-    u64x8::from_fn(simd, |at| EXP_POWERS[lane(at) as usize % 256]) + (k << 44)
+    let byte = |lane: usize| unsafe { rounded.as_ptr().cast::<u8>().add(8 * lane + lowest).read_volatile() };
+    u64x8::from_fn(simd, |lane| EXP_POWERS[usize::from(byte(lane))]) + (k << 44)
 }
 
 /// 2^(i/16) 2^(j/256), where k % 256 = 16 i + j. Each factor has two words, and the product is rounded once.

@@ -78,7 +78,8 @@ template <int STRIPS> __forceinline__ Sums total_of(Terms terms) {
     return (chain_total(terms) + chain_total(terms.from(2))) + (chain_total(terms.from(1)) + chain_total(terms.from(3)));
   } else {
     Sums left = {}, right = {};
-#pragma unroll 1
+    // A thread with one chain of each strip needs several strips to have as many loads in flight.
+#pragma unroll(STRIPS * STRIP / CHAIN_THREADS <= 16 ? 2 : 1)
     for (int half = 0; half < 2; half++) left = right, right = total_of<STRIPS / 2>(terms.from(half * STRIPS / 2 * STRIP));
     return left + right;
   }

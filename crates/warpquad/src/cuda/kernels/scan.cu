@@ -165,8 +165,13 @@ __forceinline__ void relay(const Job& job, const Tile& tile) {
   if (threadIdx.x > 0) return;
   Sum sum = totals[STAGE];
   // Zeros follow the last total, and a loop of fixed length reads further ahead.
-#pragma unroll(IS_SHORT_JOB ? 16 : 64)
-  for (unsigned at = 0; at < (IS_SHORT_JOB ? last + 1 : STAGE); at++) sum = followed_by(sum, totals[at]);
+  if (IS_SHORT_JOB || last < STAGE / 4) {
+#pragma unroll 16
+    for (unsigned at = 0; at <= last; at++) sum = followed_by(sum, totals[at]);
+  } else {
+#pragma unroll 64
+    for (unsigned at = 0; at < STAGE; at++) sum = followed_by(sum, totals[at]);
+  }
   carry_on(job, tile, sum);
   put_sum(job, tile, 0, sum);
 }
