@@ -171,8 +171,10 @@ fn rows_in_lanes<S: Simd>(
                         }
                     }),
                 }
-                for (part, sums) in run_sums.chunks_exact_mut(width).enumerate() {
-                    for (sum, value) in sums.iter_mut().zip(evaluator.output(output_of(part))) {
+                for part in 0..parts {
+                    for (sum, value) in
+                        run_sums[part * width..][..width].iter_mut().zip(evaluator.output(output_of(part)))
+                    {
                         *sum = value.mul_add(mean_weight(weight), *sum);
                     }
                 }
