@@ -10,15 +10,15 @@ use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::{
-    Cpu,
+    Cpu, column_prefixes,
     exact::{Halves, checked_sum, word},
-    simd::{Line, One, PAGE_BYTES, Vector, WIDTH, prefetch},
-    strip::Lanes,
+    simd::{Line, One, PAGE_BYTES, WIDTH, prefetch},
+    strip::{Lanes, store_rounded},
     terms::{Reader, Source},
 };
 use crate::{
     math::{
-        array::{Element, ElementType},
+        array::Element,
         scan::{CHAINS, Lines, Mode, Total},
         watch,
         wide::Wide,
@@ -32,8 +32,10 @@ const MOST_LINES: usize = 2048;
 const LEAST_LINES: usize = 64;
 /// Integers are read from so many rows at once, which keeps more of memory's requests in flight.
 const ROWS_AT_ONCE: usize = 4;
-/// A strip's chains in the order in which they are leaves of the tree.
-const LEAVES: [usize; CHAINS] = [0, 2, 1, 3];
+/// Floats are read from so many rows at once.
+const LEAF: usize = 8;
+/// The order in which a strip's chains stand in its tree.
+const CHAINS_IN_ORDER: [usize; CHAINS] = [0, 2, 1, 3];
 
 /// `None` where the lines are better gathered. Otherwise whether an integer result did not fit.
 pub fn run<T: Total>(cpu: &Cpu, source: Source, (lines, mode): (Lines, Mode), out: &mut [T]) -> Option<bool> {
@@ -72,6 +74,9 @@ pub fn run<T: Total>(cpu: &Cpu, source: Source, (lines, mode): (Lines, Mode), ou
                     }
                 },
             );
+        }
+        Mode::Inclusive | Mode::Exclusive if inner >= WIDTH && source.has_rows_of(T::TYPE, inner) => {
+            column_prefixes::run(cpu, source, (lines, mode), out);
         }
         _ => return None,
     }
@@ -171,28 +176,28 @@ fn float_sums<'a, S: Simd, T: Total>(simd: S, row: impl Fn(usize) -> &'a [T], le
                 prefetch(&row[start..][..1], PAGE_BYTES / size_of::<T>());
                 sum = sum.with_terms(&row[start..], one);
             }
-            store(sum.rounded(), &mut out[start..]);
+            store_rounded(sum.rounded(), &mut out[start..]);
         }
         return;
     }
-    // The leaves of the tree are the chains, so that few rows are read at once. A subtree waits at the level of its
+    // A leaf of the tree is one chain of f32 or two of f64, so that few rows are read at once. A subtree waits at the level of its
     // height until its right sibling is done. An odd number of levels keeps the lines out of each other's cache sets.
-    let leaves_of = |terms: usize| terms.min(T::TILE).div_ceil(T::STRIP) * CHAINS;
+    let leaves_of = |terms: usize| terms.min(T::TILE).div_ceil(T::STRIP) * T::STRIP / LEAF;
     let levels = (leaves_of(length).ilog2() as usize + 1) | 1;
     let (mut totals, mut waiting) = (vec![zero; starts.len()], vec![zero; starts.len() * levels]);
     let zeros = vec![T::default(); out.len()];
-    let chain = |tile: usize, leaf: usize| {
-        let first = tile + leaf / CHAINS * T::STRIP + LEAVES[leaf % CHAINS];
-        let mut rows = [&zeros[..]; f32::STRIP / CHAINS];
-        let places = (first..length).step_by(CHAINS).take(T::STRIP / CHAINS);
-        rows.iter_mut().zip(places).for_each(|(own, at)| *own = row(at));
-        rows
+    let rows_of = |tile: usize, leaf: usize| {
+        std::array::from_fn(|at| {
+            let (chain, term) = ((leaf * LEAF + at) / (T::STRIP / CHAINS), at % (T::STRIP / CHAINS));
+            let place = tile + chain / CHAINS * T::STRIP + CHAINS_IN_ORDER[chain % CHAINS] + term * CHAINS;
+            if place < length { row(place) } else { &zeros[..] }
+        })
     };
     for tile in (0..length).step_by(T::TILE).take_while(|&tile| tile == 0 || watch::goes_on()) {
-        let (leaves, mut next) = (leaves_of(length - tile), chain(tile, 0));
+        let (leaves, mut next) = (leaves_of(length - tile), rows_of(tile, 0));
         for leaf in 0..leaves {
-            let rows = std::mem::replace(&mut next, chain(tile, leaf + 1));
-            add_chain(simd, [&rows, &next], (leaf.trailing_ones() as usize, levels), &mut waiting);
+            let rows = std::mem::replace(&mut next, rows_of(tile, leaf + 1));
+            add_leaf(simd, [&rows, &next], (leaf.trailing_ones() as usize, levels), &mut waiting);
         }
         for (total, waiting) in totals.iter_mut().zip(waiting.chunks(levels)) {
             let mut sum = zero;
@@ -203,46 +208,41 @@ fn float_sums<'a, S: Simd, T: Total>(simd: S, row: impl Fn(usize) -> &'a [T], le
         }
     }
     for (start, total) in starts.zip(totals) {
-        store(total.rounded(), &mut out[start..]);
+        store_rounded(total.rounded(), &mut out[start..]);
     }
 }
 
-/// Adds the rows of one chain, joins them to the subtrees that wait below `height`, and leaves the result there.
+/// Adds the rows of one leaf, joins them to the subtrees that wait below `height`, and leaves the result there.
 #[inline(always)]
-fn add_chain<S: Simd, T: Total>(
+fn add_leaf<S: Simd, T: Total>(
     simd: S,
-    [rows, next]: [&[&[T]; f32::STRIP / CHAINS]; 2],
+    [rows, next]: [&[&[T]; LEAF]; 2],
     (height, levels): (usize, usize),
     waiting: &mut [Lanes<S, T>],
 ) {
     let (terms, width, one) = (T::STRIP / CHAINS, rows[0].len(), One::new(simd));
     // With one length for all, one check of the bounds serves them. The next rows mostly lie one distance from these.
     let (mut own, ahead) = (*rows, next[0].as_ptr().addr().wrapping_sub(rows[0].as_ptr().addr()) / size_of::<T>());
-    own[..terms].iter_mut().for_each(|row| *row = &row[..width]);
+    own.iter_mut().for_each(|row| *row = &row[..width]);
     // The processor's own prefetching does better on long rows.
     let is_short = width * size_of::<T>() < PAGE_BYTES;
     for (vector, waiting) in waiting.chunks_exact_mut(levels).enumerate() {
         let start = (vector * WIDTH).min(width - WIDTH);
         if is_short && (vector * WIDTH * size_of::<T>()).is_multiple_of(size_of::<Line>()) {
-            own[..terms].iter().for_each(|row| prefetch(&row[..1], start.wrapping_add(ahead)));
+            own.iter().for_each(|row| prefetch(&row[..1], start.wrapping_add(ahead)));
         }
-        let mut sum = Lanes::of_terms(simd, &own[0][start..]);
-        for row in &own[1..terms] {
-            sum = sum.with_terms(&row[start..], one);
+        let mut chains = [Lanes::zero(simd); 2];
+        for (sum, rows) in chains.iter_mut().zip(own.chunks_exact(terms)) {
+            *sum = Lanes::of_terms(simd, &rows[0][start..]);
+            for row in &rows[1..] {
+                *sum = sum.with_terms(&row[start..], one);
+            }
         }
+        let mut sum = if terms == LEAF { chains[0] } else { chains[0].plus(chains[1]) };
         for left in &waiting[..height] {
             sum = left.plus(sum);
         }
         waiting[height].set(sum);
-    }
-}
-
-#[inline(always)]
-fn store<S: Simd, T: Total>(sums: Vector<S>, out: &mut [T]) {
-    let sums = sums.simd_eq(sums).select(sums, Vector::splat(sums.simd, f64::NAN.canonical()));
-    match T::TYPE {
-        ElementType::F32 => sums.narrow(sums).split().0.store_slice(cast_slice_mut(&mut out[..WIDTH])),
-        _ => sums.store_slice(cast_slice_mut(&mut out[..WIDTH])),
     }
 }
 

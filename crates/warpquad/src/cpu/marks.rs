@@ -1,7 +1,7 @@
 //! Which rows of a block a selection keeps. A column that is compared with a number needs no interpreter.
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use fearless_simd::{Level, dispatch, f32x8, prelude::*};
+use fearless_simd::{Level, dispatch, f32x8, prelude::*, u8x64};
 use fearless_simd_macros::simd;
 
 use super::{
@@ -38,13 +38,18 @@ impl Interval {
     pub const NOT_ZERO: Self = Self { low: 0.0, high: 0.0, keeps_others: true };
 
     pub fn marks<E: Element>(self, level: Level, values: &[E]) -> Marks {
-        dispatch!(level, simd => marks(simd, if E::TYPE == ElementType::F32 { self.of_singles() } else { self }, values))
+        dispatch!(level, simd => marks(simd, (self.ends(), self.keeps_others), values))
     }
 
-    /// With ends that are f32, and the same f32 inside.
-    fn of_singles(self) -> Self {
-        let at_least = |end: f64| if f64::from(end as f32) < end { (end as f32).next_up() } else { end as f32 };
-        Self { low: at_least(self.low).into(), high: (-at_least(-self.high)).into(), ..self }
+    /// The least and the greatest `E` inside. If there is none, they are the wrong way round.
+    fn ends<E: Element>(self) -> [E; 2] {
+        let at_least = |end: f64| match E::TYPE {
+            ElementType::F64 => end,
+            ElementType::F32 => if f64::from(end as f32) < end { (end as f32).next_up() } else { end as f32 }.into(),
+            _ => end.ceil(),
+        };
+        let [low, high] = [at_least(self.low), -at_least(-self.high)].map(E::of_f64);
+        if low.to_f64() >= self.low && high.to_f64() <= self.high { [low, high] } else { [1.0, 0.0].map(E::of_f64) }
     }
 }
 
@@ -75,9 +80,9 @@ impl Comparison {
             (Op::Equal | Op::NotEqual, _) => (limit, limit),
             _ => return None,
         };
-        // Nothing lies next to an infinity on its far side.
-        limit
-            .is_finite()
+        // Nothing lies next to an infinity on its far side, and larger integers are rounded before they are compared.
+        let is_whole = columns[column].values.array().is_some_and(|own| !own.element.is_float());
+        (limit.abs() < if is_whole { 1.0 / f64::EPSILON } else { f64::INFINITY })
             .then_some(Self { column, interval: Interval { low, high, keeps_others: *op == Op::NotEqual } })
     }
 
@@ -103,7 +108,7 @@ impl Comparison {
 }
 
 #[simd]
-fn marks<S: Simd, E: Element>(simd: S, interval: Interval, values: &[E]) -> Marks {
+fn marks<S: Simd, E: Element>(simd: S, interval: ([E; 2], bool), values: &[E]) -> Marks {
     let (mut marks, (words, rest)) = (Marks::default(), values.as_chunks::<WORD>());
     for (mark, values) in marks.iter_mut().zip(words) {
         *mark = word(simd, interval, values);
@@ -117,21 +122,22 @@ fn marks<S: Simd, E: Element>(simd: S, interval: Interval, values: &[E]) -> Mark
 }
 
 #[inline(always)]
-fn word<S: Simd, E: Element>(simd: S, interval: Interval, values: &[E; WORD]) -> u64 {
+fn word<S: Simd, E: Element>(simd: S, ([low, high], keeps_others): ([E; 2], bool), values: &[E; WORD]) -> u64 {
     let mut inside = 0;
-    for (at, values) in values.as_chunks::<WIDTH>().0.iter().enumerate() {
+    if !E::TYPE.is_float() {
+        let mut bytes = [0; WORD];
+        bytes.iter_mut().zip(values).for_each(|(byte, &value)| *byte = u8::from((value >= low) & (value <= high)));
+        inside = u8x64::load_array(simd, bytes).simd_eq(1).to_bitmask();
+    }
+    for (at, values) in values.as_chunks::<WIDTH>().0.iter().enumerate().filter(|_| E::TYPE.is_float()) {
         let bits = if E::TYPE == ElementType::F32 {
             let line = f32x8::from_slice(simd, cast_slice(values));
-            (line.simd_ge(interval.low as f32) & line.simd_le(interval.high as f32)).to_bitmask()
+            (line.simd_ge(low.to_f64() as f32) & line.simd_le(high.to_f64() as f32)).to_bitmask()
         } else {
-            let mut line = [0.0; WIDTH];
-            for lane in 0..WIDTH {
-                line[lane] = values[lane].to_f64();
-            }
-            let line = Vector::load_array(simd, line);
-            (line.simd_ge(interval.low) & line.simd_le(interval.high)).to_bitmask()
+            let line = Vector::from_slice(simd, cast_slice(values));
+            (line.simd_ge(low.to_f64()) & line.simd_le(high.to_f64())).to_bitmask()
         };
         inside |= bits << (at * WIDTH);
     }
-    if interval.keeps_others { !inside } else { inside }
+    if keeps_others { !inside } else { inside }
 }

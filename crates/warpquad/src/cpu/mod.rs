@@ -3,6 +3,7 @@
 pub mod adaptive;
 pub mod any_order;
 mod arithmetic;
+mod column_prefixes;
 pub mod columns;
 mod eval;
 mod exact;

@@ -6,6 +6,7 @@ use fearless_simd_macros::simd;
 
 use super::{
     Cpu,
+    scratch::Scratch,
     simd::{Line, Vector, WIDTH, fma, prefetch},
     strided::transpose,
 };
@@ -26,10 +27,20 @@ pub struct Panels(Vec<Line>);
 
 impl Panels {
     pub fn new(factor: &Factor) -> Self {
-        let vector =
-            |first: usize, at| Line(std::array::from_fn(|lane| factor.weight(first + lane * factor.classes(), at)));
-        let firsts = (0..factor.classes()).flat_map(|class| first_outputs(factor, class));
-        Self(firsts.flat_map(|first| (0..factor.depth()).map(move |at| vector(first, at))).collect())
+        let mut panels = Self(Vec::new());
+        panels.fill(factor);
+        panels
+    }
+
+    fn fill(&mut self, factor: &Factor) {
+        self.0.clear();
+        for first in (0..factor.classes()).flat_map(|class| first_outputs(factor, class)) {
+            let start = self.0.len();
+            self.0.resize(start + factor.depth(), Line::zeroed());
+            for (lane, output) in (first..factor.outputs).step_by(factor.classes()).take(WIDTH).enumerate() {
+                self.0[start..].iter_mut().enumerate().for_each(|(at, line)| line.0[lane] = factor.weight(output, at));
+            }
+        }
     }
 }
 
@@ -65,14 +76,18 @@ pub fn run(cpu: &Cpu, steps: &[(&Factor, &Panels)], (items, item): (Array, usize
                     && factor.len < factor.outputs
                     && rows >= WIDTH
                 {
+                    let mut terms = Factor { len: factor.len, outputs: rows, folded: false, weights: Vec::new() };
+                    let mut panels = Panels(Vec::new());
                     for (item, out) in turned.chunks(sizes[index]).zip(out.chunks_mut(result)) {
-                        let terms = Factor { len: factor.len, outputs: rows, folded: false, weights: item.into() };
-                        multiply(within_item, (&terms, &Panels::new(&terms)), (&factor.weights).into(), out);
+                        item.clone_into(&mut terms.weights);
+                        panels.fill(&terms);
+                        multiply(within_item, (&terms, &panels), (&factor.weights).into(), out);
                     }
                     return;
                 }
                 product.resize(count * rows * factor.outputs, 0.0);
                 multiply(within_item, (factor, panels), from, product);
+                turned.resize(product.len(), 0.0);
                 transpose(within_item, product, (rows, factor.outputs), turned);
             }
             out.copy_from_slice(turned);
@@ -85,9 +100,10 @@ fn multiply(cpu: &Cpu, (factor, panels): (&Factor, &Panels), from: Array, out: &
     // A block of rows is converted once, and meets each panel while both are in cache.
     let block = ROWS * (2048 / factor.len).clamp(2, 16);
     let cost = 0.05 * (block * factor.depth() * factor.outputs) as f64 + 0.5 * (block * factor.len) as f64;
-    cpu.for_each_piece(out, (block * factor.outputs, cost), Vec::<Line>::new, |lines, start, out| {
+    let most = block.min((out.len() / factor.outputs).next_multiple_of(ROWS)) * factor.classes() * factor.depth();
+    let scratch = || Scratch::filled(most.div_ceil(WIDTH), 0.0);
+    cpu.for_each_piece(out, (block * factor.outputs, cost), scratch, |lines, start, out| {
         let (first, rows) = (start / factor.outputs, out.len() / factor.outputs);
-        lines.resize((rows.next_multiple_of(ROWS) * factor.classes() * factor.depth()).div_ceil(WIDTH), Line::zeroed());
         let prepared = cast_slice_mut(lines);
         with_element_type!(from.element, E => {
             let rows = &from.on_host::<E>()[first * factor.len..(first + rows) * factor.len];

@@ -3,15 +3,20 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{
-    Cpu, any_order,
+    Cpu, any_order, columns,
+    simd::WIDTH,
+    strided::transpose,
     terms::{Reader, Source},
     tile::Tree,
 };
 use crate::math::{
-    scan::{Ended, Mode, Task, Total},
+    scan::{Ended, Lines, Mode, Task, Total},
     watch,
     wide::Wide,
 };
+
+/// Lines of floats up to this length spend more on their trees than on their terms, unless each takes a lane.
+const MOST_IN_LANES: usize = 96;
 
 /// Lines must be contiguous and not empty.
 pub fn run<T: Total>(cpu: &Cpu, source: Source, task: Task<T>, out: &mut [T]) -> Ended<T::Wide> {
@@ -58,10 +63,20 @@ impl<'a, T: Total> Job<'a, T> {
 
     /// One thread takes whole lines.
     fn lines(&self, worker: &mut Worker<T>, first_line: usize, out: &mut [T]) -> T::Wide {
+        let Task { lines: Lines { length, .. }, mode, .. } = self.task;
+        let (each, is_short) = (self.task.lines.results_each(mode), (T::STRIP + 1..=MOST_IN_LANES).contains(&length));
+        if T::TYPE.is_float() && is_short && out.len() >= WIDTH * each {
+            let (cpu, count) = (&self.cpu.on_this_thread(), out.len() / each);
+            let (mut terms, mut results) = (vec![T::default(); count * length], vec![T::default(); out.len()]);
+            transpose(cpu, worker.0.read(first_line * length, count * length), (count, length), &mut terms);
+            let lines = Lines { outer: 1, length, inner: count };
+            columns::run(cpu, Source::Stored((&terms).into()), (lines, mode), &mut results).expect("they suit it");
+            transpose(cpu, &results, (each, count), out);
+            return T::Wide::default();
+        }
         if !self.takes_any_order {
             return self.lines_in_order(worker, first_line, out);
         }
-        let length = self.task.lines.length;
         for (line, out) in (first_line..).zip(out.chunks_mut(1)) {
             match any_order::total(&mut worker.0, &mut worker.1, line * length..(line + 1) * length) {
                 Some(total) => self.finish_sum(total, out),

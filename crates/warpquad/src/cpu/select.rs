@@ -25,8 +25,8 @@ use crate::math::{
 use crate::with_element_type;
 
 const PIECE: usize = 64 * BLOCK;
-/// Up to so many kept rows of a block are quicker to fetch one by one than by packing the whole block.
-const FEW_KEPT: usize = 6;
+/// Up to so many kept rows of a block, for each byte of a value, are quicker to fetch one by one than by packing it all.
+const FEW_KEPT_OF_A_BYTE: usize = 16;
 
 /// Gives `take` what is kept of `rows` rows, a run at a time with how many rows are done, and returns the count.
 pub fn run<T: Element>(
@@ -56,7 +56,7 @@ pub fn run<T: Element>(
                     Some(comparison) => Condition::Compared(comparison, None),
                     None => Condition::Evaluated(Evaluator::with_lanes(program, cpu.level, columns, rows.min(BLOCK))),
                 };
-                let mut filter = Filter { level: cpu.level, columns, first_row, kept, condition, buffer: Vec::new() };
+                let mut filter = Filter { level: cpu.level, columns, first_row, kept, condition };
                 let (count, values) = &mut found[0];
                 *count = 0;
                 for block in (0..rows).step_by(BLOCK) {
@@ -107,18 +107,17 @@ enum Condition<'a> {
 }
 
 /// The working memory for one piece, whose rows are counted from its `first_row`.
-struct Filter<'a, T> {
+struct Filter<'a> {
     level: Level,
     columns: &'a [Column<'a>],
     first_row: usize,
     kept: Kept,
     condition: Condition<'a>,
-    buffer: Vec<T>,
 }
 
-impl<T: Element> Filter<'_, T> {
+impl Filter<'_> {
     /// Puts what is kept of one block in `values` from `filled` on, and returns how much that is.
-    fn block(&mut self, (start, lanes): (usize, usize), values: &mut Vec<T>, filled: usize) -> usize {
+    fn block<T: Element>(&mut self, (start, lanes): (usize, usize), values: &mut Vec<T>, filled: usize) -> usize {
         let level = self.level;
         let marks = match &mut self.condition {
             Condition::Compared(comparison, buffer) => comparison.marks(level, self.columns, (start, lanes), buffer),
@@ -134,47 +133,40 @@ impl<T: Element> Filter<'_, T> {
         // Packing stores whole vectors.
         values.resize(values.len().max(filled + count + WIDTH), T::zeroed());
         let out = &mut values[filled..];
-        if count > FEW_KEPT {
-            let candidates = self.candidates(start, 0..lanes);
-            dispatch!(level, simd => compress(simd, &marks, candidates, out));
-            return count;
-        }
-        let mut at = 0;
-        for (first, mut word) in (0..).step_by(WORD).zip(marks) {
-            while word != 0 {
-                let lane = first + word.trailing_zeros() as usize;
-                out[at] = self.candidates(start, lane..lane + 1)[0];
-                (at, word) = (at + 1, word & (word - 1));
-            }
-        }
-        count
-    }
-
-    /// What some `lanes` of the block from row `start` on give if they are kept.
-    fn candidates(&mut self, start: usize, lanes: Range<usize>) -> &[T] {
-        let (first, buffer) = (start + lanes.start, &mut self.buffer);
-        match (self.kept, &self.condition) {
-            (Kept::Formula, Condition::Evaluated(evaluator)) => return cast_slice(&evaluator.output(VALUE)[lanes]),
+        let candidates: &[T] = match (self.kept, &self.condition) {
+            (Kept::Formula, Condition::Evaluated(evaluator)) => cast_slice(&evaluator.output(VALUE)[..lanes]),
             (Kept::Column(at), _) => {
                 let column = &self.columns[at];
                 let stored = column.values.array().expect("only stored columns keep their type").on_host();
-                if column.is_dense(start + lanes.end) {
-                    return &stored[column.first + first..][..lanes.len()];
+                if !column.is_dense(start + lanes) {
+                    return one_by_one(&marks, out, |lane| stored[column.place(start + lane)]);
                 }
-                buffer.resize(lanes.len(), T::zeroed());
-                buffer.iter_mut().zip(first..).for_each(|(value, row)| *value = stored[column.place(row)]);
+                &stored[column.first + start..][..lanes]
             }
             (Kept::Index, _) => {
-                buffer.resize(lanes.len(), T::zeroed());
-                cast_slice_mut(buffer)
-                    .iter_mut()
-                    .zip((self.first_row + first) as i64..)
-                    .for_each(|(index, row)| *index = row);
+                return one_by_one(&marks, cast_slice_mut(out), |lane| (self.first_row + start + lane) as i64);
             }
             _ => unreachable!("a count has no values, and a formula has its evaluator"),
+        };
+        if size_of::<T>() < 4 || count <= FEW_KEPT_OF_A_BYTE * size_of::<T>() {
+            return one_by_one(&marks, out, |lane| candidates[lane]);
         }
-        buffer
+        dispatch!(level, simd => compress(simd, &marks, candidates, out));
+        count
     }
+}
+
+/// Writes the `value` of each marked lane, and gives their count.
+#[inline(always)]
+fn one_by_one<T>(marks: &Marks, out: &mut [T], value: impl Fn(usize) -> T) -> usize {
+    let mut count = 0;
+    for (first, mut word) in (0..).step_by(WORD).zip(*marks) {
+        while word != 0 {
+            out[count] = value(first + word.trailing_zeros() as usize);
+            (count, word) = (count + 1, word & (word - 1));
+        }
+    }
+    count
 }
 
 #[simd]
@@ -185,7 +177,7 @@ fn gather_as_stored<S: Simd, T: Element>(_: S, strided: &Strided, index: usize, 
 /// Each vector is packed and stored whole, and the place moves on by what it kept, so no branch is mispredicted.
 #[simd]
 fn compress<S: Simd, T: Element>(simd: S, marks: &Marks, candidates: &[T], out: &mut [T]) {
-    let vectors = if size_of::<T>() >= 4 { candidates.as_chunks::<WIDTH>().0 } else { &[] };
+    let vectors = candidates.as_chunks::<WIDTH>().0;
     let (bytes, mut count) = (marks.map(u64::to_le_bytes), 0);
     for (&mark, candidates) in bytes.as_flattened().iter().zip(vectors) {
         // Otherwise memory would idle here, and the next blocks' loads would wait for it.

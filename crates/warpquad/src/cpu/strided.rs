@@ -47,11 +47,13 @@ pub fn through_contiguous<T: Total>(
                 || Reader::new(cpu, source),
                 gather,
             );
+            turned.resize(natural.len(), T::default());
             transpose(cpu, &natural, (height, width), &mut turned);
 
             let (each, first_result) = if mode == Mode::Sum { (1, slabs.start) } else { (height, first / inner) };
             results.resize(slabs.len() * width * each, T::default());
             add(&turned, positions, &mut results)?;
+            turned.truncate(results.len());
             transpose(cpu, &results, (width, each), &mut turned);
             for (from, to) in turned.chunks(width).zip(out[first_result * inner..].chunks_mut(inner)) {
                 to[columns.clone()].copy_from_slice(from);
@@ -67,24 +69,34 @@ pub fn in_order<T: Total>(source: Source, count: usize) -> Vec<T> {
 }
 
 /// Transposes each matrix of `height` rows and `width` columns in `from`.
-pub(super) fn transpose<T: Total>(cpu: &Cpu, from: &[T], (height, width): (usize, usize), to: &mut Vec<T>) {
-    /// So many rows stay in the first-level cache while a piece's columns are read from them.
-    const BAND: usize = 64;
-    to.resize(from.len(), T::default());
+pub(super) fn transpose<T: Total>(cpu: &Cpu, from: &[T], (height, width): (usize, usize), to: &mut [T]) {
     let piece = (T::TILE / height).max(16) * height;
     cpu.for_each_piece(
         to,
         (piece, piece as f64),
         || (),
-        |(), start, to| {
-            for band in (0..height).step_by(BAND) {
-                let (mut matrix, mut column) = (start / (height * width), start / height % width);
-                for line in to.chunks_exact_mut(height) {
-                    let from = &from[(matrix * height + band) * width + column..];
-                    line[band..].iter_mut().take(BAND).enumerate().for_each(|(row, value)| *value = from[row * width]);
-                    (matrix, column) = if column + 1 == width { (matrix + 1, 0) } else { (matrix, column + 1) };
-                }
+        |(), start, mut to| {
+            let (mut matrix, mut column) = (start / (height * width), start / height % width);
+            while !to.is_empty() {
+                let own = to.split_off_mut(..to.len().min((width - column) * height)).expect("they are there");
+                take_columns(&from[matrix * height * width + column..], (height, width), own);
+                (matrix, column) = (matrix + 1, 0);
             }
         },
     );
+}
+
+/// Fills `to` with the first columns of a matrix. Four rows are read at once, so that each store is a vector.
+fn take_columns<T: Total>(from: &[T], (height, width): (usize, usize), to: &mut [T]) {
+    let columns = to.len() / height;
+    let row = |at: usize| &from[at * width..][..columns];
+    for first in (0..height / 4).map(|at| 4 * at) {
+        let [a, b, c, d] = [row(first), row(first + 1), row(first + 2), row(first + 3)];
+        for at in 0..columns {
+            to[at * height + first..][..4].copy_from_slice(&[a[at], b[at], c[at], d[at]]);
+        }
+    }
+    for at in height / 4 * 4..height {
+        to[at..].iter_mut().step_by(height).zip(row(at)).for_each(|(to, &from)| *to = from);
+    }
 }

@@ -46,22 +46,39 @@ impl<S: Simd, T: Total> Lanes<S, T> {
 
     /// The first eight of the `terms`.
     #[inline(always)]
-    pub fn of_terms(simd: S, terms: &[T]) -> Self {
-        let sum = match Self::IS_PAIR {
+    pub fn terms(simd: S, terms: &[T]) -> Vector<S> {
+        match Self::IS_PAIR {
             true => Vector::from_slice(simd, cast_slice(&terms[..WIDTH])),
             false => {
                 let quads: &[[f32; 4]] = cast_slice(&terms[..WIDTH]);
                 let [low, high] = [f32x4::load_array_ref(simd, &quads[0]), f32x4::load_array_ref(simd, &quads[1])];
                 low.combine(low).widen().0.combine(high.combine(high).widen().0)
             }
-        };
-        Self { sum, ..Self::zero(simd) }
+        }
+    }
+
+    #[inline(always)]
+    pub fn of_terms(simd: S, terms: &[T]) -> Self {
+        Self { sum: Self::terms(simd, terms), ..Self::zero(simd) }
+    }
+
+    #[inline(always)]
+    pub fn of_words(simd: S, [sum, lost]: [[f64; WIDTH]; 2]) -> Self {
+        Self::new(
+            Vector::load_array(simd, sum),
+            Vector::load_array(simd, if Self::IS_PAIR { lost } else { [0.0; WIDTH] }),
+        )
+    }
+
+    #[inline(always)]
+    pub fn words(self) -> [[f64; WIDTH]; 2] {
+        [*self.sum, *self.lost]
     }
 
     /// This is `two_sum`, with some of its steps left to the multipliers.
     #[inline(always)]
     pub fn with_terms(self, terms: &[T], one: One<S>) -> Self {
-        let terms = Self::of_terms(self.sum.simd, terms).sum;
+        let terms = Self::terms(self.sum.simd, terms);
         let sum = one.sum(terms, self.sum);
         let taken = sum - self.sum;
         let error = one.sum(self.sum, taken - sum) + one.sum(terms, -taken);
@@ -111,8 +128,21 @@ impl<S: Simd, T: Total> Lanes<S, T> {
 
     #[inline(always)]
     pub fn rounded(self) -> Vector<S> {
+        if !Self::IS_PAIR {
+            return self.sum;
+        }
         let corrected = self.sum + self.lost;
         corrected.simd_eq(corrected).select(corrected, self.sum)
+    }
+}
+
+/// Into the first eight places, as `T`s.
+#[inline(always)]
+pub fn store_rounded<S: Simd, T: Total>(sums: Vector<S>, out: &mut [T]) {
+    let sums = sums.simd_eq(sums).select(sums, Vector::splat(sums.simd, f64::NAN.canonical()));
+    match T::TYPE {
+        ElementType::F32 => sums.narrow(sums).split().0.store_slice(cast_slice_mut(&mut out[..WIDTH])),
+        _ => sums.store_slice(cast_slice_mut(&mut out[..WIDTH])),
     }
 }
 

@@ -41,7 +41,7 @@ mod sealed {
 }
 
 /// A kind of number that an array may hold: f32, f64, u8, u16, and 32- and 64-bit integers.
-pub trait Element: sealed::Sealed + Pod + Send + Sync {
+pub trait Element: sealed::Sealed + Pod + PartialOrd + Send + Sync {
     /// The same kind, as a value.
     const TYPE: ElementType;
 
@@ -51,6 +51,10 @@ pub trait Element: sealed::Sealed + Pod + Send + Sync {
     /// Exact for an integer.
     #[doc(hidden)]
     fn to_i128(self) -> i128;
+
+    /// An integer is cut toward 0 and into its range, and a float is rounded.
+    #[doc(hidden)]
+    fn of_f64(value: f64) -> Self;
 }
 
 macro_rules! elements {
@@ -68,6 +72,11 @@ macro_rules! elements {
             #[inline(always)]
             fn to_i128(self) -> i128 {
                 self as i128
+            }
+
+            #[inline(always)]
+            fn of_f64(value: f64) -> Self {
+                value as Self
             }
         }
     )+};

@@ -38,7 +38,7 @@ pub enum Half {
 }
 
 /// The type of a sum: f32, f64, i64 or u64.
-pub trait Total: Element + PartialOrd + Default {
+pub trait Total: Element + Default {
     #[doc(hidden)]
     type Wide: Wide<Self>;
     #[doc(hidden)]
