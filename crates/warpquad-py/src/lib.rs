@@ -6,6 +6,7 @@ mod echo;
 mod errors;
 mod integrate;
 mod legendre;
+mod mirror;
 mod owned;
 mod probe;
 mod rows;
@@ -22,10 +23,10 @@ mod _core {
     use super::{
         arrays::GpuArray,
         device::{Device, gpus, look_for_nvrtc_in},
-        echo::{Echo, Echoing},
         errors::FormulaError,
         integrate::{FixedQuad, Quad, RunningQuad, Sampled, copy_word, gauss_legendre},
         legendre::{Moments, Reconstruction, legendre, table_size},
+        mirror::Mirrors,
         owned::HostArray,
         probe::Probe,
         rows::{broadcast_shape, names, outputs},

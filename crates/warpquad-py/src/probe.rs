@@ -1,9 +1,13 @@
 //! A traced formula at single points, for checking it against the function.
 
-use pyo3::{prelude::*, types::PyDict};
+use pyo3::{
+    exceptions::PyException,
+    prelude::*,
+    types::{PyDict, PyFloat, PyTuple},
+};
 use warpquad::{Argument, Formula, NestedProbe};
 
-use crate::{errors::OrRaise, table::Table};
+use crate::{echo::is_number, errors::OrRaise, table::Table};
 
 /// With the formula's names.
 #[pyclass(frozen)]
@@ -20,6 +24,34 @@ impl Probe {
     /// Points between `ends` that are worth a look, each with the formula's parts there.
     fn samples(&self, row: &Bound<PyDict>, ends: [f64; 2]) -> PyResult<Vec<(f64, Vec<f64>)>> {
         self.with(row, |arguments| self.0.samples(arguments, ends))
+    }
+
+    /// Whether `function(x, *args)` gives one number in each branch of the formula, within a `share` of its own.
+    /// If this `is_repeat` of an earlier check, one point does for a formula without branches.
+    fn agrees(
+        &self,
+        function: &Bound<PyAny>,
+        args: &Bound<PyTuple>,
+        row: &Bound<PyDict>,
+        ends: [f64; 2],
+        share: f64,
+        is_repeat: bool,
+    ) -> PyResult<bool> {
+        let py = function.py();
+        let is_close = |(x, parts): (f64, Vec<f64>)| -> PyResult<bool> {
+            let args = Vec::from_iter([PyFloat::new(py, x).into_any()].into_iter().chain(args));
+            let real = function.call1(PyTuple::new(py, args)?)?;
+            Ok(
+                matches!(parts[..], [traced] if is_number(&real) && (real.extract::<f64>()? - traced).abs() <= share * traced.abs()),
+            )
+        };
+        let all =
+            |samples: Vec<_>| samples.into_iter().try_fold(true, |all, sample| PyResult::Ok(all && is_close(sample)?));
+        let samples = if is_repeat { NestedProbe::fewest_samples } else { NestedProbe::samples };
+        match self.with(row, |arguments| samples(&self.0, arguments, ends)).and_then(all) {
+            Err(error) if error.is_instance_of::<PyException>(py) => Ok(false),
+            agrees => agrees,
+        }
     }
 
     fn at(&self, row: &Bound<PyDict>, x: f64) -> PyResult<Vec<f64>> {

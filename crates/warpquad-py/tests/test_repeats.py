@@ -65,13 +65,15 @@ PLAIN = {
     "closure": lambda a: (closure(a), ()),
     "default": lambda a: (lambda x, a=a: abs(x - a) ** 1.5, ()),
     "method": lambda a: (Model(a).density, ()),
-    "a loop": lambda a: (series, (a,)),
-    "a branch on a number": lambda a: (by_case, (a,)),
     "settings": of_settings,
-    "where": lambda a: (lambda x, a: np.where(a < x, x, a) + (x > a), (a,)),
+    "a comparison": lambda a: (lambda x, a: np.maximum(x, a) + (x > a), (a,)),
+    "a function": lambda a: (lambda x, a, f: f(x, a), (a, planck if a > 1 else math.hypot)),
     "a power of a number": lambda a: (lambda x, a: a**x + x**a, (a,)),
 }
 OTHERS = {
+    "a loop": lambda a: (series, (a,)),
+    "a branch on a number": lambda a: (by_case, (a,)),
+    "which function": lambda a: (lambda x, f: (f == planck) * x + 1, (planck if a > 1 else series,)),
     "a branch on x": lambda a: (lambda x, a: x if x > a else a * a, (a,)),
     "a degree": lambda a: (lambda x, n: special.eval_legendre(n, x), (int(a),)),
     "an index": lambda a: (lambda x, n: (x, x * x, 1 / x, -x)[n], (int(a),)),
@@ -124,6 +126,38 @@ def test_a_later_call_still_raises_and_still_broadcasts():
     np.testing.assert_allclose(wq.quad(f, 0, [1, 2], (1.0, 0)).value, [0.5, 2])
 
 
+@pytest.mark.parametrize("integral", [wq.fixed_quad, lambda *args: wq.quad(*args).value])
+def test_arrays_of_rows_are_not_traced_again(integral, traces):
+    def f(x, a, c):
+        return a * x + c
+
+    for a, c in ((np.arange(3.0), 1.5), (np.arange(4), 2.5), (np.ones((2, 1)), 0.5), (np.zeros(0), 1.0)):
+        np.testing.assert_allclose(integral(f, 0, 2, (a, c)), 2 * a + 2 * c)
+    assert len(traces) == 1
+    np.testing.assert_allclose(integral(f, 0, 2, (1.5, np.arange(3.0))), [3, 5, 7])
+    with pytest.raises(ValueError, match=r"args\[0\] \(a\)"):
+        integral(f, 0, np.ones(2), (np.ones(3), 1.0))
+
+
+def test_a_formula_is_checked_each_time_that_it_is_used():
+    def f(x, a):
+        return abs((x - a) ** 0.5) > 0.5
+
+    assert wq.quad(f, 0, 2, (-1.0,)).value == pytest.approx(2)
+    with pytest.raises(wq.TraceError):
+        wq.quad(f, 0, 2, (1.0,))
+
+
+def test_a_warning_is_shown_once_for_its_line():
+    def f(x, a):
+        return x / (1 + np.exp(a))
+
+    with warnings.catch_warnings(record=True, action="default") as shown:
+        for a in range(1000, 1020):
+            wq.quad(f, 0, 1, (float(a),))
+    assert 1 <= len(shown) <= 2
+
+
 def test_a_function_that_stores_something_never_sees_an_echo():
     seen, state = [], types.SimpleNamespace()
 
@@ -137,4 +171,4 @@ def test_a_function_that_stores_something_never_sees_an_echo():
 
     for f in (appends, sets) * 2:
         assert wq.quad(f, 0, 2).value == pytest.approx(2)
-    assert wq._core.Echo not in map(type, [*seen, state.last])
+    assert "Echo" not in {type(own).__name__ for own in (*seen, state.last)}

@@ -10,6 +10,14 @@ import pytest
 import warpquad as wq
 
 FLOATS = ["float32", "float64"]
+COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
 VIEWS = {
     "plain": lambda v: v,
     "transposed": np.transpose,
@@ -31,11 +39,14 @@ def cancelling(shape, dtype):
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("length", [1, 4, 16, 17, 33, 35, 96, 129, 2000, 8193, 16384, 16390])
 def test_a_column_has_the_bits_of_a_line(dtype, length):
-    v = cancelling((length, 21), dtype)
+    v = cancelling((length, 45), dtype)
     v[:, 0], v[0, 1], v[-1, 2], v[0, 3], v[-1, 3] = -0.0, np.inf, np.nan, np.inf, -np.inf
     lines = np.ascontiguousarray(v.T)
     assert wq.sum(v, 0).tobytes() == wq.sum(lines, 1).tobytes()
-    assert wq.cumsum(v, 0).tobytes() == wq.cumsum(lines, 1).T.tobytes()
+    for terms, exclusive in itertools.product((v, np.abs(v)), (False, True)):
+        alone = np.array([wq.cumsum(line.copy(), exclusive=exclusive) for line in terms.T])
+        assert wq.cumsum(terms, 0, exclusive=exclusive).tobytes() == alone.T.tobytes()
+        assert wq.cumsum(terms.T.copy(), 1, exclusive=exclusive).tobytes() == alone.tobytes()
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
@@ -82,17 +93,7 @@ def test_rare_and_common_values_are_selected(dtype, view, shape):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize(
-    ("sign", "compare"),
-    {
-        "<": operator.lt,
-        "<=": operator.le,
-        ">": operator.gt,
-        ">=": operator.ge,
-        "==": operator.eq,
-        "!=": operator.ne,
-    }.items(),
-)
+@pytest.mark.parametrize(("sign", "compare"), COMPARISONS.items())
 def test_a_comparison_with_a_number_is_exact_in_f64(dtype, sign, compare):
     sizes = [0.0, 5e-324, 0.1, np.nextafter(0.1, 1), np.nextafter(0.1, 0), 1.0, np.finfo(float).max, np.inf, np.nan]
     edges = np.array([*sizes, *np.negative(sizes)])
@@ -105,6 +106,18 @@ def test_a_comparison_with_a_number_is_exact_in_f64(dtype, sign, compare):
         if math.isfinite(limit):
             assert wq.select(f"x {sign} {limit}", v).tobytes() == v[compare(wide, limit)].tobytes()
             assert wq.select(f"{limit} {sign} x", v).tobytes() == v[compare(limit, wide)].tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int32", "uint32", "int64", "uint64"])
+def test_integers_are_compared_as_their_f64_are(dtype):
+    least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+    edges = [least, least + 1, -1, 0, 1, 2, 255, 2**53, 2**53 + 1, most - 1, most]
+    v = np.tile(np.array([own for own in edges if least <= own <= most], dtype), 20)
+    for limit, (sign, compare) in itertools.product(
+        [*edges, least - 1, most + 1, -0.5, 1.5, 1e300], COMPARISONS.items()
+    ):
+        expected = v[compare(v.astype(float), float(limit))]
+        np.testing.assert_array_equal(wq.select(f"x {sign} {float(limit)!r}", v), expected, strict=True)
 
 
 @pytest.mark.parametrize("size", [0, 10, 100_000])

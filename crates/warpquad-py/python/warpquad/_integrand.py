@@ -109,10 +109,9 @@ def bind(
     if not callable(func):
         raise TypeError(f"`func` must be a formula or a function, not {type(func).__name__}")
 
-    is_one = x_type is float and shapes is None and type(args) is tuple and not (args and any(map(is_array, args)))
-    log = repeats.log_of(func, args) if is_one else None
-    if log and (known := repeats.recalled(log)):
-        return (*known, {})
+    log = repeats.log_of(func, x_type, args) if shapes is None and type(args) is tuple else None
+    if log and (known := repeats.recalled(log, func, args, limits)):
+        return known
     call, operands, labels = _call_of(func, args)
     if isinstance(func, Opaque):
         return (Sampler(call._replace(function=func.function)), operands, labels)
@@ -125,8 +124,8 @@ def bind(
         )
     ends: tuple[Any, Any] = (limits[0], limits[1])
     trace, text, rows = modes.traced(call, operands, ends, x_type, is_vectorized, may_give_array=shapes is not None)
-    if log:
-        repeats.remember(log, text, trace.words)
+    if log and not trace.has_data:
+        repeats.remember(log, call, text, trace.words, labels)
     if shapes is not None:
         shapes.append(trace.result_shape)
     elif (

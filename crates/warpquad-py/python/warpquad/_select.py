@@ -61,7 +61,11 @@ def select(
     index, count
         Give the flat indices of the kept elements, or only how many there are.
     """
-    is_plain = of is device is threads is None and not (index or count) and type(where) is str
+    is_simple = of is device is threads is None and type(where) is str
+    is_plain = is_simple and not (index or count)
+    if is_simple and bool(index) != bool(count) and is_ready(data) and data.ndim:
+        selection, job = _compiled(where, None, None), (_devices.native(_devices.AUTO, None), ({"x": data}, data.shape))
+        return selection.count(*job) if count else np.asarray(selection.run(*job)).view(np.int64)
     if is_plain and is_ready(data) and data.ndim:
         selection = _of_column(where, dtype := data.dtype)
         if (brief := selection.run_briefly(data)) is not None:

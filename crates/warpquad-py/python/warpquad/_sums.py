@@ -38,6 +38,8 @@ def sum(
     """
     if dtype is None and not keepdims and type(axis) is not tuple:
         return _add(v, axis, None, options_of(device, threads))
+    if dtype is None and type(axis) is int and type(v) is np.ndarray:
+        return _add(v, axis, None, options_of(device, threads))[(*(slice(None),) * (axis % v.ndim), None)]
     if package_of(v) == "xarray":
         return _sum_labelled(v, axis, functools.partial(sum, dtype=dtype, device=device, threads=threads), keepdims)
     v = _with_shape(v)

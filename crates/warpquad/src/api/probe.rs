@@ -57,6 +57,12 @@ impl NestedProbe {
         }
     }
 
+    /// The same, but only one for a formula without branches.
+    pub fn fewest_samples(&self, arguments: Arguments, ends: [f64; 2]) -> Result<Vec<(f64, Vec<f64>)>> {
+        let plain = self.inners.is_empty().then(|| self.probe(arguments, &[]).plain_sample(ends)).flatten();
+        plain.map_or_else(|| self.samples(arguments, ends), |sample| Ok(vec![sample]))
+    }
+
     /// As [`Probe::at`].
     pub fn at(&self, arguments: Arguments, x: f64) -> Result<Vec<f64>> {
         Ok(self.probe(arguments, &self.results(arguments, x)?).at(x))

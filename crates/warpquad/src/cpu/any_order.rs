@@ -43,6 +43,11 @@ impl<T: Total> Estimate<T> {
         }
     }
 
+    fn of(reader: &mut Reader<T>, tree: &mut Tree<T>, terms: Range<usize>) -> Self {
+        let tiles = terms.clone().step_by(T::TILE).map(|start| start..terms.end.min(start + T::TILE));
+        tiles.map(|tile| Self::of_tile(reader, tree, tile)).reduce(Self::followed_by).unwrap_or_default()
+    }
+
     fn followed_by(self, other: Self) -> Self {
         Self {
             total: self.total.followed_by(other.total),
@@ -65,14 +70,9 @@ pub fn suits<T: Total>(source: Source) -> bool {
     T::TYPE != ElementType::F32 && !matches!(source, Source::Formula(..))
 }
 
-fn tiles<T: Total>(terms: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    terms.clone().step_by(T::TILE).map(move |start| start..terms.end.min(start + T::TILE))
-}
-
 /// The sum of some terms, on this thread.
 pub fn total<T: Total>(reader: &mut Reader<T>, tree: &mut Tree<T>, terms: Range<usize>) -> Option<T::Wide> {
-    let each = tiles::<T>(terms.clone()).map(|tile| Estimate::of_tile(reader, tree, tile));
-    each.reduce(Estimate::followed_by)?.if_sure(terms.len())
+    Estimate::of(reader, tree, terms.clone()).if_sure(terms.len())
 }
 
 /// The same on all threads.
@@ -84,8 +84,7 @@ pub fn shared_total<T: Total>(cpu: &Cpu, source: Source, terms: Range<usize>) ->
     let worker = || (Reader::new(cpu, source), Tree::new(cpu.level));
     cpu.for_each_piece(&mut pieces, (1, each as f64 * source.cost()), worker, |(reader, tree), at, piece| {
         let start = terms.start + at * each;
-        let own = tiles::<T>(start..terms.end.min(start + each)).map(|tile| Estimate::of_tile(reader, tree, tile));
-        piece[0] = own.fold(piece[0], Estimate::followed_by);
+        piece[0] = Estimate::of(reader, tree, start..terms.end.min(start + each));
     });
     pieces.into_iter().reduce(Estimate::followed_by)?.if_sure(terms.len())
 }

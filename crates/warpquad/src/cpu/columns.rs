@@ -176,7 +176,8 @@ fn float_sums<'a, S: Simd, T: Total>(simd: S, row: impl Fn(usize) -> &'a [T], le
                 prefetch(&row[start..][..1], PAGE_BYTES / size_of::<T>());
                 sum = sum.with_terms(&row[start..], one);
             }
-            store_rounded(sum.rounded(), &mut out[start..]);
+            // A sum starts from +0, so that -0 terms give that.
+            store_rounded(sum.rounded() + 0.0, &mut out[start..]);
         }
         return;
     }

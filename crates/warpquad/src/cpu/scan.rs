@@ -16,7 +16,9 @@ use crate::math::{
 };
 
 /// Lines of floats up to this length spend more on their trees than on their terms, unless each takes a lane.
-const MOST_IN_LANES: usize = 96;
+fn most_in_lanes(mode: Mode) -> usize {
+    if mode == Mode::Sum { 32 } else { 96 }
+}
 
 /// Lines must be contiguous and not empty.
 pub fn run<T: Total>(cpu: &Cpu, source: Source, task: Task<T>, out: &mut [T]) -> Ended<T::Wide> {
@@ -64,7 +66,8 @@ impl<'a, T: Total> Job<'a, T> {
     /// One thread takes whole lines.
     fn lines(&self, worker: &mut Worker<T>, first_line: usize, out: &mut [T]) -> T::Wide {
         let Task { lines: Lines { length, .. }, mode, .. } = self.task;
-        let (each, is_short) = (self.task.lines.results_each(mode), (T::STRIP + 1..=MOST_IN_LANES).contains(&length));
+        let (each, is_short) =
+            (self.task.lines.results_each(mode), (T::STRIP + 1..=most_in_lanes(mode)).contains(&length));
         if T::TYPE.is_float() && is_short && out.len() >= WIDTH * each {
             let (cpu, count) = (&self.cpu.on_this_thread(), out.len() / each);
             let (mut terms, mut results) = (vec![T::default(); count * length], vec![T::default(); out.len()]);

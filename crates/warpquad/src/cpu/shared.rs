@@ -114,6 +114,7 @@ impl Shared {
     pub fn load(&self, evaluator: &mut Evaluator, lanes: usize, node: usize) {
         let values = &self.values[node * self.seeds.len()..];
         let output = |at: usize| match self.seeds[at] {
+            // It is not read.
             Seed::Alone => LOWER,
             Seed::Times(own) | Seed::Plus(own) | Seed::Minus(own) | Seed::TakenFrom(own) => own,
         };

@@ -60,6 +60,13 @@ impl<'a> Probe<'a> {
         scatter
     }
 
+    /// The first of the [`Self::points`] with each part there, if the formula has one branch and has digits at that point.
+    pub fn plain_sample(&mut self, ends: [f64; 2]) -> Option<(f64, Vec<f64>)> {
+        let x = place(ends, FIRST_SHARES[0]);
+        let Branch { outcomes, has_digits } = self.branch(x);
+        (outcomes.is_empty() && has_digits).then(|| (x, self.formula.parts().map(|part| self.values[part]).collect()))
+    }
+
     /// A few points between `ends`, which may be infinite: one at least for each outcome of the formula's comparisons
     /// that a search finds, and where it can, one at which the formula is finite and not 0.
     pub fn points(&mut self, ends: [f64; 2]) -> Vec<f64> {

@@ -65,8 +65,9 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
             verbatim(Op::Multiply, &[a, verbatim(Op::Divide, &[a.number(1.0), b])])
         }
         // A bound lets 0 absorb any factor, and would lose where that is NaN. A choice between zeros keeps it.
-        Op::Multiply | Op::Divide if a.known() == Some(0.0) && has_domain(b) => verbatim(Op::Pick, &[b.abs(), a, a]),
-        Op::Multiply if b.known() == Some(0.0) && has_domain(a) => verbatim(Op::Pick, &[a.abs(), b, b]),
+        Op::Multiply if is_zero(a, 6) && may_be_nan(b) => zero_unless_nan(sum(a, b)),
+        Op::Multiply if is_zero(b, 6) && may_be_nan(a) => zero_unless_nan(sum(a, b)),
+        Op::Divide if is_zero(a, 6) && b.known().is_none() => zero_unless_nan(sum(a, verbatim(op, &[b, b]))),
         // Each of two exponentials may be steep where their product is not.
         Op::Multiply | Op::Divide
             if let (Some((first, g)), Some((second, h))) = (exponential(a, 3), exponential(b, 3)) =>
@@ -161,23 +162,43 @@ fn square<'g>(multiple: Value<'g>, g: Value<'g>) -> Option<Value<'g>> {
     }
 }
 
-/// Whether it may be NaN for some values of the variable alone.
-fn has_domain(value: Value) -> bool {
-    let is_total = |op| {
-        matches!(op, Op::Add | Op::Negate | Op::Multiply | Op::Divide | Op::Abs | Op::Pick | Op::Either | Op::Total)
+/// Whether so many `levels` of its form show that it is 0 wherever it is a number.
+fn is_zero(value: Value, levels: usize) -> bool {
+    let [a, b, c] = value.arguments();
+    value.known() == Some(0.0)
+        || match value.op().filter(|_| levels > 0) {
+            Some(Op::Multiply | Op::Negate) => is_zero(a, levels - 1) || is_zero(b, levels - 1),
+            Some(Op::Pick) => b.known() == Some(0.0) && c.known() == Some(0.0),
+            Some(Op::Min) => a.is_nonnegative() && b.known() == Some(0.0),
+            _ => false,
+        }
+}
+
+fn zero_unless_nan(value: Value) -> Value {
+    let (size, zero) = (verbatim(Op::Abs, &[value]), value.number(0.0));
+    if value.varies() { verbatim(Op::Pick, &[size, zero, zero]) } else { verbatim(Op::Min, &[size, zero]) }
+}
+
+/// Whether one of its steps is NaN for some numbers.
+fn may_be_nan(value: Value) -> bool {
+    let takes_all = |op| {
+        matches!(op, Op::Add | Op::Negate | Op::Multiply | Op::Abs | Op::Pick | Op::Either | Op::Total)
             || matches!(op, Op::Exp | Op::Expm1 | Op::Sin | Op::Cos | Op::Sinh | Op::Cosh | Op::Tanh | Op::Atan)
             || matches!(op, Op::Erf | Op::Erfc | Op::Erfcx | Op::Asinh | Op::Cbrt | Op::Sinc | Op::J0 | Op::J1)
             || is_step_function(op)
     };
-    below(&[value], Value::varies).iter().any(|step| step.varies() && step.op().is_some_and(|op| !is_total(op)))
+    below(&[value], |_| true).into_iter().any(|step| step.op().is_some_and(|op| !takes_all(op)))
 }
 
 /// `a` without its exponential factors, for so many `levels`. They may underflow, but are never 0.
 fn of_same_sign(a: Value, levels: usize) -> Value {
     let ([first, second, third], op) = (a.arguments(), a.op().filter(|_| levels > 0 && may_underflow(a)));
     let inner = |value| of_same_sign(value, levels - 1);
+    let has_domain = |step: &Value| {
+        step.varies() && matches!(step.op(), Some(Op::Sqrt | Op::Log | Op::Log1p | Op::Power | Op::Table | Op::Where))
+    };
     match op {
-        Some(Op::Exp | Op::Erfc | Op::Cosh) if !has_domain(first) => a.number(1.0),
+        Some(Op::Exp | Op::Erfc | Op::Cosh) if !below(&[first], Value::varies).iter().any(has_domain) => a.number(1.0),
         Some(op @ (Op::Negate | Op::Abs | Op::Sqrt)) => verbatim(op, &[inner(first)]),
         Some(op @ (Op::Multiply | Op::Divide)) => verbatim(op, &[inner(first), inner(second)]),
         Some(Op::Add) if first.known() == Some(0.0) => inner(second),

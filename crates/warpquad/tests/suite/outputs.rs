@@ -120,6 +120,11 @@ fn logarithms_of_what_f64_cannot_hold(device: &Device) {
         let integrals = quad.run(device, &Rows::new().with("a", &sizes).unwrap()).unwrap();
         integrals.into_iter().zip(&sizes).for_each(|(integral, &size)| assert_right(integral, truth(size), integrand));
     });
+    let constant = Quad::in_log_space("a", "0", "2", &[]).unwrap();
+    let found = constant.run(device, &Rows::new().with("a", &[1e4, -1e4, f64::NAN]).unwrap()).unwrap();
+    assert_right(found[0], 1e4 + LN_2, "a vast constant");
+    assert_right(found[1], -1e4 + LN_2, "a tiny constant");
+    assert_eq!(found[2].status(), Status::Invalid);
     let quad = Quad::in_log_space("-5000 - x, -log(x)", "0", "b", &[]).unwrap();
     let found = quad.run(device, &Rows::new().with("b", &[LN_2, 0.0, -1.0]).unwrap()).unwrap();
     assert_right(found[0], -5000.0 - LN_2, "beside a divergent output");

@@ -140,6 +140,14 @@ fn prefixes_never_decrease_beside_a_rounding_tie(device: &Device) {
         let found = prefixes(device, &values);
         assert!(found.is_sorted(), "seed {seed}");
         assert_same_bits(&found, &scan(&Device::cpu(), &values, Inclusive).unwrap(), "beside a tie");
+        // The last column's negative term lifts only its own caps.
+        let mut columns = Vec::from_iter(values[..4000].iter().flat_map(|&value| [value; 9]));
+        columns[3 * 9 - 1] = T::of(-tiny);
+        let down = scan(device, Terms::from(&columns).along(&[4000, 9], 0).unwrap(), Inclusive).unwrap();
+        for at in [0, 7, 8] {
+            let [terms, found] = [&columns, &down].map(|all| Vec::from_iter(all[at..].iter().step_by(9).copied()));
+            assert_same_bits(&found, &scan(&Device::cpu(), &terms, Inclusive).unwrap(), "a column beside a tie");
+        }
     }
     for seed in 0..40 {
         check::<f32>(device, seed);

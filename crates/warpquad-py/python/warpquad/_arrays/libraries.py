@@ -50,6 +50,8 @@ def native_dtype(label: str, array: Any) -> str:
 def refuse_units(label: str, value: Any) -> None:
     """Astropy has `unit`, and pint and unyt have `units`. In pandas such a name is only a label."""
     items = value if isinstance(value, list | tuple) else [value]
+    if {float, int}.issuperset(map(type, items)):
+        return
     for item in {type(item): item for item in items}.values():
         if isinstance(item, list | tuple):
             refuse_units(label, item)

@@ -31,7 +31,7 @@ WHOLE_LINE = (-math.inf, math.inf)
 # While this holds, a real call is being checked, and an integral that it makes is quiet, close and brief.
 is_checking = contextvars.ContextVar("is_checking", default=False)
 _FLOAT = frozenset({float})
-_probe = functools.lru_cache(maxsize=256)(_core.Probe)
+probe_of = functools.lru_cache(maxsize=256)(_core.Probe)
 
 
 class Mismatch(NamedTuple):
@@ -73,16 +73,10 @@ def mismatch(claim: Claim) -> Mismatch | None:
     with np.errstate(all="ignore"):
         # Most single integrals need only this, and cannot spare the time for more.
         if x_type is float and not arrays and isinstance(a, (float, int)) and isinstance(b, (float, int)):
-            function, (_, *args), named, _ = call
-            try:
-                if _FLOAT.issuperset(map(type, captured.values())):
-                    for x, (traced,) in _probe(text).samples(captured, (a, b)):
-                        if not abs(function(x, *args, **named) - traced) <= AGREEMENT * abs(traced):
-                            break
-                    else:
-                        return None
-            except Exception:  # noqa: BLE001, S110
-                pass
+            function, args, named, _ = call
+            is_simple = not named and _FLOAT.issuperset(map(type, captured.values()))
+            if is_simple and probe_of(text).agrees(function, args[1:], captured, (a, b), AGREEMENT, False):
+                return None
         return next(_mismatches(claim), None)
 
 
@@ -108,6 +102,8 @@ def is_one_number(value: Any) -> bool:
 def element(array: Any, end: int, otherwise: float) -> Any:
     """Its first or its last, as a Python number. What is wrong with a bad array is for others to say."""
     try:
+        if type(array) is np.ndarray and array.dtype == float:
+            return array.item(end)
         while isinstance(array, list | tuple | range):
             array = array[end]
         if not isinstance(array, float | int):
@@ -179,7 +175,7 @@ class _Row:
         text = claim.text
         for name in [name for name, number in numbers.items() if isinstance(number, complex)]:
             text = with_real_parts(text, numbers, name)
-        self.probe, self.outputs = _probe(text), outputs_of(text)
+        self.probe, self.outputs = probe_of(text), outputs_of(text)
 
     def mismatches(self, samples: list[tuple[float, list[float]]], wholes: dict[str, Any]) -> Iterator[Mismatch]:
         call, x_type, singly = self.claim.call, self.claim.x_type, samples

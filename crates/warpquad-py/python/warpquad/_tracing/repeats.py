@@ -1,7 +1,7 @@
-"""A loop over ``quad`` traces the same function again and again with other numbers. This spares it most of that work.
+"""A loop over ``quad`` traces the same function again and again with other numbers. This spares it the trace.
 
-A *plain* function only computes: it stores nothing, catches nothing, and does not branch on x. Such a function is run
-on an `Echo`, which only logs each operation. If an earlier call left the same log, its checked formula holds again.
+A *plain* function only computes: it has no branch or loop, stores nothing and catches nothing. Such a function is run
+on stand-ins that only log each operation. If an earlier call left the same log, its formula is checked and used again.
 """
 
 import builtins
@@ -9,150 +9,125 @@ import dis
 import functools
 import math
 import re
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import Echo, Echoing
+from .. import _core
+from . import check
+from .call import Call
+from .check import AGREEMENT
 from .words import CONSTANTS, Words
 
 MOST_KNOWN, LONGEST_LOG = 256, 4096
-_AS_THEY_ARE = frozenset({float, int, np.float64, bool, str, type(None)})
-# Bytecodes that change nothing outside the call, in the Pythons that we know.
+_NUMBERS = (float, int)
+# Bytecodes that go straight on and change nothing outside the call, in the Pythons that we know.
 _PLAIN = re.compile(
-    r"LOAD_(FAST|CONST|SMALL_INT|GLOBAL|DEREF|ATTR|METHOD)\w*|STORE_FAST\w*|BINARY_(OP|SUBSCR)|UNARY_(NEGATIVE|NOT)"
-    r"|COMPARE_OP|TO_BOOL|(POP_)?JUMP\w*|(GET|FOR|POP)_ITER|END_FOR|UNPACK_SEQUENCE|(PRE)?CALL(_KW)?|KW_NAMES|PUSH_NULL"
-    r"|RETURN_(VALUE|CONST)|COPY(_FREE_VARS)?|SWAP|POP_TOP|RESUME|NOP|NOT_TAKEN|EXTENDED_ARG"
+    r"LOAD_(FAST|CONST|SMALL_INT|GLOBAL|DEREF|ATTR|METHOD)\w*|STORE_FAST\w*|BINARY_(OP|SUBSCR)|UNARY_NEGATIVE|COMPARE_OP"
+    r"|UNPACK_SEQUENCE|(PRE)?CALL(_KW)?|KW_NAMES|PUSH_NULL|RETURN_VALUE|COPY(_FREE_VARS)?|SWAP|RESUME|NOP|EXTENDED_ARG"
 )
-
-
-class _NotPlain(Exception):
-    pass
-
-
-def _refuse(*_: object) -> NoReturn:
-    raise _NotPlain
-
-
-class _Mirror:
-    """An object, of which a plain function may only read the attributes and the items."""
-
-    __slots__ = ("_read",)
-    __bool__ = __eq__ = __ne__ = __array__ = __array_ufunc__ = _refuse
-
-    def __init__(self, real: Any, log: list[object]) -> None:
-        self._read = real, log
-
-    def __getattribute__(self, name: str) -> Any:
-        real, log = _of_mirror(self)
-        return _mirrored(getattr(real, name), log)
-
-    def __getitem__(self, key: Any) -> Any:
-        real, log = _of_mirror(self)
-        return _mirrored(real[key], log) if type(key) in _AS_THEY_ARE and type(real) in _HOLDERS else _refuse()
-
-    def __iter__(self) -> Iterator[Any]:
-        real, log = _of_mirror(self)
-        return (_mirrored(own, log) for own in (real if type(real) in _HOLDERS else _refuse()))
-
-
-_of_mirror = vars(_Mirror)["_read"].__get__
-_HOLDERS = (tuple, list, dict, np.ndarray)
-_FUNCTIONS: dict[object, Any] = {abs: abs, range: range, np.where: Echoing(np.where)} | {
-    own: Echoing(own) for own in vars(math).values() if type(own) is BuiltinFunctionType
-}
-
-
-@functools.lru_cache(maxsize=256)
-def _of_ufunc(ufunc: np.ufunc) -> Echoing:
-    """The degree of a polynomial is no number of its formula."""
-    return _refuse() if ufunc.__name__.startswith("eval_") else Echoing(ufunc)
-
-
-def _mirrored(value: Any, log: list[object]) -> Any:
-    """What a plain function gets in the place of a value."""
-    if (kind := type(value)) in _AS_THEY_ARE:
-        return value
-    if kind is BuiltinFunctionType or value is range or value is np.where:
-        return _FUNCTIONS.get(value) or _refuse()
-    if kind is np.ufunc:
-        return _of_ufunc(value)
-    if kind is FunctionType:
-        return lambda *args, **named: _copy(value, log)(*args, **named)
-    if kind is MethodType:
-        return functools.partial(_mirrored(value.__func__, log), _mirrored(value.__self__, log))
-    return _Mirror(value, log)
+# The operations of a call, and the numbers that they have met.
+Steps, Numbers = tuple[object, ...], list[Any]
 
 
 @functools.lru_cache(maxsize=1024)
 def _globals_of(code: CodeType) -> tuple[str, ...] | None:
-    """``None`` unless the code is plain."""
+    """``None`` unless the code is plain. An operator such as ``*=`` is not, since it may change an array."""
     steps = list(dis.get_instructions(code))
-    if not all(_PLAIN.fullmatch(step.opname) for step in steps):
+    if not all(
+        _PLAIN.fullmatch(own.opname) and not (own.opname == "BINARY_OP" and "=" in own.argrepr) for own in steps
+    ):
         return None
-    return tuple({step.argval for step in steps if step.opname == "LOAD_GLOBAL"})
+    return tuple({own.argval for own in steps if own.opname == "LOAD_GLOBAL"})
 
 
-def _copy(function: FunctionType, log: list[object]) -> Callable[..., Any]:
-    """The same code, which reaches nothing but mirrors."""
-    if (names := _globals_of(code := function.__code__)) is None or function.__kwdefaults__:
-        raise _NotPlain
-    # Which numbers are written into a formula depends on the code.
-    log.append(code)
-    real, seen, defaults, cells = function.__globals__, {}, function.__defaults__, function.__closure__
-    for name in names:
-        seen[name] = _mirrored(real[name] if name in real else getattr(builtins, name), log)
-    if defaults:
-        defaults = tuple([_mirrored(own, log) for own in defaults])
-    if cells:
-        cells = tuple([CellType(_mirrored(own.cell_contents, log)) for own in cells])
-    return FunctionType(code, seen, None, defaults, cells)
+@functools.lru_cache(maxsize=256)
+def _is_step(function: Any) -> bool:
+    """SciPy's polynomials are not, since their degree is no parameter of a formula."""
+    if type(function) is np.ufunc:
+        return not function.__name__.startswith("eval_")
+    return function is abs or (type(function) is BuiltinFunctionType and function.__self__ is math)
+
+
+log_of = _core.Mirrors(
+    {
+        "function": FunctionType,
+        "method": MethodType,
+        "cell": CellType,
+        "array": np.ndarray,
+        "float64": np.float64,
+        "builtins": vars(builtins),
+        "globals_of": _globals_of,
+        "is_step": _is_step,
+    }
+).log_of
 
 
 class _Known(NamedTuple):
     text: str
+    probe: _core.Probe
     # For each number, the name of its parameter, or else the value that is written into the text.
-    places: tuple[str | float, ...]
+    words: tuple[str | float, ...]
+    # The name of each array by its place in `args`, and what the caller calls it.
+    slots: dict[int, str]
+    labels: dict[str, str]
+    # Whether NumPy has a part in it, and so may warn.
+    may_warn: bool
 
 
-_known: dict[tuple[object, ...], _Known] = {}
-Log = tuple[tuple[object, ...], list[Any]]
+_known: dict[Steps, _Known] = {}
 
 
-def log_of(function: Any, args: tuple[Any, ...]) -> Log | None:
-    """With the numbers that it has met. ``None`` unless the function is plain. None of the `args` may be rows."""
-    log: list[object] = []
-    numbers: list[Any] = []
-    x = Echo(log, numbers)
-    try:
-        copy = _copy(function, log) if type(function) is FunctionType else _mirrored(function, log)
-        result = copy(x, *[_mirrored(own, log) for own in args]) if args else copy(x)
-    except Exception:  # noqa: BLE001
+def recalled(
+    log: tuple[Steps, Numbers], function: Callable[..., Any], args: tuple[Any, ...], limits: Sequence[Any]
+) -> tuple[str, dict[str, Any], dict[str, str]] | None:
+    """The text, its parameters and their labels, as a new trace would give them."""
+    steps, numbers = log
+    if (known := _known.get(steps)) is None:
         return None
-    return ((*log, result.at), numbers) if type(result) is Echo else None
-
-
-def recalled(log: Log) -> tuple[str, dict[str, Any]] | None:
-    """The text and its parameters, as a new trace would give them."""
-    if (known := _known.get(log[0])) is None:
-        return None
-    captured = {}
-    for place, number in zip(known.places, log[1]):  # noqa: B905
-        if type(place) is str and -sys.float_info.max <= number <= sys.float_info.max and number not in CONSTANTS:
-            captured[place] = float(number)
-        elif place != number:
+    text, probe, words, slots, labels, may_warn = known
+    captured, a, b = {}, limits[0], limits[1]
+    for word, number in zip(words, numbers):  # noqa: B905
+        if type(word) is str and abs(number) < 1e308 and number not in CONSTANTS:
+            captured[word] = float(number)
+        elif word != number:
             return None
-    return known.text, captured
+    if slots or not (isinstance(a, _NUMBERS) and isinstance(b, _NUMBERS)):
+        rows = {name: args[at] for at, name in slots.items()}
+        return (text, rows | captured, labels) if _agrees_at_ends(known, function, args, captured, (a, b)) else None
+    if not may_warn:
+        return (text, captured, labels) if probe.agrees(function, args, captured, (a, b), AGREEMENT, True) else None
+    with np.errstate(all="ignore"):
+        return (text, captured, labels) if probe.agrees(function, args, captured, (a, b), AGREEMENT, True) else None
 
 
-def remember(log: Log, text: str, words: Words) -> None:
-    """The `words` are those of a checked trace of the same call."""
-    places = tuple(word if word in words.captured else number for number, word in words.met)
-    names = [place for place in places if type(place) is str]
-    if len(log[0]) <= LONGEST_LOG and log[1] == [number for number, _ in words.met] and names == list(words.captured):
+def _agrees_at_ends(
+    known: _Known, function: Callable[..., Any], args: tuple[Any, ...], captured: dict[str, Any], limits: Sequence[Any]
+) -> bool:
+    """In the first row and in the last."""
+    numbers, row = {**captured}, [*args]
+    with np.errstate(all="ignore"):
+        for end in (0, -1):
+            for at, name in known.slots.items():
+                numbers[name] = row[at] = check.element(args[at], end, check.TYPICAL[end])
+            ends = check.element(limits[0], end, -math.inf).real, check.element(limits[1], end, math.inf).real
+            if not known.probe.agrees(function, tuple(row), numbers, ends, AGREEMENT, True):
+                return False
+    return True
+
+
+def remember(log: tuple[Steps, Numbers], call: Call, text: str, words: Words, labels: dict[str, str]) -> None:
+    """The rest is of a checked trace of the same call."""
+    steps, numbers = log
+    spelled = tuple(word if word in words.captured else number for number, word in words.met)
+    slots = {key - 1: name for key, name in call.slots.items() if isinstance(key, int) and key}
+    is_whole = numbers == [number for number, _ in words.met] and [*words.captured] == [
+        own for own in spelled if type(own) is str
+    ]
+    if is_whole and len(steps) <= LONGEST_LOG and sum(own is np.ndarray for own in steps[1:]) == len(slots):
         if len(_known) >= MOST_KNOWN:
             _known.clear()
-        _known[log[0]] = _Known(text, places)
+        may_warn = any(type(own) is np.ufunc or own is np.float64 for own in steps)
+        _known[steps] = _Known(text, check.probe_of(text), spelled, slots, labels, may_warn)

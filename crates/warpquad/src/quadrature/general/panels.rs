@@ -213,7 +213,7 @@ impl<'g> General<'g> {
     fn at_node(&self, s: &State<'g>) -> (Vec<Value<'g>>, Facts<Value<'g>>, Value<'g>) {
         let moved = substitute(&self.integrand.parts, self.integrand.t, s[Variable(slot::POINT)]);
         let shifted = |(&f, part): (&Value<'g>, &Part)| match part.shift {
-            Some(shift) => verbatim(Op::Exp, &[verbatim(Op::Add, &[moved[f.arguments()[0]], -s[shift]])]),
+            Some(shift) => verbatim(Op::Exp, &[verbatim(Op::Add, &[moved[f].arguments()[0], -s[shift]])]),
             None => moved[f],
         };
         // The relative error of a node's distance.
