@@ -50,8 +50,6 @@ def native_dtype(label: str, array: Any) -> str:
 def refuse_units(label: str, value: Any) -> None:
     """Astropy has `unit`, and pint and unyt have `units`. In pandas such a name is only a label."""
     items = value if isinstance(value, list | tuple) else [value]
-    if {float, int}.issuperset(map(type, items)):
-        return
     for item in {type(item): item for item in items}.values():
         if isinstance(item, list | tuple):
             refuse_units(label, item)
@@ -62,6 +60,8 @@ def refuse_units(label: str, value: Any) -> None:
 
 def as_numpy(label: str, value: Any) -> NDArray[Any]:
     """An aligned array of a native type, with nothing lost on the way."""
+    if type(value) is list and value and (kinds := set(map(type, value))) <= {float, int} and float in kinds:
+        return np.fromiter(value, float, len(value))
     if type(value) is not np.ndarray:
         if isinstance(value, np.ma.MaskedArray):
             raise TypeError(f"`{label}` is a masked array; say what the mask means, as with .filled(np.nan)")

@@ -29,7 +29,8 @@ _PLAIN = re.compile(
     r"|UNPACK_SEQUENCE|(PRE)?CALL(_KW)?|KW_NAMES|PUSH_NULL|RETURN_VALUE|COPY(_FREE_VARS)?|SWAP|RESUME|NOP|EXTENDED_ARG"
 )
 # The operations of a call, and the numbers that they have met.
-Steps, Numbers = tuple[object, ...], list[Any]
+Steps = tuple[object, ...]
+Numbers = list[Any]
 
 
 @functools.lru_cache(maxsize=1024)
