@@ -9,7 +9,7 @@ use super::{
     emit,
     rows::{self, Divisor},
     transfer::Chunk,
-    tuning::{self, COLUMN_THREADS as THREADS, WARP},
+    tuning::{self, COLUMN_THREADS as THREADS, WARP, WIDEST_LOAD},
 };
 use crate::{
     error::Result,
@@ -19,9 +19,6 @@ use crate::{
         scan::{CHAINS, Half, Lines, Mode, Total},
     },
 };
-
-/// The widest load or store of a thread.
-const BAND_BYTES: usize = 16;
 
 /// `Job` in `kernels/columns.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -55,7 +52,7 @@ pub fn launch<T: Total>(
     let terms = address + (chunk.columns[0].first * element.size()) as u64;
     // A row of a band moves as a whole, so it must be aligned in both arrays.
     let firsts = lines.inner | (terms as usize / element.size()) | (chunk.out as usize / size_of::<T>());
-    let lanes = (1 << firsts.trailing_zeros()).min(BAND_BYTES / size_of::<T>());
+    let lanes = (1 << firsts.trailing_zeros()).min(WIDEST_LOAD / size_of::<T>());
     let (inner, tiles) = (lines.inner / lanes, lines.length.div_ceil(T::TILE));
     let (span, units) = (lines.length.next_power_of_two().min(T::TILE), lines.outer * inner * tiles);
     let side_by_side = tuning::column_units(lanes * element.size()).min(inner.next_power_of_two());

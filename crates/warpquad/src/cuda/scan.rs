@@ -13,13 +13,13 @@ use super::{
     emit,
     rows::{self, Divisor},
     transfer::{self, Chunk, Part},
-    tuning,
+    tuning::{self, WIDEST_LOAD},
 };
 use crate::{
     error::Result,
     formula::Tape,
     math::{
-        array::{Output, Place},
+        array::{Array, Output, Place},
         rows::{Column, Values, ranges},
         scan::{Ended, Half, Lines, Mode, STRIP_BYTES, STRIPS, Task, Total},
     },
@@ -103,6 +103,9 @@ pub fn run<T: Total>(
         let resumes = carry.is_some() || chunk.first % slab > 0;
         let ends = (chunk.first + chunk.rows) % slab == 0;
         let variant = Variant { half, ..Variant::new::<T>(gpu, part, mode, resumes || !ends || wants_carry) };
+        let is_long_sum = mode == Mode::Sum && variant.chained && tape.is_none();
+        let variant =
+            Variant { reads_strips: is_long_sum && has_narrow_strips::<T>(&chunk.columns[0], part), ..variant };
         let job = Job {
             out: chunk.out,
             state: state.address,
@@ -120,6 +123,14 @@ pub fn run<T: Total>(
     Ok(Ended { carry, overflowed: !T::TYPE.is_float() && host_state.overflowed != 0 })
 }
 
+/// Whether the terms are stored as shorter words than their sum, and each strip of them is aligned for the widest load.
+fn has_narrow_strips<T: Total>(column: &Column, lines: Lines) -> bool {
+    let Values::Stored(Array { element, place: Place::Gpu { address, .. }, .. }) = column.values else { return false };
+    let (first, line) = (address as usize + column.first * element.size(), lines.length * element.size());
+    let is_aligned = first.is_multiple_of(WIDEST_LOAD) && (lines.count() == 1 || line.is_multiple_of(WIDEST_LOAD));
+    !element.is_float() && element.size() < size_of::<T>() && is_aligned
+}
+
 /// What the kernel is specialised to, besides its terms.
 #[derive(Clone, Copy, Hash)]
 struct Variant {
@@ -130,6 +141,8 @@ struct Variant {
     is_short_job: bool,
     strided: bool,
     shared_exchange: bool,
+    /// Whether the terms skip shared memory, which for those that are stored in few bytes takes longer than reading them.
+    reads_strips: bool,
 }
 
 impl Variant {
@@ -138,7 +151,16 @@ impl Variant {
         let span = if chained { T::TILE } else { lines.length.next_power_of_two() };
         let shared_exchange = gpu.info().shared_bytes >= TILE_BYTES + EXCHANGE_BYTES;
         let is_short_job = chained && lines.count() * lines.length.div_ceil(T::TILE) <= tuning::FEW_TILES;
-        Self { half: None, mode, span, chained, is_short_job, strided: lines.inner > 1, shared_exchange }
+        Self {
+            half: None,
+            mode,
+            span,
+            chained,
+            is_short_job,
+            strided: lines.inner > 1,
+            shared_exchange,
+            reads_strips: false,
+        }
     }
 
     fn job<T: Total>(self, lines: Lines) -> Job {
@@ -163,17 +185,12 @@ impl Variant {
         source = source.with("STRIDED", self.strided).with("SHARED_EXCHANGE", self.shared_exchange);
         source = source.with("FEW_TILES", tuning::FEW_TILES).with("IS_SHORT_JOB", self.is_short_job);
         source = source.sharing::<Job>("Job").sharing::<State>("State");
-        let is_quick = self.mode == Mode::Sum || self.is_short_job || self.strided;
-        let is_narrow =
-            tape.is_none() && chunk.columns[0].values.array().is_some_and(|own| own.element.size() < size_of::<T>());
-        source.with("STAGE", tuning::tiles_in_stage(self.is_short_job, is_narrow)).with(
-            "RESIDENT_BLOCKS",
-            if is_quick && (self.strided || self.is_short_job || !is_narrow) {
-                tuning::RESIDENT_QUICK_TILES
-            } else {
-                tuning::resident_tiles(tape)
-            },
-        )
+        let resident = match () {
+            () if self.reads_strips => tuning::RESIDENT_NARROW_TILES,
+            () if self.mode == Mode::Sum || self.is_short_job || self.strided => tuning::RESIDENT_QUICK_TILES,
+            () => tuning::resident_tiles(tape),
+        };
+        source.with("READS_STRIPS", self.reads_strips).with("RESIDENT_BLOCKS", resident)
     }
 }
 
@@ -185,7 +202,8 @@ fn launch<T: Total>(
     (scratch, boards): (&mut Scratch, &mut Boards),
 ) -> Result<()> {
     let key = (tape, rows::signature(&chunk.columns, chunk.rows), variant, T::TYPE);
-    let kernel = gpu.context.kernel(c"scan", (STRIPS, TILE_BYTES), key, || variant.source::<T>(tape, chunk))?;
+    let shared = if variant.reads_strips { STRIPS * size_of::<T::Wide>() } else { TILE_BYTES };
+    let kernel = gpu.context.kernel(c"scan", (STRIPS, shared), key, || variant.source::<T>(tape, chunk))?;
     let blocks = (job.lines as usize).div_ceil(T::TILE / variant.span) * job.tiles_in_line as usize;
     let exchanges = if variant.shared_exchange { 0 } else { scratch.of(gpu, blocks * EXCHANGE_BYTES)?.address };
     // Only a scan of one line has its tiles wait long, and in the order of their rows.
@@ -221,6 +239,7 @@ pub mod tests {
             is_short_job: span == f64::TILE,
             strided: span == 64,
             shared_exchange: chained,
+            reads_strips: false,
         };
         let down =
             |mode, span, lanes, sharers| columns::Variant { mode, span, lanes, sharers, splits_chains: sharers == 16 };
@@ -235,6 +254,8 @@ pub mod tests {
             variant(Mode::Inclusive, 2048, false).source::<f64>(None, &chunk((&[0f64]).into())),
             Variant { half: Some(Half::Bfloat16), ..variant(Mode::Sum, f32::TILE, true) }
                 .source::<f32>(None, &chunk((&[0u16]).into())),
+            Variant { reads_strips: true, ..variant(Mode::Sum, u64::TILE, true) }
+                .source::<u64>(None, &chunk((&[0u8]).into())),
             down(Mode::Sum, f32::TILE, 4, 16).source::<f32>((ElementType::U16, Some(Half::Float16))),
             down(Mode::Sum, 64, 1, 4).source::<f64>((ElementType::I64, None)),
             down(Mode::Exclusive, 8, 2, 1).source::<i64>((ElementType::I32, None)),

@@ -6,6 +6,9 @@ use crate::formula::{Stage, Tape};
 /// Threads in a warp.
 pub const WARP: usize = 32;
 
+/// The most bytes that a thread loads or stores at once.
+pub const WIDEST_LOAD: usize = 16;
+
 /// Host arrays cross to the card in chunks of this size.
 pub const CHUNK_BYTES: usize = 16 << 20;
 
@@ -95,18 +98,11 @@ pub fn resident_tiles(tape: Option<&Tape>) -> usize {
 }
 
 /// Tiles of a sum or of a short scan hardly wait, so two blocks keep memory busy, and are 7% faster than three.
-/// Strided tiles would spill their registers with three. Narrow terms need three to keep as many bytes in flight.
+/// Strided tiles would spill their registers with three.
 pub const RESIDENT_QUICK_TILES: usize = 2;
 
-/// The last of so many tiles of a sum adds their totals, which takes 1.5 µs and 5 ns for each. Memory hides all but
-/// the last such stage, unless it is quicker than they are, as it is for terms that are stored in few bytes.
-pub fn tiles_in_stage(is_short_job: bool, is_narrow: bool) -> usize {
-    match (is_short_job, is_narrow) {
-        (true, _) => 128,
-        (_, false) => 256,
-        _ => 1024,
-    }
-}
+/// Those that read their strips straight into registers have half the bytes in flight or fewer.
+pub const RESIDENT_NARROW_TILES: usize = 4;
 
 /// A job of up to so many tiles is short: its time goes in waiting for first loads, and not in streaming.
 pub const FEW_TILES: usize = 1024;

@@ -198,7 +198,7 @@ fn a_sum_has_the_bits_of_the_last_prefix_however_much_cancels(device: &Device) {
     }
 }
 
-/// A GPU adds the totals of such tiles in longer stages.
+/// A GPU reads these straight into registers, and adds their totals in several stages.
 fn a_long_sum_of_narrow_terms_takes_each_once(device: &Device) {
     let bytes = Vec::from_iter((0..2100 * PIECE + 5).map(|at| (at % 251) as u8));
     assert_eq!(sum(device, &bytes).unwrap(), bytes.iter().map(|&byte| u64::from(byte)).sum());
@@ -322,7 +322,15 @@ fn each_line_of_an_axis_has_the_bits_of_its_own_array(device: &Device) {
 fn narrow_types_add_as_their_wide_values_do(device: &Device) {
     const LENGTH: usize = 120_000;
     fn check<T: Total + Debug>(device: &Device, narrow: Terms<T>, wide: Terms<T>) {
-        let lines = [[1, LENGTH, 1], [1200, 100, 1], [40_000, 3, 1], [1, 6, 20_000], [2, 1500, 40]];
+        let lines = [
+            [1, LENGTH, 1],
+            [3, 40_000, 1],
+            [8, 15_000, 1],
+            [1200, 100, 1],
+            [40_000, 3, 1],
+            [1, 6, 20_000],
+            [2, 1500, 40],
+        ];
         for shape @ [outer, _, inner] in lines {
             let [found, expected] = [(device, &narrow), (&Device::cpu(), &wide)].map(|(device, terms)| {
                 let (terms, mut sums) = (terms.clone().along(&shape, 1).unwrap(), vec![T::default(); outer * inner]);

@@ -83,12 +83,11 @@ template <int WIDTH> __forceinline__ Bounds bounds_of_leaf(Sum leaf, Bounds root
   return tree.descend(root);
 }
 
-__forceinline__ Sum strip_total(bool& any_negative) {
-  const unsigned thread = fresh_thread();
+template <class Strip> __forceinline__ Sum strip_total(const Strip& strip, bool& any_negative) {
   Sum sums[4] = {};
 #pragma unroll
   for (int k = 0; k < QUADS; k++) {
-    const Quad quad = quad_at(thread * QUADS, k);
+    const Quad quad = strip.quad(k);
 #pragma unroll
     for (int at = 0; at < QUAD; at++) {
       sums[(k * QUAD + at) % 4].add(quad.term[at]);
@@ -152,15 +151,15 @@ __forceinline__ void put_sum(const Job& job, const Tile& tile, int line, Sum sum
 }
 
 // A sum needs no tile's base, so only the last of each STAGE tiles waits. It adds their totals in order.
+// The last stage is all that memory does not hide, but shorter ones would fall behind a long job.
 __forceinline__ void relay(const Job& job, const Tile& tile) {
+  constexpr unsigned STAGE = IS_SHORT_JOB ? THREADS / 4 : THREADS / 2;
   const unsigned last = tile.number % STAGE, first = tile.number - last;
   if (last + 1 < STAGE && tile.number + 1 < job.tiles_in_line) return;
   const Board<Sum> board = board_of(job, tile);
   Sum* totals = reinterpret_cast<Sum*>(tile_quads);
-  for (unsigned at = threadIdx.x; at <= STAGE; at += THREADS) {
-    if (at == STAGE) totals[at] = first > 0 ? board.wait_for(first - 1, board.THROUGH) : carried_in(job);
-    else totals[at] = at <= last ? board.wait_for(first + at, board.TOTAL) : Sum{};
-  }
+  if (threadIdx.x == STAGE) totals[STAGE] = first > 0 ? board.wait_for(first - 1, board.THROUGH) : carried_in(job);
+  else totals[threadIdx.x] = threadIdx.x <= last ? board.wait_for(first + threadIdx.x, board.TOTAL) : Sum{};
   __syncthreads();
   if (threadIdx.x > 0) return;
   Sum sum = totals[STAGE];
@@ -196,9 +195,9 @@ __forceinline__ void join_warps(const Job& job, const Tile& tile, Exchange& exch
   exchange.warps[warp] = bounds;
 }
 
-__forceinline__ void add_long_lines(const Job& job, const Tile& tile, Exchange& exchange) {
+template <class Strip> __forceinline__ void add_long_lines(const Job& job, const Tile& tile, const Strip& terms, Exchange& exchange) {
   bool any_negative = false;
-  const Sum strip = strip_total(any_negative);
+  const Sum strip = strip_total(terms, any_negative);
   const Sum total = Tree<THREADS_IN_WARP>().climb(strip);
   Bounds bounds = {{}, total.rounded(), FLOATING && !any_among<THREADS_IN_WARP>(any_negative)};
   Term line_sum = bounds.end;
@@ -239,10 +238,14 @@ scan(const __grid_constant__ Columns columns, const __grid_constant__ Job job) {
   const unsigned number = lines == 1 ? ticket : ticket / lines;
   const Tile tile(job.shape, CHAINED ? ticket - number * lines : u64(blockIdx.x) * LINES, number);
   prefetch_tile(columns, tile.locate(u64(0), 0), tile.lines * tile.width, job.tiles_ahead);
+#if READS_STRIPS
+  add_long_lines(job, tile, NarrowStrip(tile, columns), exchange);
+#else
   tile.load(columns);
   __syncthreads();
   if (SHORT) scan_strip(job, tile, {});
-  else add_long_lines(job, tile, exchange);
+  else add_long_lines(job, tile, SharedStrip{fresh_thread()}, exchange);
+#endif
   if (MODE == SUM && !SHORT) return;
 
   __syncthreads();

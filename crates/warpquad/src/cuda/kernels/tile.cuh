@@ -203,3 +203,43 @@ struct Tile {
       if (is_filled(visited(visit))) *locate(out, visited(visit)) = slot_at(visited(visit));
   }
 };
+
+// A thread's strip, once the tile has been loaded.
+struct SharedStrip {
+  unsigned thread;
+  Quad quad(int k) const { return quad_at(thread * QUADS, k); }
+};
+
+#if READS_STRIPS
+// The same straight from memory, as its bits. The terms are integers of up to 32 bits, and the strip is aligned.
+struct NarrowStrip {
+  static constexpr int IN_WORD = 4 / sizeof(STORED), BITS = 8 * sizeof(STORED), WORDS = STRIP / IN_WORD;
+  unsigned words[WORDS];
+
+  __forceinline__ NarrowStrip(const Tile& tile, const Columns& columns) {
+    const unsigned slot = threadIdx.x * STRIP;
+    const STORED* first = tile.locate(static_cast<const STORED*>(columns.at[0].values) + columns.at[0].first, slot);
+    if (tile.is_filled(slot + STRIP - 1)) {
+#pragma unroll
+      for (int at = 0; at < WORDS; at += 4) {
+        const uint4 four = __ldg(reinterpret_cast<const uint4*>(first) + at / 4);
+        words[at] = four.x, words[at + 1] = four.y, words[at + 2] = four.z, words[at + 3] = four.w;
+      }
+      return;
+    }
+#pragma unroll
+    for (int at = 0; at < STRIP; at++) {
+      const unsigned term = tile.is_filled(slot + at) ? first[at] : 0;
+      words[at / IN_WORD] = (at % IN_WORD ? words[at / IN_WORD] : 0) | term << at % IN_WORD * BITS;
+    }
+  }
+
+  Quad quad(int k) const {
+    Quad quad;
+#pragma unroll
+    for (int at = k * QUAD; at < (k + 1) * QUAD; at++)
+      quad.term[at % QUAD] = TERM_OF(static_cast<STORED>(words[at / IN_WORD] >> at % IN_WORD * BITS));
+    return quad;
+  }
+};
+#endif
