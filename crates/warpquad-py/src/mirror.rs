@@ -175,7 +175,8 @@ impl Mirror {
         if named.is_some() || !rules.is_step.bind(py).call1((real,))?.is_truthy()? {
             Err(refusal())
         } else if operands.iter().all(is_number) {
-            real.call1(args)
+            // Whether NumPy has a part in the call must show in the log.
+            self.log.steps.bind(py).append(real).and_then(|()| real.call1(args))
         } else {
             Ok(Bound::new(py, self.log.step(py, real, &Vec::from_iter(&operands))?)?.into_any())
         }

@@ -61,17 +61,15 @@ def select(
     index, count
         Give the flat indices of the kept elements, or only how many there are.
     """
-    is_simple = of is device is threads is None and type(where) is str
-    is_plain = is_simple and not (index or count)
-    if is_simple and bool(index) != bool(count) and is_ready(data) and data.ndim:
-        selection, job = _compiled(where, None, None), (_devices.native(_devices.AUTO, None), ({"x": data}, data.shape))
-        return selection.count(*job) if count else np.asarray(selection.run(*job)).view(np.int64)
+    is_plain = of is device is threads is None and not (index and count) and type(where) is str
     if is_plain and is_ready(data) and data.ndim:
-        selection = _of_column(where, dtype := data.dtype)
-        if (brief := selection.run_briefly(data)) is not None:
+        dtype = np.int64 if index or count else data.dtype
+        selection = _compiled(where, None, None) if index or count else _of_column(where, dtype)
+        if not count and (brief := selection.run_briefly(data)) is not None:
             return _from_buffer(brief, dtype)
-        return np.asarray(selection.run(_devices.native(_devices.AUTO, None), ({"x": data}, data.shape))).view(dtype)
-    if is_plain and (found := ready({"x": data})):
+        job = _devices.native(_devices.AUTO, None), ({"x": data}, data.shape)
+        return selection.count(*job) if count else np.asarray(selection.run(*job)).view(dtype)
+    if is_plain and not (index or count) and (found := ready({"x": data})):
         library, gpu, card, rows = found
         if rows[1] and (room := math.prod(rows[1])) <= FEW_ROWS:
             out = library.empty((room,), dtype := dtype_name(data.dtype), gpu)

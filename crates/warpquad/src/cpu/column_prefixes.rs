@@ -26,8 +26,9 @@ struct Leaf {
     /// Its total, until the tree replaces that by its base.
     sums: [[f64; WIDTH]; 2],
     end: [f64; WIDTH],
-    /// What no prefix may pass. Before the tree has given it, this is ∞ if a term is negative and otherwise 0.
-    cap: [f64; WIDTH],
+    /// A prefix may not pass the `end` plus this, which is ∞ if a term is negative and otherwise 0. The tree replaces
+    /// the strip's by the tile's.
+    slack: [f64; WIDTH],
 }
 
 /// The source must have rows of at least `WIDTH` terms.
@@ -86,16 +87,17 @@ fn at_most<S: Simd>(value: Vector<S>, cap: Vector<S>) -> Vector<S> {
 fn totals<S: Simd, T: Total>(simd: S, rows: &[&[T]], leaves: &mut [Leaf]) {
     let (zero, one) = (Lanes::<S, T>::zero(simd), One::new(simd));
     for (vector, leaf) in leaves.iter_mut().enumerate() {
-        let (start, mut cap, mut chains) = (start_of(vector, rows[0].len()), Vector::splat(simd, 0.0), [zero; CHAINS]);
+        let (start, mut slack, mut chains) =
+            (start_of(vector, rows[0].len()), Vector::splat(simd, 0.0), [zero; CHAINS]);
         for (chain, total) in chains.iter_mut().enumerate() {
             for row in rows.iter().skip(chain).step_by(CHAINS) {
                 *total = total.with_terms(&row[start..], one);
-                cap = Lanes::<S, T>::terms(simd, &row[start..])
+                slack = Lanes::<S, T>::terms(simd, &row[start..])
                     .simd_lt(0.0)
-                    .select(Vector::splat(simd, f64::INFINITY), cap);
+                    .select(Vector::splat(simd, f64::INFINITY), slack);
             }
         }
-        (leaf.sums, leaf.cap) = (chains[0].plus(chains[2]).plus(chains[1].plus(chains[3])).words(), *cap);
+        (leaf.sums, leaf.slack) = (chains[0].plus(chains[2]).plus(chains[1].plus(chains[3])).words(), *slack);
     }
 }
 
@@ -106,24 +108,24 @@ fn through_trees<S: Simd, T: Total>(simd: S, leaves: &mut [Leaf], sums: &mut [Le
     let width = (leaves.len() / vectors).next_power_of_two();
     let (mut totals, mut bounds) = (vec![zero; 2 * width], vec![(zero, zero.rounded()); 2 * width]);
     for (vector, sum) in sums.iter_mut().enumerate() {
-        let mut negative = Vector::splat(simd, 0.0);
+        let mut slack = Vector::splat(simd, 0.0);
         for (total, leaf) in totals[width..].iter_mut().zip(leaves[vector..].iter().step_by(vectors)) {
-            (*total, negative) = (Lanes::of_words(simd, leaf.sums), negative + Vector::load_array(simd, leaf.cap));
+            (*total, slack) = (Lanes::of_words(simd, leaf.sums), slack + Vector::load_array(simd, leaf.slack));
         }
         for node in (1..width).rev() {
             totals[node] = totals[2 * node].plus(totals[2 * node + 1]);
         }
-        let (base, is_capped, uncapped) = (Lanes::of_words(simd, sum.sums), negative.simd_eq(0.0), negative);
+        let base = Lanes::of_words(simd, sum.sums);
         let end = base.followed_by(totals[1]);
         (bounds[1], sum.sums) = ((base, end.rounded()), end.words());
         for node in 1..width {
             let (base, end) = bounds[node];
             let middle = base.plus(totals[2 * node]);
-            bounds[2 * node] = (base, at_most(middle.rounded(), is_capped.select(end, uncapped)));
+            bounds[2 * node] = (base, at_most(middle.rounded(), end + slack));
             bounds[2 * node + 1] = (middle, end);
         }
         for (&(base, end), leaf) in bounds[width..].iter().zip(leaves[vector..].iter_mut().step_by(vectors)) {
-            *leaf = Leaf { sums: base.words(), end: *end, cap: *is_capped.select(end, uncapped) };
+            *leaf = Leaf { sums: base.words(), end: *end, slack: *slack };
         }
     }
 }
@@ -131,7 +133,8 @@ fn through_trees<S: Simd, T: Total>(simd: S, leaves: &mut [Leaf], sums: &mut [Le
 /// Of one strip. Without `leaves`, that is the whole of the lines.
 #[simd]
 fn prefixes<S: Simd, T: Total>(simd: S, rows: &[&[T]], leaves: Option<&[Leaf]>, mode: Mode, out: &mut [T]) {
-    let (inner, one, alone) = (rows[0].len(), One::new(simd), Leaf { cap: [f64::INFINITY; WIDTH], ..Leaf::default() });
+    let (inner, one, alone) =
+        (rows[0].len(), One::new(simd), Leaf { slack: [f64::INFINITY; WIDTH], ..Leaf::default() });
     let vectors = inner.div_ceil(WIDTH);
     // Narrow rows are in cache already, and need no sums to be put aside.
     let (mut kept, rows_at_once) = if vectors > ROWS_AT_ONCE {
@@ -144,11 +147,12 @@ fn prefixes<S: Simd, T: Total>(simd: S, rows: &[&[T]], leaves: Option<&[Leaf]>, 
             for vector in first..vectors.min(first + VECTORS_AT_ONCE) {
                 let (start, leaf) = (start_of(vector, inner), leaves.map_or(&alone, |own| &own[vector]));
                 let mut sum = if group == 0 { Lanes::of_words(simd, leaf.sums) } else { kept[vector - first] };
+                let cap = Vector::load_array(simd, leaf.end) + Vector::load_array(simd, leaf.slack);
                 for (at, row) in rows.iter().enumerate() {
                     let before = sum;
                     sum = sum.with_terms(&row[start..], one);
                     let prefix = if mode == Mode::Inclusive { sum } else { before }.rounded();
-                    store_rounded(at_most(prefix, Vector::load_array(simd, leaf.cap)), &mut out[at * inner + start..]);
+                    store_rounded(at_most(prefix, cap), &mut out[at * inner + start..]);
                 }
                 if let Some(kept) = kept.get_mut(vector - first) {
                     kept.set(sum);

@@ -124,20 +124,21 @@ fn marks<S: Simd, E: Element>(simd: S, interval: ([E; 2], bool), values: &[E]) -
 #[inline(always)]
 fn word<S: Simd, E: Element>(simd: S, ([low, high], keeps_others): ([E; 2], bool), values: &[E; WORD]) -> u64 {
     let mut inside = 0;
-    if !E::TYPE.is_float() {
+    if E::TYPE.is_float() {
+        for (at, values) in values.as_chunks::<WIDTH>().0.iter().enumerate() {
+            let bits = if E::TYPE == ElementType::F32 {
+                let line = f32x8::from_slice(simd, cast_slice(values));
+                (line.simd_ge(low.to_f64() as f32) & line.simd_le(high.to_f64() as f32)).to_bitmask()
+            } else {
+                let line = Vector::from_slice(simd, cast_slice(values));
+                (line.simd_ge(low.to_f64()) & line.simd_le(high.to_f64())).to_bitmask()
+            };
+            inside |= bits << (at * WIDTH);
+        }
+    } else {
         let mut bytes = [0; WORD];
         bytes.iter_mut().zip(values).for_each(|(byte, &value)| *byte = u8::from((value >= low) & (value <= high)));
         inside = u8x64::load_array(simd, bytes).simd_eq(1).to_bitmask();
-    }
-    for (at, values) in values.as_chunks::<WIDTH>().0.iter().enumerate().filter(|_| E::TYPE.is_float()) {
-        let bits = if E::TYPE == ElementType::F32 {
-            let line = f32x8::from_slice(simd, cast_slice(values));
-            (line.simd_ge(low.to_f64() as f32) & line.simd_le(high.to_f64() as f32)).to_bitmask()
-        } else {
-            let line = Vector::from_slice(simd, cast_slice(values));
-            (line.simd_ge(low.to_f64()) & line.simd_le(high.to_f64())).to_bitmask()
-        };
-        inside |= bits << (at * WIDTH);
     }
     if keeps_others { !inside } else { inside }
 }

@@ -125,6 +125,7 @@ impl Staging {
                 free.start::<T>((gpu, streams), (columns, on_gpu), part, &mut launch)
             })
         });
+        // The oldest comes first again.
         slots.rotate_left(1);
         let finish = |slot: &mut Slot| thread::scope(|scope| slot.finish(scope, waiter, &mut out));
         let finished = started.and_then(|()| slots.iter_mut().try_for_each(finish));

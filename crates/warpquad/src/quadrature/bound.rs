@@ -138,10 +138,11 @@ impl<'g> Panel<'g> {
 }
 
 impl Integrand<'_> {
-    /// Whether each part is a polynomial between its breakpoints, which one rule integrates exactly.
+    /// Whether each part is a polynomial between its breakpoints, which one rule integrates exactly. In log space
+    /// even a constant is not, since it needs a shift.
     pub fn is_polynomial(&self) -> bool {
         let degrees = degrees(self);
-        self.parts.iter().all(|&part| degrees[part].is_some())
+        !self.is_log && self.parts.iter().all(|&part| degrees[part].is_some())
     }
 }
 

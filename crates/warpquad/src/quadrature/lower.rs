@@ -14,6 +14,9 @@ use crate::{
     symbolic::{self, Facts, Graph, Value, below, is_step_function, is_truth, verbatim},
 };
 
+/// A written 0 is looked for under so many products.
+const ZERO_LEVELS: usize = 6;
+
 /// Each part of the formula, where `leaf` gives each name.
 pub fn lower<'g>(graph: &'g Graph, formula: &Formula, leaf: impl Fn(&str) -> Value<'g>) -> Vec<Value<'g>> {
     lower_with(graph, formula, leaf, |_, _| {})
@@ -64,10 +67,10 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
         Op::Divide if b.known().is_some_and(has_exact_reciprocal) => {
             verbatim(Op::Multiply, &[a, verbatim(Op::Divide, &[a.number(1.0), b])])
         }
-        // A bound lets 0 absorb any factor, and would lose where that is NaN. A choice between zeros keeps it.
-        Op::Multiply if is_zero(a, 6) && may_be_nan(b) => zero_unless_nan(sum(a, b)),
-        Op::Multiply if is_zero(b, 6) && may_be_nan(a) => zero_unless_nan(sum(a, b)),
-        Op::Divide if is_zero(a, 6) && b.known().is_none() => zero_unless_nan(sum(a, verbatim(op, &[b, b]))),
+        Op::Multiply if let Some(product) = times_zero(a, b).or_else(|| times_zero(b, a)) => product,
+        Op::Divide if is_zero(a, ZERO_LEVELS) && b.known().is_none() => {
+            zero_unless_nan(sum(a, step(Op::Where, &[step(Op::Equal, &[b, zero]), a.number(f64::NAN), b])))
+        }
         // Each of two exponentials may be steep where their product is not.
         Op::Multiply | Op::Divide
             if let (Some((first, g)), Some((second, h))) = (exponential(a, 3), exponential(b, 3)) =>
@@ -102,7 +105,12 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
             let is_negative = |side| step(Op::Less, &[side, zero]);
             let angle =
                 step(Op::Equal, &[b, zero]).select(step(Op::Sign, &[a]) * (0.5 * PI), (a / b.abs()).map(Op::Atan));
-            is_negative(b).select(is_negative(a).select(-PI, PI) - angle, angle)
+            // A zero that stays is on the side of its sign.
+            let is_below = match a.varies() {
+                true => is_negative(a),
+                false => is_negative(a) | is_negative(verbatim(Op::Divide, &[a.number(1.0), a])),
+            };
+            is_negative(b).select(is_below.select(-PI, PI) - angle, angle)
         }
         // The poles stand as divisors: Γ(a) = Γ(a + 1) / a = π / (sin(πa) Γ(1 - a)).
         Op::Gamma | Op::Lgamma => {
@@ -162,6 +170,14 @@ fn square<'g>(multiple: Value<'g>, g: Value<'g>) -> Option<Value<'g>> {
     }
 }
 
+/// The product, if the first factor is 0. Like a measure, that absorbs an infinite factor, but not one that is NaN.
+fn times_zero<'g>(zero: Value<'g>, factor: Value<'g>) -> Option<Value<'g>> {
+    match is_zero(zero, ZERO_LEVELS) {
+        true if may_be_nan(factor) => Some(zero_unless_nan(sum(zero, factor))),
+        is_zero => (is_zero && factor.varies()).then_some(zero),
+    }
+}
+
 /// Whether so many `levels` of its form show that it is 0 wherever it is a number.
 fn is_zero(value: Value, levels: usize) -> bool {
     let [a, b, c] = value.arguments();
@@ -174,6 +190,7 @@ fn is_zero(value: Value, levels: usize) -> bool {
         }
 }
 
+/// A bound would let a plain 0 absorb the `value`, and so lose where that is NaN. A choice between zeros keeps it.
 fn zero_unless_nan(value: Value) -> Value {
     let (size, zero) = (verbatim(Op::Abs, &[value]), value.number(0.0));
     if value.varies() { verbatim(Op::Pick, &[size, zero, zero]) } else { verbatim(Op::Min, &[size, zero]) }

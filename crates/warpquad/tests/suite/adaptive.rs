@@ -10,6 +10,7 @@ use crate::support::{assert_close, rearranged, uniform};
 crate::tests!(fn(&Device);
     what_has_no_integral_is_divergent,
     nan_over_part_of_the_range_is_invalid,
+    a_zero_keeps_its_sign_and_absorbs_any_number,
     a_nan_parameter_spoils_its_own_row_only,
     an_empty_range_gives_zero,
     zero_is_a_success_only_when_the_formula_shows_it,
@@ -107,6 +108,21 @@ fn what_has_no_integral_is_divergent(device: &Device) {
     assert_status(device, Status::Divergent, &cases);
 }
 
+fn a_zero_keeps_its_sign_and_absorbs_any_number(device: &Device) {
+    let rows = Rows::new().with("a", -0.0).unwrap().with("b", 1000.0).unwrap();
+    let half_turn = std::f64::consts::PI;
+    let cases = [
+        ("exp(-x) + 0*x", "inf", 1.0),
+        ("x + 0/cosh(b)", "2", 2.0),
+        ("atan2(a, x - 3)", "1", -half_turn),
+        ("atan2(-a, x - 3)", "1", half_turn),
+    ];
+    for (integrand, upper, truth) in cases {
+        let found = Quad::new(integrand, "0", upper).unwrap().run(device, &rows).unwrap()[0];
+        assert!(found.success().is_some_and(|value| (value - truth).abs() < 1e-8), "{integrand}: {found}");
+    }
+}
+
 fn nan_over_part_of_the_range_is_invalid(device: &Device) {
     let cases = [
         ("log(a-x)", "0", "1"),
@@ -121,6 +137,7 @@ fn nan_over_part_of_the_range_is_invalid(device: &Device) {
         ("1+0/k0(x-a)", "0", "1"),
         ("1+0*x*sqrt(x-a)", "0", "1"),
         ("x+0/(x>a)", "0", "1"),
+        ("x+0/sqrt((x-a)**2-1e-6)", "0", "1"),
         ("x+0*sqrt(-a)", "0", "1"),
         ("x+sqrt(-a)", "0", "1"),
         ("x", "0", "sqrt(-a)"),

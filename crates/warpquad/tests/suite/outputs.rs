@@ -120,6 +120,15 @@ fn logarithms_of_what_f64_cannot_hold(device: &Device) {
         let integrals = quad.run(device, &Rows::new().with("a", &sizes).unwrap()).unwrap();
         integrals.into_iter().zip(&sizes).for_each(|(integral, &size)| assert_right(integral, truth(size), integrand));
     });
+    let steps = [
+        ("where(x < 1, -1000, -1001)", -1000.0 + (-1f64).exp().ln_1p()),
+        ("1000*floor(x)", 1000.0),
+        ("0*sqrt(x) - 900", LN_2 - 900.0),
+    ];
+    for (integrand, truth) in steps {
+        let found = Quad::in_log_space(integrand, "0", "2", &[]).unwrap().run(device, &Rows::new()).unwrap();
+        assert_right(found[0], truth, integrand);
+    }
     let constant = Quad::in_log_space("a", "0", "2", &[]).unwrap();
     let found = constant.run(device, &Rows::new().with("a", &[1e4, -1e4, f64::NAN]).unwrap()).unwrap();
     assert_right(found[0], 1e4 + LN_2, "a vast constant");

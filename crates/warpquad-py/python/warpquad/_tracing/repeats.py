@@ -23,6 +23,7 @@ from .words import CONSTANTS, Words
 
 MOST_KNOWN, LONGEST_LOG = 256, 4096
 _NUMBERS = (float, int)
+_IS_REPEAT = True
 # Bytecodes that go straight on and change nothing outside the call, in the Pythons that we know.
 _PLAIN = re.compile(
     r"LOAD_(FAST|CONST|SMALL_INT|GLOBAL|DEREF|ATTR|METHOD)\w*|STORE_FAST\w*|BINARY_(OP|SUBSCR)|UNARY_NEGATIVE|COMPARE_OP"
@@ -98,10 +99,13 @@ def recalled(
     if slots or not (isinstance(a, _NUMBERS) and isinstance(b, _NUMBERS)):
         rows = {name: args[at] for at, name in slots.items()}
         return (text, rows | captured, labels) if _agrees_at_ends(known, function, args, captured, (a, b)) else None
-    if not may_warn:
-        return (text, captured, labels) if probe.agrees(function, args, captured, (a, b), AGREEMENT, True) else None
+    agrees = _agrees_quietly if may_warn else _core.Probe.agrees
+    return (text, captured, labels) if agrees(probe, function, args, captured, (a, b), AGREEMENT, _IS_REPEAT) else None
+
+
+def _agrees_quietly(*args: Any) -> bool:
     with np.errstate(all="ignore"):
-        return (text, captured, labels) if probe.agrees(function, args, captured, (a, b), AGREEMENT, True) else None
+        return _core.Probe.agrees(*args)
 
 
 def _agrees_at_ends(
@@ -114,7 +118,7 @@ def _agrees_at_ends(
             for at, name in known.slots.items():
                 numbers[name] = row[at] = check.element(args[at], end, check.TYPICAL[end])
             ends = check.element(limits[0], end, -math.inf).real, check.element(limits[1], end, math.inf).real
-            if not known.probe.agrees(function, tuple(row), numbers, ends, AGREEMENT, True):
+            if not known.probe.agrees(function, tuple(row), numbers, ends, AGREEMENT, _IS_REPEAT):
                 return False
     return True
 
@@ -127,7 +131,9 @@ def remember(log: tuple[Steps, Numbers], call: Call, text: str, words: Words, la
     is_whole = numbers == [number for number, _ in words.met] and [*words.captured] == [
         own for own in spelled if type(own) is str
     ]
-    if is_whole and len(steps) <= LONGEST_LOG and sum(own is np.ndarray for own in steps[1:]) == len(slots):
+    # The first step is the type of x. Any other kind of array than NumPy's has left no such mark.
+    has_all_rows = sum(own is np.ndarray for own in steps[1:]) == len(slots)
+    if is_whole and has_all_rows and len(steps) <= LONGEST_LOG:
         if len(_known) >= MOST_KNOWN:
             _known.clear()
         may_warn = any(type(own) is np.ufunc or own is np.float64 for own in steps)

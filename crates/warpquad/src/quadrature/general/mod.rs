@@ -31,7 +31,6 @@ use crate::{
     symbolic::{
         Facts, Graph, Real, Value, below,
         machine::{Label, State, Variable},
-        verbatim,
     },
 };
 
@@ -78,15 +77,7 @@ impl<'g> Rewritten<'g> {
         let (constants, steps) = (constants(&[&parts[..], &places].concat()), below(&parts, |_| true));
         let breakpoints = Breakpoints::of(&steps, &polynomials_in_x(&steps, &constants));
         let local = Local::of((&steps, &parts), &constants, &breakpoints, x, anchor);
-        // In log space the bounds take the exponent from the steps that vary, so a constant is written as one of those.
-        let varying = |part: Value<'g>| match problem.options.is_log && !part.varies() {
-            true => {
-                let nothing = verbatim(Op::Multiply, &[anchor.t, part.number(0.0)]);
-                problem.as_function(verbatim(Op::Add, &[part.arguments()[0], nothing]))
-            }
-            false => part,
-        };
-        let parts: Vec<_> = parts.iter().map(|&part| varying(local.parts[part].value)).collect();
+        let parts: Vec<_> = parts.iter().map(|&part| local.parts[part].value).collect();
         let steps_and_factors = below(&parts, |step| step.varies() || step.id < written);
         let integrand = Integrand {
             constants: vast_constants(&steps_and_factors, &local.errors),
