@@ -119,7 +119,7 @@ fn a_zero_keeps_its_sign_and_absorbs_any_number(device: &Device) {
     ];
     for (integrand, upper, truth) in cases {
         let found = Quad::new(integrand, "0", upper).unwrap().run(device, &rows).unwrap()[0];
-        assert!(found.success().is_some_and(|value| (value - truth).abs() < 1e-8), "{integrand}: {found}");
+        assert!(found.success().is_some_and(|value| (value - truth).abs() < 1e-8), "{integrand}: {found:?}");
     }
 }
 
