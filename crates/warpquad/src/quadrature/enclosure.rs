@@ -209,7 +209,9 @@ impl<'g> Enclosure<'g> {
             return own;
         }
         let may_be_indeterminate = own.may_be_indeterminate | a.may_be_indeterminate;
-        Self { may_be_nan: own.may_be_nan | a.may_be_nan, may_be_indeterminate, ..own }
+        // A NaN that only the other branch has would pass between the samples of this one.
+        let is_smooth = own.is_smooth & (own.may_be_nan | !a.may_be_nan);
+        Self { may_be_nan: own.may_be_nan | a.may_be_nan, may_be_indeterminate, is_smooth, ..own }
     }
 }
 

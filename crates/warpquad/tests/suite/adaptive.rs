@@ -137,6 +137,7 @@ fn nan_over_part_of_the_range_is_invalid(device: &Device) {
         ("1+0/k0(x-a)", "0", "1"),
         ("1+0*x*sqrt(x-a)", "0", "1"),
         ("x+0/(x>a)", "0", "1"),
+        ("min(k0(x-a)+5, 1)", "0", "1"),
         ("x+0/sqrt((x-a)**2-1e-6)", "0", "1"),
         ("x+0*sqrt(-a)", "0", "1"),
         ("x+sqrt(-a)", "0", "1"),
