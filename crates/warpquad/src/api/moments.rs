@@ -12,6 +12,7 @@ use crate::{
         array::{Array, Element, Output},
         legendre::{Interval, check_order},
         product::Factor,
+        strided::Strided,
     },
     with_element_type,
 };
@@ -73,13 +74,18 @@ impl Moments {
         self.products.run_into(device, images.into(), out.into())
     }
 
+    /// The same for a view, such as a crop or one channel, which the CPU reads in place. It has the bits of its copy.
+    pub fn run_view_into<'b>(&self, device: &Device, images: Strided, out: impl Into<Output<'b, f64>>) -> Result<()> {
+        self.products.run_view_into(device, images, out.into())
+    }
+
     /// Moments that do not depend on where a shape is, or how large. The images must be on the host.
     ///
     /// [-1, 1] is laid over the smallest square, or cube, that is centred on the centroid and holds every pixel that
     /// is not 0. An image with a negative value, or with nothing but zeros, gives [`Error::NoShape`].
     pub fn run_normalized<'a>(&self, device: &Device, images: impl Into<Array<'a>>) -> Result<Vec<f64>> {
         let (images, pixels) = (images.into(), self.shape.iter().product());
-        let (count, each) = (count_items(images, pixels)?, self.orders.pow(self.shape.len() as u32));
+        let (count, each) = (count_items(images.len, pixels)?, self.orders.pow(self.shape.len() as u32));
         Device::cpu().backend(0.0, [images.place.gpu()])?;
         let (device, mut moments) = (device.for_work(self.core_seconds(2 * count)), zeros(count.saturating_mul(each))?);
         for (index, out) in moments.chunks_mut(each).enumerate() {

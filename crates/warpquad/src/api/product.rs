@@ -7,14 +7,16 @@ use super::{
     results::{check_output, zeros},
 };
 use crate::{
-    cpu::{self, Cpu, product::Panels},
+    cpu::{self, Cpu, Source, product::Panels},
     cuda::{self, Uploaded},
     error::{Error, Result},
     math::{
         array::{Array, Output},
         legendre::{Interval, MAX_SIDE, checked_size},
         product::{Factor, sizes},
+        strided::{Strided, gather},
     },
+    with_element_type,
 };
 
 #[derive(Debug)]
@@ -69,13 +71,26 @@ impl Products {
     }
 
     pub fn run(&self, device: &Device, items: Array) -> Result<Vec<f64>> {
-        let mut results = zeros(count_items(items, self.item)?.saturating_mul(self.result))?;
+        let mut results = zeros(count_items(items.len, self.item)?.saturating_mul(self.result))?;
         self.run_into(device, items, (&mut results).into())?;
         Ok(results)
     }
 
     pub fn run_into(&self, device: &Device, items: Array, out: Output<f64>) -> Result<()> {
-        let count = count_items(items, self.item)?;
+        self.of_source(device, (items, None), out)
+    }
+
+    pub fn run_view_into(&self, device: &Device, items: Strided, out: Output<f64>) -> Result<()> {
+        match (items.as_stored(), items.array.place.gpu()) {
+            (Some(array), _) => self.run_into(device, array, out),
+            (_, None) => self.of_source(device, (items.array, Some(items)), out),
+            _ => Err(Error::Input("images on a GPU must be in C order".into())),
+        }
+    }
+
+    /// The items are the array, or that `view` of it.
+    fn of_source(&self, device: &Device, (items, view): (Array, Option<Strided>), out: Output<f64>) -> Result<()> {
+        let count = count_items(view.map_or(items.len, |view| view.count), self.item)?;
         check_output(out.len, count.saturating_mul(self.result))?;
         let factors = || self.steps.iter().map(|step| &step.0);
         let work: f64 =
@@ -88,8 +103,18 @@ impl Products {
                     .iter()
                     .map(|(factor, panels, _)| (factor, panels.get_or_init(|| Panels::new(factor))))
                     .collect();
-                cpu::product::run(cpu, &steps, (items, self.item), out.on_host());
+                cpu::product::run(
+                    cpu,
+                    &steps,
+                    (view.map_or(Source::Stored(items), Source::Strided), self.item),
+                    out.on_host(),
+                );
             }
+            Backend::Gpu(gpu) if let Some(view) = view => with_element_type!(items.element, E => {
+                let mut copy = zeros::<E>(view.count)?;
+                gather(&view, 0, &mut copy, |value: E| value);
+                self.run_into(&Device::Gpu(gpu), (&copy).into(), out)?;
+            }),
             Backend::Gpu(gpu) => {
                 let steps: Vec<_> = self.steps.iter().map(|(factor, _, uploaded)| (factor, uploaded)).collect();
                 cuda::product::run(&gpu, &steps, (items, self.item), out)?;
@@ -99,9 +124,7 @@ impl Products {
     }
 }
 
-pub fn count_items(items: Array, item: usize) -> Result<usize> {
-    let is_whole = items.len.is_multiple_of(item);
-    is_whole
-        .then(|| items.len / item)
-        .ok_or_else(|| Error::Input(format!("{} values are not whole arrays of {item}", items.len)))
+pub fn count_items(values: usize, item: usize) -> Result<usize> {
+    let count = values.is_multiple_of(item).then(|| values / item);
+    count.ok_or_else(|| Error::Input(format!("{values} values are not whole arrays of {item}")))
 }

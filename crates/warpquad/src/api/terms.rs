@@ -59,22 +59,25 @@ impl<'a, T: Total> Terms<'a, T> {
         Self { formula, columns, half: None, lines: Lines { outer: 1, length, inner: 1 }, total: PhantomData }
     }
 
-    /// An array whose element type is known only at run time. `T` must be its [total type](crate::ElementType::total), or f64.
+    /// An array whose element type is known only at run time. `T` must be its [total type](crate::ElementType::total), or f64,
+    /// or i64 for integers of up to 32 bits.
     pub fn stored(array: Array<'a>) -> Result<Self> {
         Self::of_values(array, Values::Stored(array))
     }
 
     /// The same for a view, which the CPU reads in place. It must be on the host.
     pub fn strided(view: Strided<'a>) -> Result<Self> {
-        match (view.as_repeated(), view.array.place.gpu()) {
-            (Some((array, _)), _) if array.len == view.count => Self::stored(array),
+        match (view.as_stored(), view.array.place.gpu()) {
+            (Some(array), _) => Self::stored(array),
             (_, None) => Self::of_values(view.array, Values::Strided(view)),
             _ => Err(Error::Input("the terms of a sum on a GPU must be in C order".into())),
         }
     }
 
     fn of_values(array: Array, values: Values<'a>) -> Result<Self> {
-        if ![array.element.total(), ElementType::F64].contains(&T::TYPE) {
+        let is_narrow_integer = !array.element.is_float() && array.element.size() < size_of::<i64>();
+        let is_own = [array.element.total(), ElementType::F64].contains(&T::TYPE);
+        if !(is_own || is_narrow_integer && T::TYPE == ElementType::I64) {
             return Err(Error::Input(format!("a sum of {:?} values is not a {:?}", array.element, T::TYPE)));
         }
         Ok(Self::new(None, vec![Column { values, first: 0, repeat: 1 }], values.count().unwrap_or(1)))

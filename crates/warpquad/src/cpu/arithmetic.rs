@@ -6,6 +6,11 @@ use fearless_simd::{f32x16, prelude::*};
 use super::simd::{Block, Vector, WIDTH, load, store};
 use crate::formula::{Op, single};
 
+/// False for most functions, which [`apply`] would only turn down.
+pub fn may_take(op: Op) -> bool {
+    op.cost() < Op::Exp.cost() || matches!(op, Op::Exponent | Op::Scale)
+}
+
 /// Fills `out` from arguments of the same even length, and gives whether the operation is one of these.
 #[inline(always)]
 pub fn apply<S: Simd>(simd: S, op: Op, [a, b, c]: [Block; 3], out: Block) -> bool {
@@ -60,6 +65,7 @@ pub fn apply<S: Simd>(simd: S, op: Op, [a, b, c]: [Block; 3], out: Block) -> boo
         Op::Farthest => each_vector!(|low, high| low.simd_eq(low).select(larger(-low, high).abs(), low)),
         _ => return false,
     }
+    debug_assert!(may_take(op), "{op:?} would seldom come here");
     true
 }
 

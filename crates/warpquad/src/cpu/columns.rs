@@ -5,7 +5,7 @@ use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
@@ -51,13 +51,13 @@ pub fn run<T: Total>(cpu: &Cpu, source: Source, (lines, mode): (Lines, Mode), ou
             cpu.for_each_piece(
                 out,
                 (at_once, cost),
-                || Reader::new(cpu, source),
-                |reader, mut line, mut out| {
+                || (Reader::new(cpu, source), vec![]),
+                |(reader, room), mut line, mut out| {
                     while !out.is_empty() {
                         let own = out.split_off_mut(..out.len().min(inner - line % inner)).expect("they are there");
                         let rows = Rows { first: line / inner * length * inner + line % inner, lines };
                         line += own.len();
-                        note(dispatch!(cpu.level, simd => sums(simd, reader, rows, own)));
+                        note(dispatch!(cpu.level, simd => sums(simd, reader, (rows, room), own)));
                     }
                 },
             );
@@ -91,18 +91,27 @@ struct Rows {
 }
 
 #[simd]
-fn sums<S: Simd, T: Total>(simd: S, reader: &mut Reader<T>, rows: Rows, out: &mut [T]) -> bool {
+fn sums<S: Simd, T: Total>(
+    simd: S,
+    reader: &mut Reader<T>,
+    (rows, room): (Rows, &mut Vec<Line>),
+    out: &mut [T],
+) -> bool {
     let Rows { first, lines: Lines { length, inner, .. } } = rows;
     if T::TYPE.is_float() {
         // The last vector ends with the lines, and the first may start before them.
         let before = WIDTH.saturating_sub(out.len()).min(first % inner);
         let (first, width) = (first - before, out.len().max(WIDTH));
-        let row = |at: usize| reader.in_place(first + at * inner, width).expect("the source has rows");
+        let whole = reader.in_place(first, (length - 1) * inner + width);
+        let row = |at: usize| match whole {
+            Some(whole) => &whole[at * inner..][..width],
+            None => reader.in_place(first + at * inner, width).expect("the source has rows"),
+        };
         let mut all = [T::default(); WIDTH];
         if out.len() >= WIDTH {
-            float_sums(simd, row, length, out);
+            float_sums(simd, row, (length, room), out);
         } else {
-            float_sums(simd, row, length, &mut all);
+            float_sums(simd, row, (length, room), &mut all);
             out.copy_from_slice(&all[before..][..out.len()]);
         }
         return true;
@@ -163,7 +172,12 @@ fn add_rows<T: Total, const ROWS: usize>(rows: [&[T]; ROWS], wrapped: &mut [u64]
 }
 
 #[inline(always)]
-fn float_sums<'a, S: Simd, T: Total>(simd: S, row: impl Fn(usize) -> &'a [T], length: usize, out: &mut [T]) {
+fn float_sums<'a, S: Simd, T: Total>(
+    simd: S,
+    row: impl Fn(usize) -> &'a [T],
+    (length, room): (usize, &mut Vec<Line>),
+    out: &mut [T],
+) {
     let (zero, one, last) = (Lanes::<S, T>::zero(simd), One::new(simd), out.len() - WIDTH);
     let starts = (0..out.len()).step_by(WIDTH).map(|start| start.min(last));
     if length <= T::STRIP {
@@ -181,69 +195,78 @@ fn float_sums<'a, S: Simd, T: Total>(simd: S, row: impl Fn(usize) -> &'a [T], le
         }
         return;
     }
-    // A leaf of the tree is one chain of f32 or two of f64, so that few rows are read at once. A subtree waits at the level of its
-    // height until its right sibling is done. An odd number of levels keeps the lines out of each other's cache sets.
+    // A leaf of the tree is one chain of f32 or two of f64, so that few rows are read at once. A subtree waits at the
+    // level of its height until its right sibling is done.
     let leaves_of = |terms: usize| terms.min(T::TILE).div_ceil(T::STRIP) * T::STRIP / LEAF;
-    let levels = (leaves_of(length).ilog2() as usize + 1) | 1;
-    let (mut totals, mut waiting) = (vec![zero; starts.len()], vec![zero; starts.len() * levels]);
-    let zeros = vec![T::default(); out.len()];
+    let (levels, words) = (leaves_of(length).ilog2() as usize + 1, Lanes::<S, T>::WORDS);
+    // An odd number of lines keeps the levels out of each other's cache sets.
+    let level = (starts.len() * words) | 1;
+    room.resize(room.len().max((levels + 2) * level), Line::zeroed());
+    let (waiting, rest) = room.split_at_mut(levels * level);
+    let (totals, zeros) = rest[..2 * level].split_at_mut(level);
+    zeros.fill(Line::zeroed());
+    let zeros = &cast_slice(zeros)[..out.len()];
     let rows_of = |tile: usize, leaf: usize| {
-        std::array::from_fn(|at| {
+        let mut rows = [zeros; LEAF];
+        for (at, own) in rows.iter_mut().enumerate() {
             let (chain, term) = ((leaf * LEAF + at) / (T::STRIP / CHAINS), at % (T::STRIP / CHAINS));
             let place = tile + chain / CHAINS * T::STRIP + CHAINS_IN_ORDER[chain % CHAINS] + term * CHAINS;
-            if place < length { row(place) } else { &zeros[..] }
-        })
+            if place < length {
+                *own = row(place);
+            }
+        }
+        rows
     };
+    // The processor's own prefetching does better on long rows.
+    let prefetches = size_of_val(out) < PAGE_BYTES;
     for tile in (0..length).step_by(T::TILE).take_while(|&tile| tile == 0 || watch::goes_on()) {
         let (leaves, mut next) = (leaves_of(length - tile), rows_of(tile, 0));
         for leaf in 0..leaves {
             let rows = std::mem::replace(&mut next, rows_of(tile, leaf + 1));
-            add_leaf(simd, [&rows, &next], (leaf.trailing_ones() as usize, levels), &mut waiting);
+            let (below, own) = waiting.split_at_mut(leaf.trailing_ones() as usize * level);
+            add_leaf(simd, (&rows, prefetches.then_some(next[0])), below, &mut own[..level]);
         }
-        for (total, waiting) in totals.iter_mut().zip(waiting.chunks(levels)) {
-            let mut sum = zero;
-            for height in (0..levels).filter(|height| leaves >> height & 1 == 1) {
-                sum = waiting[height].plus(sum);
+        for (at, start) in (0..).step_by(words).zip(starts.clone()) {
+            let before = if tile == 0 { zero } else { Lanes::load(simd, &totals[at..]) };
+            let subtree = |height: usize| Lanes::load(simd, &waiting[height * level + at..]);
+            let total = before.followed_by(Lanes::of_subtrees(simd, leaves, subtree));
+            match tile + T::TILE < length {
+                true => total.store(&mut totals[at..]),
+                false => store_rounded(total.rounded(), &mut out[start..]),
             }
-            *total = total.followed_by(sum);
         }
-    }
-    for (start, total) in starts.zip(totals) {
-        store_rounded(total.rounded(), &mut out[start..]);
     }
 }
 
-/// Adds the rows of one leaf, joins them to the subtrees that wait below `height`, and leaves the result there.
+/// Adds the rows of one leaf, joins them to the subtrees that wait at each level `below`, and leaves the result in `own`.
+/// Meanwhile it fetches the leaf whose first row is `next`.
 #[inline(always)]
-fn add_leaf<S: Simd, T: Total>(
-    simd: S,
-    [rows, next]: [&[&[T]; LEAF]; 2],
-    (height, levels): (usize, usize),
-    waiting: &mut [Lanes<S, T>],
-) {
+fn add_leaf<S: Simd, T: Total>(simd: S, (rows, next): (&[&[T]; LEAF], Option<&[T]>), below: &[Line], own: &mut [Line]) {
     let (terms, width, one) = (T::STRIP / CHAINS, rows[0].len(), One::new(simd));
-    // With one length for all, one check of the bounds serves them. The next rows mostly lie one distance from these.
-    let (mut own, ahead) = (*rows, next[0].as_ptr().addr().wrapping_sub(rows[0].as_ptr().addr()) / size_of::<T>());
-    own.iter_mut().for_each(|row| *row = &row[..width]);
-    // The processor's own prefetching does better on long rows.
-    let is_short = width * size_of::<T>() < PAGE_BYTES;
-    for (vector, waiting) in waiting.chunks_exact_mut(levels).enumerate() {
-        let start = (vector * WIDTH).min(width - WIDTH);
-        if is_short && (vector * WIDTH * size_of::<T>()).is_multiple_of(size_of::<Line>()) {
-            own.iter().for_each(|row| prefetch(&row[..1], start.wrapping_add(ahead)));
+    // The next rows mostly lie one distance from these.
+    let ahead = next.map(|next| next.as_ptr().addr().wrapping_sub(rows[0].as_ptr().addr()) / size_of::<T>());
+    assert!(width >= WIDTH && rows.iter().all(|row| row.len() == width));
+    for vector in 0..width.div_ceil(WIDTH) {
+        let (start, place) = ((vector * WIDTH).min(width - WIDTH), vector * Lanes::<S, T>::WORDS);
+        if let Some(ahead) = ahead
+            && (vector * WIDTH * size_of::<T>()).is_multiple_of(size_of::<Line>())
+        {
+            rows.iter().for_each(|row| prefetch(&row[..1], start.wrapping_add(ahead)));
         }
-        let mut chains = [Lanes::zero(simd); 2];
-        for (sum, rows) in chains.iter_mut().zip(own.chunks_exact(terms)) {
-            *sum = Lanes::of_terms(simd, &rows[0][start..]);
-            for row in &rows[1..] {
-                *sum = sum.with_terms(&row[start..], one);
+        // SAFETY: each row is `width` long, and `start` is at least a vector short of that.
+        let terms_of = |at: usize| unsafe { rows[at].get_unchecked(start..start + WIDTH) };
+        let mut chains = [Lanes::<S, T>::zero(simd); 2];
+        for at in 0..terms {
+            for (chain, sum) in chains[..LEAF / terms].iter_mut().enumerate() {
+                let own = terms_of(chain * terms + at);
+                *sum = if at == 0 { Lanes::of_terms(simd, own) } else { sum.with_terms(own, one) };
             }
         }
-        let mut sum = if terms == LEAF { chains[0] } else { chains[0].plus(chains[1]) };
-        for left in &waiting[..height] {
-            sum = left.plus(sum);
+        let (mut sum, mut left) = (if terms == LEAF { chains[0] } else { chains[0].plus_by(chains[1], one) }, place);
+        while left < below.len() {
+            (sum, left) = (Lanes::load(simd, &below[left..]).plus_by(sum, one), left + own.len());
         }
-        waiting[height].set(sum);
+        sum.store(&mut own[place..]);
     }
 }
 

@@ -66,23 +66,23 @@ pub fn checked_sum<T: Total>(a: T, b: T) -> (T, u64) {
 /// The sum after the last term, and whether every prefix fits.
 #[inline(always)]
 pub fn scan<T: Total>(terms: &[T], base: T::Wide, mode: Mode, out: &mut [T]) -> (T::Wide, bool) {
-    match base.fits().then(|| scan_in_64_bits(terms, base.rounded(), mode, out)).flatten() {
-        Some(end) => (T::Wide::default().with_term(end), true),
+    match scan_in_64_bits(terms, base, mode, out) {
+        Some(end) => (end, true),
         None => (base.plus(total(terms)), prefixes(terms, base, mode, out)),
     }
 }
 
 /// The sum after the last term. `None` as soon as a sum does not fit.
-#[inline(always)]
-fn scan_in_64_bits<T: Total>(terms: &[T], mut sum: T, mode: Mode, out: &mut [T]) -> Option<T> {
-    let plus = |a: T, b: T| match T::TYPE {
-        ElementType::I64 => cast::<_, i64>(a).checked_add(cast(b)).map(cast::<_, T>),
-        _ => cast::<_, u64>(a).checked_add(cast(b)).map(cast::<_, T>),
+pub fn scan_in_64_bits<E: Element, T: Total>(terms: &[E], base: T::Wide, mode: Mode, out: &mut [T]) -> Option<T::Wide> {
+    let mut sum = base.fits().then(|| base.rounded())?;
+    let plus = |a: T, b: E| match T::TYPE {
+        ElementType::I64 => cast::<_, i64>(a).checked_add(word(b) as i64).map(cast::<_, T>),
+        _ => cast::<_, u64>(a).checked_add(word(b)).map(cast::<_, T>),
     };
     out[0] = sum;
     let out = &mut out[usize::from(mode == Mode::Exclusive)..];
     let (terms, last) = terms.split_at(out.len());
-    let mut add = |out: &mut [T], terms: &[T]| {
+    let mut add = |out: &mut [T], terms: &[E]| {
         for (out, &term) in out.iter_mut().zip(terms) {
             sum = plus(sum, term)?;
             *out = sum;
@@ -91,10 +91,10 @@ fn scan_in_64_bits<T: Total>(terms: &[T], mut sum: T, mode: Mode, out: &mut [T])
     };
     let ((lines, rest), (of_lines, of_rest)) = (out.as_chunks_mut::<WIDTH>(), terms.as_chunks::<WIDTH>());
     for (out, terms) in lines.iter_mut().zip(of_lines) {
-        prefetch(terms, PAGE_BYTES / size_of::<T>());
+        prefetch(terms, PAGE_BYTES / size_of::<E>());
         prefetch(out, PAGE_BYTES / size_of::<T>());
         add(out, terms)?;
     }
     add(rest, of_rest)?;
-    last.iter().copied().try_fold(sum, plus)
+    last.iter().copied().try_fold(sum, plus).map(|end| T::Wide::default().with_term(end))
 }

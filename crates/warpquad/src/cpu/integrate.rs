@@ -1,14 +1,14 @@
 //! Fixed rules on the CPU. Lanes hold rows when there are many, and otherwise the nodes of one row.
 
 use bytemuck::{Zeroable, cast_slice_mut};
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::{
     Cpu,
     eval::{BLOCK, Evaluator, Program},
-    shared::Shared,
-    simd::{Line, WIDTH},
+    shared::{Shared, TOGETHER},
+    simd::{Line, Vector, WIDTH, fma},
 };
 use crate::formula::Tape;
 use crate::math::{
@@ -131,7 +131,7 @@ impl Sums {
 /// The evaluator's variables are x, or else those of the `shared` steps.
 #[simd]
 fn rows_in_lanes<S: Simd>(
-    _: S,
+    simd: S,
     evaluator: &mut Evaluator,
     (nodes, shared): (&[(f64, f64)], Option<&Shared>),
     Sums { parts, lines, means }: &mut Sums,
@@ -144,9 +144,10 @@ fn rows_in_lanes<S: Simd>(
     for ((mid, half), (&lower, &upper)) in mids.iter_mut().zip(&mut *halves).zip(lower.iter().zip(upper)) {
         (*mid, *half) = mid_and_half(lower, upper);
     }
-    let same_range = (0..lanes).fold(true, |same, lane| {
-        same & (lower[lane].to_bits() == lower[0].to_bits()) & (upper[lane].to_bits() == upper[0].to_bits())
-    });
+    let same_range = shared.is_some()
+        || (0..lanes).fold(true, |same, lane| {
+            same & (lower[lane].to_bits() == lower[0].to_bits()) & (upper[lane].to_bits() == upper[0].to_bits())
+        });
     let mut at_node = 0..;
     let has_groups = nodes.len() > GROUP;
     if has_groups {
@@ -159,7 +160,14 @@ fn rows_in_lanes<S: Simd>(
         group_sums.fill(0.0);
         for run in group.chunks(RUN) {
             run_sums.fill(0.0);
-            for &(node, weight) in run {
+            let together = shared.and_then(|own| Some((own, own.together?)));
+            if let Some((shared, outputs)) = together {
+                for (nodes, at) in run.as_chunks::<TOGETHER>().0.iter().zip(&mut at_node) {
+                    shared.load(evaluator, lanes, at);
+                    add_nodes(simd, (evaluator, outputs), nodes, &mut run_sums[..width]);
+                }
+            }
+            for &(node, weight) in run.iter().filter(|_| together.is_none()) {
                 match shared.zip(at_node.next()) {
                     Some((shared, at)) => shared.load(evaluator, lanes, at),
                     None => evaluator.load_points(lanes, |points| {
@@ -172,11 +180,12 @@ fn rows_in_lanes<S: Simd>(
                     }),
                 }
                 for part in 0..parts {
-                    for (sum, value) in
-                        run_sums[part * width..][..width].iter_mut().zip(evaluator.output(output_of(part)))
-                    {
-                        *sum = value.mul_add(mean_weight(weight), *sum);
-                    }
+                    add_nodes(
+                        simd,
+                        (evaluator, [output_of(part)]),
+                        &[(node, weight)],
+                        &mut run_sums[part * width..][..width],
+                    );
                 }
             }
             group_sums.iter_mut().zip(&*run_sums).for_each(|(sum, run)| *sum += *run);
@@ -194,6 +203,29 @@ fn rows_in_lanes<S: Simd>(
     }
     for (lane, row) in out.chunks_exact_mut(parts).enumerate() {
         row.iter_mut().enumerate().for_each(|(part, out)| *out = integral(means[part * width + lane], halves[lane]));
+    }
+}
+
+/// Each of the `outputs` holds the values at one of the `nodes`.
+#[inline(always)]
+fn add_nodes<S: Simd, const COUNT: usize>(
+    simd: S,
+    (evaluator, outputs): (&Evaluator, [usize; COUNT]),
+    nodes: &[(f64, f64); COUNT],
+    sums: &mut [f64],
+) {
+    let sums = sums.as_chunks_mut::<WIDTH>().0;
+    let (mut values, mut weights): ([&[_]; COUNT], _) = ([&[]; COUNT], [0.0; COUNT]);
+    for node in 0..COUNT {
+        values[node] = &evaluator.output(outputs[node]).as_chunks().0[..sums.len()];
+        weights[node] = mean_weight(nodes[node].1);
+    }
+    for line in 0..sums.len() {
+        let mut sum = Vector::load_array_ref(simd, &sums[line]);
+        for node in 0..COUNT {
+            sum = fma(Vector::load_array_ref(simd, &values[node][line]), weights[node], sum);
+        }
+        sums[line] = *sum;
     }
 }
 

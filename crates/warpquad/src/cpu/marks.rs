@@ -41,6 +41,11 @@ impl Interval {
         dispatch!(level, simd => marks(simd, (self.ends(), self.keeps_others), values))
     }
 
+    fn count<E: Element>(self, level: Level, values: &[E]) -> usize {
+        let inside = dispatch!(level, simd => count_inside(simd, self.ends(), values));
+        if self.keeps_others { values.len() - inside } else { inside }
+    }
+
     /// The least and the greatest `E` inside. If there is none, they are the wrong way round.
     fn ends<E: Element>(self) -> [E; 2] {
         let at_least = |end: f64| match E::TYPE {
@@ -86,6 +91,15 @@ impl Comparison {
             .then_some(Self { column, interval: Interval { low, high, keeps_others: *op == Op::NotEqual } })
     }
 
+    /// How many of the first `rows` are kept, if they can be read in place.
+    pub fn count(self, level: Level, columns: &[Column], rows: usize) -> Option<usize> {
+        let column = &columns[self.column];
+        let Values::Stored(array) = column.values else { return None };
+        column.is_dense(rows).then(|| {
+            with_element_type!(array.element, E => self.interval.count(level, &array.on_host::<E>()[column.first..][..rows]))
+        })
+    }
+
     /// Of `lanes` rows from `start` on. A column that cannot be read in place goes through the `buffer`.
     pub fn marks(
         self,
@@ -119,6 +133,28 @@ fn marks<S: Simd, E: Element>(simd: S, interval: ([E; 2], bool), values: &[E]) -
         marks[words.len()] = word(simd, interval, &padded) & ((1 << rest.len()) - 1);
     }
     marks
+}
+
+/// A counter as wide as the values keeps every lane of the comparisons in use.
+#[simd]
+fn count_inside<S: Simd, E: Element>(_: S, [low, high]: [E; 2], values: &[E]) -> usize {
+    macro_rules! counted_in {
+        ($counter:ty, $at_once:expr) => {{
+            let mut total = 0;
+            for values in values.chunks($at_once) {
+                let mut count: $counter = 0;
+                values.iter().for_each(|&value| count += <$counter>::from((value >= low) & (value <= high)));
+                total += count as usize;
+            }
+            total
+        }};
+    }
+    match size_of::<E>() {
+        1 => counted_in!(u8, 1 << 7),
+        2 => counted_in!(u16, 1 << 15),
+        4 => counted_in!(u32, 1 << 31),
+        _ => counted_in!(u64, usize::MAX),
+    }
 }
 
 #[inline(always)]

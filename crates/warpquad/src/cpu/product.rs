@@ -9,10 +9,11 @@ use super::{
     scratch::Scratch,
     simd::{Line, Vector, WIDTH, fma, prefetch},
     strided::transpose,
+    terms::{Reader, Source},
 };
 use crate::{
     math::{
-        array::{Array, Element},
+        array::Element,
         product::{Factor, sizes},
     },
     with_element_type,
@@ -20,6 +21,8 @@ use crate::{
 
 /// Rows whose sums stay in registers together: 12 of AVX2's 16.
 const ROWS: usize = 6;
+/// So many rows of a transposed image fill whole cache lines.
+const SCATTERED_ROWS: usize = 4 * ROWS;
 
 /// A factor's weights in the order of use: for each class and each `WIDTH` outputs in it, a vector for each depth.
 #[derive(Debug)]
@@ -50,14 +53,14 @@ fn first_outputs(factor: &Factor, class: usize) -> impl ExactSizeIterator<Item =
 }
 
 /// Takes each item of `item` values through the steps.
-pub fn run(cpu: &Cpu, steps: &[(&Factor, &Panels)], (items, item): (Array, usize), out: &mut [f64]) {
+pub fn run(cpu: &Cpu, steps: &[(&Factor, &Panels)], (items, item): (Source, usize), out: &mut [f64]) {
     let sizes = sizes(item, steps.iter().map(|step| step.0));
     let (largest, result) = (sizes[1..].iter().max().copied().unwrap_or(1), sizes[steps.len()]);
     // Many items are shared among the threads a few at a time, so that their steps stay in cache.
     let few = ((1 << 14) / largest).max(1);
     let own_thread = cpu.on_this_thread();
     let (among_items, within_item) =
-        if items.len / item >= 4 * few * cpu.threads() { (cpu, &own_thread) } else { (&own_thread, cpu) };
+        if out.len() / result >= 4 * few * cpu.threads() { (cpu, &own_thread) } else { (&own_thread, cpu) };
     let cost = 0.05 * (few * item * steps[0].0.outputs) as f64;
     among_items.for_each_piece(
         out,
@@ -67,8 +70,7 @@ pub fn run(cpu: &Cpu, steps: &[(&Factor, &Panels)], (items, item): (Array, usize
             let (first, count) = (start / result, out.len() / result);
             for (index, &(factor, panels)) in steps.iter().enumerate() {
                 let rows = sizes[index] / factor.len;
-                let from =
-                    if index == 0 { items.slice(first * item..(first + count) * item) } else { (&*turned).into() };
+                let from = if index == 0 { (items, first * item) } else { (Source::Stored((&*turned).into()), 0) };
                 // Where the last step makes an item grow, its weights and its terms change roles, and nothing is turned.
                 if index + 1 == steps.len()
                     && index > 0
@@ -81,7 +83,7 @@ pub fn run(cpu: &Cpu, steps: &[(&Factor, &Panels)], (items, item): (Array, usize
                     for (item, out) in turned.chunks(sizes[index]).zip(out.chunks_mut(result)) {
                         item.clone_into(&mut terms.weights);
                         panels.fill(&terms);
-                        multiply(within_item, (&terms, &panels), (&factor.weights).into(), out);
+                        multiply(within_item, (&terms, &panels), (Source::Stored((&factor.weights).into()), 0), out);
                     }
                     return;
                 }
@@ -95,20 +97,24 @@ pub fn run(cpu: &Cpu, steps: &[(&Factor, &Panels)], (items, item): (Array, usize
     );
 }
 
-/// Each row of `from` times the factor's transpose.
-fn multiply(cpu: &Cpu, (factor, panels): (&Factor, &Panels), from: Array, out: &mut [f64]) {
+/// Each row of `from`, after so many `skipped` values, times the factor's transpose.
+fn multiply(cpu: &Cpu, (factor, panels): (&Factor, &Panels), (from, skipped): (Source, usize), out: &mut [f64]) {
     // A block of rows is converted once, and meets each panel while both are in cache.
-    let block = ROWS * (2048 / factor.len).clamp(2, 16);
+    let is_scattered = matches!(from, Source::Strided(view) if view.is_scattered());
+    let block =
+        (ROWS * (2048 / factor.len).clamp(2, 16)).next_multiple_of(if is_scattered { SCATTERED_ROWS } else { 1 });
     let cost = 0.05 * (block * factor.depth() * factor.outputs) as f64 + 0.5 * (block * factor.len) as f64;
     let most = block.min((out.len() / factor.outputs).next_multiple_of(ROWS)) * factor.classes() * factor.depth();
-    let scratch = || Scratch::filled(most.div_ceil(WIDTH), 0.0);
-    cpu.for_each_piece(out, (block * factor.outputs, cost), scratch, |lines, start, out| {
-        let (first, rows) = (start / factor.outputs, out.len() / factor.outputs);
+    let scratch = || (Scratch::filled(most.div_ceil(WIDTH), 0.0), Reader::<f64>::new(cpu, from));
+    cpu.for_each_piece(out, (block * factor.outputs, cost), scratch, |(lines, reader), start, out| {
+        let (first, len) = (skipped + start / factor.outputs * factor.len, out.len() / factor.outputs * factor.len);
         let prepared = cast_slice_mut(lines);
-        with_element_type!(from.element, E => {
-            let rows = &from.on_host::<E>()[first * factor.len..(first + rows) * factor.len];
-            dispatch!(cpu.level, simd => prepare(simd, factor, rows, prepared))
-        });
+        match from {
+            Source::Stored(array) => with_element_type!(array.element, E => {
+                dispatch!(cpu.level, simd => prepare(simd, factor, &array.on_host::<E>()[first..][..len], prepared))
+            }),
+            _ => dispatch!(cpu.level, simd => prepare(simd, factor, reader.read(first, len), prepared)),
+        }
         dispatch!(cpu.level, simd => multiply_block(simd, factor, panels, prepared, out));
     });
 }

@@ -2,23 +2,24 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use fearless_simd::dispatch;
+
 use super::{
     Cpu, any_order, columns,
     simd::WIDTH,
     strided::transpose,
     terms::{Reader, Source},
-    tile::Tree,
+    tile::{MOST_IN_EIGHTS, Tree, sums_in_eights},
 };
 use crate::math::{
+    array::ElementType,
     scan::{Ended, Lines, Mode, Task, Total},
     watch,
     wide::Wide,
 };
 
-/// Lines of floats up to this length spend more on their trees than on their terms, unless each takes a lane.
-fn most_in_lanes(mode: Mode) -> usize {
-    if mode == Mode::Sum { 32 } else { 96 }
-}
+/// Prefixes of floats up to this length spend more on their trees than on their terms, unless each line takes a lane.
+const MOST_IN_LANES: usize = 96;
 
 /// Lines must be contiguous and not empty.
 pub fn run<T: Total>(cpu: &Cpu, source: Source, task: Task<T>, out: &mut [T]) -> Ended<T::Wide> {
@@ -66,15 +67,20 @@ impl<'a, T: Total> Job<'a, T> {
     /// One thread takes whole lines.
     fn lines(&self, worker: &mut Worker<T>, first_line: usize, out: &mut [T]) -> T::Wide {
         let Task { lines: Lines { length, .. }, mode, .. } = self.task;
-        let (each, is_short) =
-            (self.task.lines.results_each(mode), (T::STRIP + 1..=most_in_lanes(mode)).contains(&length));
-        if T::TYPE.is_float() && is_short && out.len() >= WIDTH * each {
-            let (cpu, count) = (&self.cpu.on_this_thread(), out.len() / each);
+        let count = out.len() / self.task.lines.results_each(mode);
+        let fills_lanes = count >= WIDTH && length > T::STRIP;
+        if T::TYPE == ElementType::F64 && mode == Mode::Sum && fills_lanes && length <= MOST_IN_EIGHTS {
+            let terms = worker.0.read(first_line * length, count * length);
+            dispatch!(self.cpu.level, simd => sums_in_eights(simd, terms, length, out));
+            return T::Wide::default();
+        }
+        if T::TYPE.is_float() && mode != Mode::Sum && fills_lanes && length <= MOST_IN_LANES {
+            let cpu = &self.cpu.on_this_thread();
             let (mut terms, mut results) = (vec![T::default(); count * length], vec![T::default(); out.len()]);
             transpose(cpu, worker.0.read(first_line * length, count * length), (count, length), &mut terms);
             let lines = Lines { outer: 1, length, inner: count };
             columns::run(cpu, Source::Stored((&terms).into()), (lines, mode), &mut results).expect("they suit it");
-            transpose(cpu, &results, (each, count), out);
+            transpose(cpu, &results, (length, count), out);
             return T::Wide::default();
         }
         if !self.takes_any_order {
@@ -100,6 +106,11 @@ impl<'a, T: Total> Job<'a, T> {
         let mut total = carry.unwrap_or_default();
         for start in (0..length).step_by(T::TILE) {
             let width = T::TILE.min(length - start);
+            if mode != Mode::Sum && out.len() == each {
+                total =
+                    self.read_and_scan((reader, tree), first_line * length + start, total, &mut out[start..][..width]);
+                continue;
+            }
             let terms = reader.read(first_line * length + start, out.len() / each * width);
             let base = total;
             for (terms, out) in terms.chunks(width).zip(out.chunks_mut(each)) {
@@ -150,7 +161,7 @@ impl<'a, T: Total> Job<'a, T> {
                     (T::TILE, tile_cost),
                     || self.worker(),
                     |(reader, tree), at, out| {
-                        self.scan(tree, reader.read(first + start + at, out.len()), bases[at / T::TILE], out);
+                        self.read_and_scan((reader, tree), first + start + at, bases[at / T::TILE], out);
                     },
                 );
             }
@@ -159,6 +170,17 @@ impl<'a, T: Total> Job<'a, T> {
             self.finish_sum(total, out);
         }
         total
+    }
+
+    fn read_and_scan(
+        &self,
+        (reader, tree): (&mut Reader<T>, &mut Tree<T>),
+        start: usize,
+        base: T::Wide,
+        out: &mut [T],
+    ) -> T::Wide {
+        let end = reader.scan_of_narrow(start, (base, self.task.mode), out);
+        end.unwrap_or_else(|| self.scan(tree, reader.read(start, out.len()), base, out))
     }
 
     /// Writes one tile's prefixes, and gives the sum after it.

@@ -18,10 +18,12 @@ pub struct Scratch(Vec<Line>);
 impl Scratch {
     pub fn filled(lines: usize, value: f64) -> Self {
         let mut own = KEPT.with_borrow_mut(|kept| {
-            let fitting = (0..kept.len()).filter(|&at| kept[at].capacity() >= lines);
-            fitting.min_by_key(|&at| kept[at].capacity()).map(|at| kept.remove(at)).unwrap_or_default()
+            // A job that repeats finds its own pieces among the latest.
+            let fitting = kept.iter().rposition(|own| (lines..=2 * lines).contains(&own.capacity()));
+            fitting.map(|at| kept.remove(at)).unwrap_or_default()
         });
         own.clear();
+        own.reserve_exact(lines);
         own.resize(lines, Line([value; WIDTH]));
         Self(own)
     }

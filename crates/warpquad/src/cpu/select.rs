@@ -52,6 +52,10 @@ pub fn run<T: Element>(
                 let first_row = (first + piece) * PIECE;
                 let (rows, mut copies) = (PIECE.min(rows - first_row), Vec::new());
                 let columns = &in_order(cpu.level, columns, first_row..first_row + rows, &mut copies)[..];
+                let counted = comparison.filter(|_| kept == Kept::Nothing);
+                if let Some(count) = counted.and_then(|own| own.count(cpu.level, columns, rows)) {
+                    return found[0].0 = count;
+                }
                 let condition = match comparison {
                     Some(comparison) => Condition::Compared(comparison, None),
                     None => Condition::Evaluated(Evaluator::with_lanes(program, cpu.level, columns, rows.min(BLOCK))),

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     formula::{Id, Node, Op, Stage, Tape},
     math::{
-        integrate::{LOWER, UPPER, mid_and_half},
+        integrate::{INTEGRAND, LOWER, UPPER, mid_and_half},
         rows::Column,
     },
 };
@@ -15,6 +15,11 @@ use crate::{
 /// The most values to keep, and the rough nanoseconds that must be saved to repay two new programs.
 const MOST_VALUES: usize = 1 << 21;
 const LEAST_SAVING: f64 = 10_000.0;
+
+/// An integrand of up to so many nanoseconds spends a tenth of its time on storing sums, which nodes can share.
+const MOST_COST_TOGETHER: f64 = 2.0;
+/// The values of more nodes would outgrow the first-level cache.
+pub const TOGETHER: usize = 2;
 
 /// Rough nanoseconds to write a value into a lane.
 const FILL_COST: f64 = 0.08;
@@ -25,6 +30,8 @@ pub struct Shared {
     seeds: Vec<Seed>,
     /// For each node, the value of each of those steps.
     values: Vec<f64>,
+    /// If the `rest` takes `TOGETHER` nodes at once, its output for each.
+    pub together: Option<[usize; TOGETHER]>,
 }
 
 /// A shared value need not fill a block if it only goes into a sum or a product with a value of the row, as in `a*x`.
@@ -106,10 +113,20 @@ impl Shared {
             });
             (0..block.len()).for_each(|lane| values.extend((0..steps.len()).map(|step| evaluator.output(step)[lane])));
         }
-        Some(Self { rest: Program::new(&Tape::of_needed(rest, &of_rest, vec![])), seeds, values })
+        let mut rest = Tape::of_needed(rest, &of_rest, vec![]);
+        let is_cheap = tape.outputs.len() == UPPER + 1
+            && nodes.len().is_multiple_of(TOGETHER)
+            && rest.cost(Stage::Point) <= MOST_COST_TOGETHER
+            && !rest.is_per_datum.contains(&true);
+        let together =
+            is_cheap.then(|| std::array::from_fn(|at| if at == 0 { INTEGRAND } else { of_rest.len() + at - 1 }));
+        if is_cheap {
+            (rest, seeds) = (repeated(&rest), seeds.repeat(TOGETHER));
+        }
+        Some(Self { rest: Program::new(&rest), seeds, values, together })
     }
 
-    /// Runs the `rest` at one node.
+    /// Runs the `rest` at the node with this number, or at such a set of nodes.
     #[inline(always)]
     pub fn load(&self, evaluator: &mut Evaluator, lanes: usize, node: usize) {
         let values = &self.values[node * self.seeds.len()..];
@@ -134,4 +151,21 @@ impl Shared {
             },
         );
     }
+}
+
+/// With all that depends on the variables `TOGETHER` times over. The integrand of each copy is a further output.
+fn repeated(tape: &Tape) -> Tape {
+    let (mut nodes, mut outputs) = (tape.nodes.clone(), tape.outputs.clone());
+    let mut copies = Vec::from_iter(0..nodes.len());
+    for _ in 1..TOGETHER {
+        for (id, node) in tape.steps(Stage::Point) {
+            copies[id] = nodes.len();
+            nodes.push(match node {
+                Node::Apply(op, ids) => Node::Apply(*op, ids.iter().map(|&id| copies[id]).collect()),
+                leaf => leaf.clone(),
+            });
+        }
+        outputs.push(copies[tape.outputs[INTEGRAND]]);
+    }
+    Tape::of_needed(nodes, &outputs, vec![])
 }

@@ -50,7 +50,10 @@ impl Slots {
         let (count, width, lines) = (self.count, self.width, lanes.div_ceil(WIDTH));
         let slots: Block = Cell::from_mut(bytemuck::must_cast_slice_mut(&mut self.lines)).as_slice_of_cells();
         while !steps.is_empty() {
-            let done = dispatch!(level, simd => run_arithmetic(simd, slots, [count, width], steps, lines));
+            let done = match steps[0].is_single || arithmetic::may_take(steps[0].op) {
+                true => dispatch!(level, simd => run_arithmetic(simd, slots, [count, width], steps, lines)),
+                false => 0,
+            };
             let Some((&Instruction { op, arguments: [a, b, c], result, ref routine, .. }, rest)) =
                 steps[done..].split_first()
             else {

@@ -55,6 +55,10 @@ pub fn through_contiguous<T: Total>(
             add(&turned, positions, &mut results)?;
             turned.truncate(results.len());
             transpose(cpu, &results, (width, each), &mut turned);
+            if width == inner {
+                out[first_result * inner..][..turned.len()].copy_from_slice(&turned);
+                continue;
+            }
             for (from, to) in turned.chunks(width).zip(out[first_result * inner..].chunks_mut(inner)) {
                 to[columns.clone()].copy_from_slice(from);
             }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 use fearless_simd::{f32x4, f32x8, f64x4, prelude::*};
 
-use super::simd::{One, Vector, WIDTH};
+use super::simd::{Line, One, Vector, WIDTH};
 use crate::math::{
     array::ElementType,
     scan::{Mode, STRIP_BYTES, Total},
@@ -27,6 +27,7 @@ pub struct Lanes<S: Simd, T> {
 
 impl<S: Simd, T: Total> Lanes<S, T> {
     const IS_PAIR: bool = matches!(T::TYPE, ElementType::F64);
+    pub const WORDS: usize = if Self::IS_PAIR { 2 } else { 1 };
 
     #[inline(always)]
     fn new(sum: Vector<S>, lost: Vector<S>) -> Self {
@@ -57,9 +58,10 @@ impl<S: Simd, T: Total> Lanes<S, T> {
         }
     }
 
+    /// Adding to -0 changes nothing, so the compiler leaves that step out.
     #[inline(always)]
     pub fn of_terms(simd: S, terms: &[T]) -> Self {
-        Self { sum: Self::terms(simd, terms), ..Self::zero(simd) }
+        Self::new(Self::terms(simd, terms), Vector::splat(simd, -0.0))
     }
 
     #[inline(always)]
@@ -75,14 +77,17 @@ impl<S: Simd, T: Total> Lanes<S, T> {
         [*self.sum, *self.lost]
     }
 
-    /// This is `two_sum`, with some of its steps left to the multipliers.
     #[inline(always)]
     pub fn with_terms(self, terms: &[T], one: One<S>) -> Self {
-        let terms = Self::terms(self.sum.simd, terms);
-        let sum = one.sum(terms, self.sum);
-        let taken = sum - self.sum;
-        let error = one.sum(self.sum, taken - sum) + one.sum(terms, -taken);
+        let (sum, error) = one.two_sum(self.sum, Self::terms(self.sum.simd, terms));
         Self::new(sum, if Self::IS_PAIR { self.lost + error } else { self.lost })
+    }
+
+    /// The same as `plus`, for a loop that keeps the adders busy.
+    #[inline(always)]
+    pub fn plus_by(self, other: Self, one: One<S>) -> Self {
+        let (sum, error) = one.two_sum(self.sum, other.sum);
+        Self::new(sum, if Self::IS_PAIR { one.sum(self.lost, other.lost) + error } else { self.lost })
     }
 
     #[inline(always)]
@@ -103,6 +108,27 @@ impl<S: Simd, T: Total> Lanes<S, T> {
         )
     }
 
+    /// The total of so many `leaves`, from the `subtree` that waits at each height.
+    #[inline(always)]
+    pub fn of_subtrees(simd: S, mut leaves: usize, subtree: impl Fn(usize) -> Self) -> Self {
+        let mut sum = Self::zero(simd);
+        while leaves > 0 {
+            (sum, leaves) = (subtree(leaves.trailing_zeros() as usize).plus(sum), leaves & (leaves - 1));
+        }
+        sum
+    }
+
+    /// From the first `WORDS` lines.
+    #[inline(always)]
+    pub fn load(simd: S, lines: &[Line]) -> Self {
+        Self::of_words(simd, [lines[0].0, lines[Self::WORDS - 1].0])
+    }
+
+    #[inline(always)]
+    pub fn store(self, lines: &mut [Line]) {
+        lines[..Self::WORDS].copy_from_slice(&[Line(*self.sum), Line(*self.lost)][..Self::WORDS]);
+    }
+
     /// For f32 this leaves the cache line of `lost` alone.
     #[inline(always)]
     pub fn set(&mut self, other: Self) {
@@ -121,7 +147,7 @@ impl<S: Simd, T: Total> Lanes<S, T> {
     }
 
     #[inline(always)]
-    fn store_pairs(self, totals: &mut [T::Wide]) {
+    pub fn store_pairs(self, totals: &mut [T::Wide]) {
         let (first, second) = self.sum.interleave(self.lost);
         cast_slice_mut(&mut totals[..WIDTH]).copy_from_slice(&[*first, *second]);
     }
@@ -146,15 +172,16 @@ pub fn store_rounded<S: Simd, T: Total>(sums: Vector<S>, out: &mut [T]) {
     }
 }
 
-/// The totals of eight strips of f64. A vector holds the four chains of two strips, until they are sorted by chain.
+/// The totals of eight strips of f64 that start so far `apart`. A vector holds the four chains of two strips, until they
+/// are sorted by chain.
 #[inline(always)]
-pub fn totals_of_eight<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T::Wide]) {
+pub fn totals_of_eight<S: Simd, T: Total>(simd: S, terms: &[T], apart: usize) -> Lanes<S, T> {
     const QUADS: usize = f64::STRIP / 4;
-    let quads: &[[f64; 4]] = cast_slice(&terms[..WIDTH * f64::STRIP]);
+    let quad_of = |strip: usize, quad: usize| &cast_slice::<T, [f64; 4]>(&terms[strip * apart..][..f64::STRIP])[quad];
     let mut pairs = [Lanes::<S, T>::zero(simd); 4];
     for quad in 0..QUADS {
         for (pair, sums) in pairs.iter_mut().enumerate() {
-            let [first, second] = [&quads[2 * pair * QUADS + quad], &quads[(2 * pair + 1) * QUADS + quad]];
+            let [first, second] = [quad_of(2 * pair, quad), quad_of(2 * pair + 1, quad)];
             let (terms, lost) =
                 (f64x4::load_array_ref(simd, first).combine(f64x4::load_array_ref(simd, second)), sums.lost);
             *sums = if quad == 0 {
@@ -182,7 +209,7 @@ pub fn totals_of_eight<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T:
         ];
     }
     let [a, b, c, d] = pairs;
-    a.plus(c).plus(b.plus(d)).store_pairs(totals);
+    a.plus(c).plus(b.plus(d))
 }
 
 /// Adds sixteen totals of f64 two by two. The compiler would add them one at a time.

@@ -16,7 +16,7 @@ use crate::{
     math::{
         array::{Array, Element, ElementType},
         rows::Column,
-        scan::{Half, Total},
+        scan::{Half, Mode, Total},
         strided::{Strided, gather},
         wide::Wide,
     },
@@ -97,6 +97,13 @@ impl<'a, T: Total> Reader<'a, T> {
         with_element_type!(self.source.narrow_integers::<T>()?, E => {
             let terms = self.stored::<E>(start, len)?;
             Some(T::Wide::default().with_term(dispatch!(self.level, simd => exact::narrow_total(simd, terms))))
+        })
+    }
+
+    /// The prefixes of such integers, and the sum after them. `None` too if one does not fit.
+    pub fn scan_of_narrow(&self, start: usize, (base, mode): (T::Wide, Mode), out: &mut [T]) -> Option<T::Wide> {
+        with_element_type!(self.source.narrow_integers::<T>()?, E => {
+            exact::scan_in_64_bits(self.stored::<E>(start, out.len())?, base, mode, out)
         })
     }
 

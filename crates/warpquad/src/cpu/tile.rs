@@ -7,8 +7,8 @@ use super::{
     exact,
     simd::{PAGE_BYTES, WIDTH, prefetch},
     strip::{
-        STRIP_SUMS, WAYS, at_most, parents_of_sixteen, prefixes, reach_ends_in_lanes, strip_prefixes, strip_total,
-        totals_of_eight,
+        Lanes, STRIP_SUMS, WAYS, at_most, parents_of_sixteen, prefixes, reach_ends_in_lanes, store_rounded,
+        strip_prefixes, strip_total, totals_of_eight,
     },
 };
 use crate::math::{
@@ -16,6 +16,9 @@ use crate::math::{
     scan::{Mode, STRIP_BYTES, Total},
     wide::Wide,
 };
+
+/// Lines of f64 up to this length are added eight at a time, since their own trees would leave lanes idle.
+pub const MOST_IN_EIGHTS: usize = 16 * f64::STRIP;
 
 /// A binary tree over strips. Node 1 is the root, and node k has the children 2k and 2k + 1.
 pub struct Tree<T: Total> {
@@ -70,6 +73,35 @@ impl<T: Total> Tree<T> {
     }
 }
 
+/// The sums of at least eight lines of f64, each longer than a strip and at most `MOST_IN_EIGHTS` long.
+#[simd]
+pub fn sums_in_eights<S: Simd, T: Total>(simd: S, terms: &[T], length: usize, out: &mut [T]) {
+    const LEVELS: usize = (MOST_IN_EIGHTS / f64::STRIP).ilog2() as usize + 1;
+    let (zero, strips, last) = (Lanes::<S, T>::zero(simd), length.div_ceil(T::STRIP), out.len() - WIDTH);
+    let (mut padded, mut waiting) = ([T::default(); WIDTH * f64::STRIP], [zero; LEVELS]);
+    for first in (0..out.len()).step_by(WIDTH).map(|first| first.min(last)) {
+        let lines = &terms[first * length..][..WIDTH * length];
+        prefetch(lines, lines.len().max(PAGE_BYTES / size_of::<T>()));
+        for (padded, line) in padded.chunks_exact_mut(T::STRIP).zip(lines.chunks_exact(length)) {
+            padded[..length % T::STRIP].copy_from_slice(&line[length - length % T::STRIP..]);
+        }
+        for strip in 0..strips {
+            let is_whole = (strip + 1) * T::STRIP <= length;
+            let (own, apart) = if is_whole { (&lines[strip * T::STRIP..], length) } else { (&padded[..], T::STRIP) };
+            // A subtree waits at the level of its height until its right sibling is done.
+            let (height, mut sum) = (strip.trailing_ones() as usize, totals_of_eight(simd, own, apart));
+            for left in &waiting[..height] {
+                sum = left.plus(sum);
+            }
+            waiting[height] = sum;
+        }
+        store_rounded(
+            zero.followed_by(Lanes::of_subtrees(simd, strips, |height| waiting[height])).rounded(),
+            &mut out[first..],
+        );
+    }
+}
+
 #[simd]
 fn exact_total<S: Simd, T: Total>(_: S, terms: &[T]) -> T::Wide {
     exact::total(terms)
@@ -89,7 +121,7 @@ fn climb<S: Simd, T: Total>(simd: S, terms: &[T], totals: &mut [T::Wide]) {
     let in_eights = if T::TYPE == ElementType::F64 { whole.len() / WIDTH * WIDTH } else { 0 };
     for (totals, terms) in whole[..in_eights].chunks_exact_mut(WIDTH).zip(terms.chunks_exact(WIDTH * T::STRIP)) {
         prefetch(terms, PAGE_BYTES / size_of::<T>());
-        totals_of_eight(simd, terms, totals);
+        totals_of_eight(simd, terms, T::STRIP).store_pairs(totals);
     }
     for (total, strip) in whole.iter_mut().zip(strips).skip(in_eights) {
         prefetch(&strip[..T::STRIP], PAGE_BYTES / size_of::<T>());

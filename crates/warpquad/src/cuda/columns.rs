@@ -55,9 +55,9 @@ pub fn launch<T: Total>(
     let lanes = (1 << firsts.trailing_zeros()).min(WIDEST_LOAD / size_of::<T>());
     let (inner, tiles) = (lines.inner / lanes, lines.length.div_ceil(T::TILE));
     let (span, units) = (lines.length.next_power_of_two().min(T::TILE), lines.outer * inner * tiles);
-    let side_by_side = tuning::column_units(lanes * element.size()).min(inner.next_power_of_two());
-    let (strips, each) = (span / T::STRIP, THREADS / side_by_side);
-    let splits_chains = inner * CHAINS <= tuning::column_units(lanes * element.size()) && strips * CHAINS >= each;
+    let side_by_side = tuning::column_units(lanes * element.size());
+    let (strips, each) = (span / T::STRIP, THREADS / side_by_side.min(inner.next_power_of_two()));
+    let splits_chains = inner * CHAINS <= side_by_side && strips * CHAINS >= each;
     let sharers = if splits_chains { each / CHAINS } else { strips.clamp(1, each) };
     let variant = Variant { mode, span, lanes, sharers, splits_chains };
     let job = Job {

@@ -91,6 +91,11 @@ impl<'a> Strided<'a> {
         (self.origin.wrapping_add_signed(back), axes)
     }
 
+    /// The same values as a part of the array, if they lie there in order.
+    pub fn as_stored(&self) -> Option<Array<'a>> {
+        self.as_repeated().map(|own| own.0).filter(|array| array.len == self.count)
+    }
+
     /// The same values as a part of the array with each repeated so many times, if that is all that the axes do.
     pub(crate) fn as_repeated(&self) -> Option<(Array<'a>, usize)> {
         let mut axes = self.axes.iter().rev().filter(|axis| axis.len != 1).peekable();
@@ -126,7 +131,9 @@ pub fn gather<E: Element, T>(strided: &Strided, mut index: usize, mut out: &mut 
                 }
                 for (line, &first) in firsts[..lines].iter().enumerate() {
                     let out = &mut own[line * len + start..][..PLACES_AT_ONCE];
-                    (0..PLACES_AT_ONCE).for_each(|at| out[at] = convert(*value(first, at)));
+                    for (at, out) in out.iter_mut().enumerate() {
+                        *out = convert(*value(first, at));
+                    }
                 }
             }
             index += own.len();

@@ -94,11 +94,20 @@ fn bits_ignore_whether_the_rows_share_their_range(device: &Device) {
     let (a, ones) = (uniform(4, 5001, 0.5, 3.0), vec![1.0; 5001]);
     let rows = Rows::new().with("a", &a).unwrap().with("c", 0.3).unwrap();
     let both = [rows.clone().with("b", 1.0).unwrap(), rows.with("b", &ones).unwrap()];
-    for integrand in ["exp(a*x)", "a - x, x - a, (x + a)*x, a", "sin(c*x)*log(a) - exp(x*sqrt(a))/(a*a + cos(x))", "x"]
-    {
-        let quad = FixedQuad::new(integrand, "0", "b", 40).unwrap();
-        let [shared, apart] = both.each_ref().map(|rows| quad.run(device, rows).unwrap());
-        assert_same_bits(&shared, &apart, integrand);
+    for integrand in [
+        "exp(a*x)",
+        "a*x",
+        "a*sin(x)/(a + x)",
+        "a - x, x - a, (x + a)*x, a",
+        "sin(c*x)*log(a) - exp(x*sqrt(a))/(a*a + cos(x))",
+        "x",
+    ] {
+        // A cheap integrand takes two nodes at once, if that leaves none over.
+        for nodes in [40, 41] {
+            let quad = FixedQuad::new(integrand, "0", "b", nodes).unwrap();
+            let [shared, apart] = both.each_ref().map(|rows| quad.run(device, rows).unwrap());
+            assert_same_bits(&shared, &apart, integrand);
+        }
     }
 }
 

@@ -1,5 +1,5 @@
 use fastrand::Rng;
-use warpquad::{Device, Error, Moments, Places, Reconstruction, Sampling, legendre};
+use warpquad::{Axis, Device, Error, Moments, Places, Reconstruction, Sampling, Strided, legendre};
 
 use crate::support::{assert_same_bits, assert_within, numbers, rearranged};
 
@@ -7,6 +7,7 @@ crate::tests!(fn(&Device);
     a_small_image_matches_exact_fractions,
     every_shape_matches_plain_sums,
     an_image_ignores_the_rest_of_its_batch,
+    a_view_has_the_bits_of_its_copy,
     a_small_image_has_the_same_bits_among_thousands,
     solving_returns_every_pixel,
     the_series_averages_over_pixels_of_any_size,
@@ -97,6 +98,26 @@ fn an_image_ignores_the_rest_of_its_batch(device: &Device) {
                 assert_same_bits(&found, &whole[part.start * each..part.end * each], "a part of the batch");
             }
         }
+    }
+}
+
+fn a_view_has_the_bits_of_its_copy(device: &Device) {
+    const SHAPE: [usize; 3] = [5, 70, 131];
+    let (pixels, moments) = (random_pixels(3, 200_000), Moments::new(&SHAPE[1..], 6).unwrap());
+    // In order, transposed, cropped, one of three channels, upside down, and one image five times.
+    let views = [[9170, 131, 1], [9170, 1, 70], [20_000, 200, 1], [27_510, 393, 3], [9170, -131, 1], [0, 131, 1]];
+    for (origin, strides) in (10_000..).zip(views) {
+        let axes: [_; 3] = std::array::from_fn(|at| Axis { len: SHAPE[at], stride: strides[at] });
+        let along = |places: Vec<isize>, axis: &Axis| {
+            Vec::from_iter(
+                places.iter().flat_map(|place| (0..axis.len as isize).map(move |at| place + at * axis.stride)),
+            )
+        };
+        let copy =
+            Vec::from_iter(axes.iter().fold(vec![origin as isize], along).into_iter().map(|at| pixels[at as usize]));
+        let mut found = vec![0.0; SHAPE[0] * 49];
+        moments.run_view_into(device, Strided::new(&pixels, origin, &axes).unwrap(), &mut found).unwrap();
+        assert_same_bits(&found, &moments.run(device, &copy).unwrap(), "a view");
     }
 }
 

@@ -352,6 +352,13 @@ fn narrow_types_add_as_their_wide_values_do(device: &Device) {
     let bytes: Vec<u8> = (0..LENGTH).map(|_| random.u8(..)).collect();
     check(device, Terms::from(&integers), Terms::from(&Vec::from_iter(integers.iter().map(|&n| i64::from(n)))));
     check(device, Terms::from(&bytes), Terms::from(&Vec::from_iter(bytes.iter().map(|&n| u64::from(n)))));
+    let words: Vec<u32> = (0..LENGTH).map(|_| random.u32(..)).collect();
+    check(
+        device,
+        Terms::stored((&words).into()).unwrap(),
+        Terms::from(&Vec::from_iter(words.iter().map(|&n| i64::from(n)))),
+    );
+    assert!(Terms::<i64>::stored((&[1u64]).into()).is_err() && Terms::<u64>::stored((&[1i32]).into()).is_err());
 }
 
 fn a_formula_adds_as_its_stored_values_do(device: &Device) {

@@ -84,6 +84,14 @@ impl<S: Simd> One<S> {
     pub fn sum(self, a: Vector<S>, b: Vector<S>) -> Vector<S> {
         a.mul_add(self.0, b)
     }
+
+    /// Knuth's two-sum, with half of its steps left to the multipliers.
+    #[inline(always)]
+    pub fn two_sum(self, a: Vector<S>, b: Vector<S>) -> (Vector<S>, Vector<S>) {
+        let sum = self.sum(b, a);
+        let taken = sum - a;
+        (sum, self.sum(a, taken - sum) + self.sum(b, -taken))
+    }
 }
 
 /// a b and its rounding error.
