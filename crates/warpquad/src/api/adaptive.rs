@@ -11,7 +11,7 @@ use crate::{
     cpu::{self, Cpu, adaptive::USUAL_EVALUATIONS},
     error::{Error, Result},
     formula::{Formula, MAX_PARAMETERS, Outputs},
-    kinds::{Kind, gradient},
+    kinds::{Kind, gradient, solver::Gathered},
     math::{
         adaptive::{Integral, Tolerance, Trace},
         array::Output,
@@ -232,15 +232,13 @@ impl Quad {
 
     fn seconds_each(&self, columns: &[Column], rows: usize) -> Result<f64> {
         const TRIED_ROWS: usize = 8;
-        let mut tried = [Integral { evaluations: USUAL_EVALUATIONS as u32, ..Integral::default() }; TRIED_ROWS];
+        let mut evaluations = USUAL_EVALUATIONS;
         if rows >= 128 * TRIED_ROWS && columns.iter().all(|column| column.gpu().is_none()) {
-            for (index, integral) in tried.iter_mut().enumerate() {
-                // Steps of the golden ratio fall in step with no axis of a grid.
-                let row = ((0.618_033_988_75 * (index + 1) as f64).fract() * rows as f64) as usize;
-                *integral = self.one_row(columns, row)?;
-            }
+            // Steps of the golden ratio fall in step with no axis of a grid.
+            let numbers = (1..=TRIED_ROWS).map(|at| ((0.618_033_988_75 * at as f64).fract() * rows as f64) as usize);
+            let tried = self.some_rows(columns, numbers)?;
+            evaluations = tried.iter().map(|integral| f64::from(integral.evaluations)).sum::<f64>() / TRIED_ROWS as f64;
         }
-        let evaluations = tried.iter().map(|integral| f64::from(integral.evaluations)).sum::<f64>() / TRIED_ROWS as f64;
         Ok(1e-9 * evaluations * self.kind.first().job.evaluation_cost())
     }
 
@@ -250,17 +248,12 @@ impl Quad {
         1e-9 * LEAST_EVALUATIONS * self.share_of_work() * self.kind.first().job.evaluation_cost()
     }
 
-    /// The first part of one row, on the CPU.
-    fn one_row(&self, columns: &[Column], row: usize) -> Result<Integral> {
-        let columns: Vec<_> = columns.iter().map(|column| Column { first: column.first + row, ..*column }).collect();
-        let mut out = vec![Integral::default(); self.results_per_row()];
-        self.run_on(
-            &Backend::Cpu(&Cpu::default().on_this_thread()),
-            self.tolerance,
-            &columns,
-            ((&mut out).into(), false),
-        )?;
-        Ok(out[0])
+    /// The first part of the rows with these `numbers`, on this thread.
+    fn some_rows(&self, columns: &[Column], numbers: impl Iterator<Item = usize> + Clone) -> Result<Vec<Integral>> {
+        let mut out = vec![Integral::default(); numbers.clone().count() * self.results_per_row()];
+        let (cpu, gathered) = (Cpu::default().on_this_thread(), Gathered::new(columns, numbers));
+        self.run_on(&Backend::Cpu(&cpu), self.tolerance, &gathered.columns(), ((&mut out).into(), false))?;
+        Ok(out.into_iter().step_by(self.results_per_row()).collect())
     }
 
     /// The integral of each part of the integrand, and then any derivatives, row after row.
@@ -342,8 +335,10 @@ impl Quad {
         let (cpu, columns) = (Cpu::default(), self.host_columns(rows, row)?);
         let [lower, upper] = [LOWER, UPPER]
             .map(|end| cpu::integrate::tabulate(&cpu, &self.compiled.program, (&columns, row), end, &[0.0])[0]);
-        let trace =
-            Trace { integral: self.one_row(&columns, row)?, ..self.kind.trace(&cpu, self.tolerance, &columns, row)? };
+        let trace = Trace {
+            integral: self.some_rows(&columns, row..row + 1)?[0],
+            ..self.kind.trace(&cpu, self.tolerance, &columns, row)?
+        };
         let limits = match trace.cuts[..] {
             [first, .., last] if (lower - upper).is_nan() => [first, last],
             _ => [lower.min(upper), lower.max(upper)],

@@ -94,7 +94,7 @@ impl<'g> Panel<'g> {
 
         let lookout = self.lookout(integrand.precision);
         let at_lookout = Enclosures::at(integrand, lookout);
-        let is_first = self.near.known() == Some(0.0) && continued.is_some();
+        let is_first = self.near.known() == Some(0.0) && continued.is_some() && !integrand.is_in_pieces;
         let near_origin = is_first.then(|| Enclosures::at(integrand, (half * (2.0 * NEAR_LOOKOUT)).abs()));
         let extent = (half * is_log.select(lookout, 1.0)).log() + LN_2;
         let degrees = degrees(integrand);

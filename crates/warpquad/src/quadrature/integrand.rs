@@ -11,6 +11,8 @@ pub struct Integrand<'g> {
     pub is_log: bool,
     /// A simple pole at t = 0 is taken by its finite part.
     pub is_principal: bool,
+    /// Each leg is one piece of a table, which is too short for a steep fall.
+    pub is_in_pieces: bool,
     /// Enclosures of the constants that may have left the range of f64.
     pub constants: Facts<Real<'g>>,
     pub complex: ComplexSteps<'g>,
@@ -31,6 +33,7 @@ impl<'g> Integrand<'g> {
             precision,
             is_log: false,
             is_principal: false,
+            is_in_pieces: false,
             constants,
             complex,
             inner_steps,

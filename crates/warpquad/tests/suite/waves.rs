@@ -26,6 +26,7 @@ crate::tests!(fn(&Device);
     only_a_simple_pole_inside_has_a_principal_value,
     a_table_may_be_the_amplitude_or_have_a_pole_at_a_knot,
     a_table_may_have_a_pole_between_its_knots,
+    a_table_of_many_knots_takes_any_frequency,
     the_terms_of_a_sum_may_have_poles,
     bits_depend_on_the_row_alone,
 );
@@ -160,6 +161,20 @@ fn the_terms_of_a_sum_may_have_poles(device: &Device) {
     ] {
         let found = Quad::of(&principal(integrand, "0.3", "3")).unwrap().run(device, &rows).unwrap();
         assert_close(found[0].success().expect(integrand), truth, 1e-8);
+    }
+}
+
+fn a_table_of_many_knots_takes_any_frequency(device: &Device) {
+    let knots = Vec::from_iter((0..=40).map(|at| f64::from(at) / 40.0));
+    let values = Vec::from_iter(knots.iter().map(|x| 1.0 + x * x));
+    let (table, frequencies) =
+        (Table::new(&knots, &values, Interpolation::Linear).unwrap(), [30.0, 2e3, 4.9e3, 6e3, 1e5]);
+    let rows = Rows::new().with("T", &table).unwrap().with("k", &frequencies).unwrap();
+    let found = Quad::new("interp(T, x)*sin(k*x)", "0", "1").unwrap().run(device, &rows).unwrap();
+    for (found, k) in found.iter().zip(frequencies) {
+        // By parts. The slope between two knots is their sum.
+        let of_slopes: f64 = knots.windows(2).map(|x| (x[0] + x[1]) * ((k * x[1]).sin() - (k * x[0]).sin())).sum();
+        assert_close(found.success().unwrap(), (1.0 - 2.0 * k.cos() + of_slopes / k) / k, 1e-8);
     }
 }
 

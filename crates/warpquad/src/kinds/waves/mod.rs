@@ -38,7 +38,7 @@ pub const MOST_PHASES: [f64; 2] = [1000.0, 20_000.0];
 /// If a row has more radians than this before all its Bessel functions are waves, each is taken piecewise. A radian of
 /// a high order counts for more.
 const LONGEST_HEAD: f64 = 30_000.0;
-const SHARES: Shares = Shares { on_a_thread: 1024, row_cost: 1e4, on_a_gpu: 1 << 15 };
+const SHARES: Shares = Shares { on_a_thread: 4096, row_cost: 1e4, on_a_gpu: 1 << 15 };
 const MOST_PASSES: usize = 3;
 
 #[derive(Debug)]

@@ -67,7 +67,7 @@ impl<'g> Ordinary<'g> {
         self.leg.totals.start(s);
         self.start_pass(s);
         match &self.layout {
-            Layout::Plain | Layout::Pole(_) => self.begin(s, first),
+            Layout::Plain | Layout::Pole { .. } => self.begin(s, first),
             Layout::Ends { .. } => {}
             Layout::Segments { segments, .. } => s.when(segments.are_in_doubt(self.range), |s| s.go(DEFERRED)),
         }
@@ -156,7 +156,7 @@ impl<'g> Ordinary<'g> {
         let is_sampled = s[NODES].gt(0.0);
         for (at, (part, &[sum, relative, rest])) in self.leg.totals.parts.iter().zip(&self.samples).enumerate() {
             let value = is_sampled.select(s[sum] * s[SCALE].abs(), 0.0);
-            if let Layout::Pole(pole) = &self.layout {
+            if let Some(pole) = self.layout.pole() {
                 s.when(is_sampled & s[self.leg.phase].is(FIRST), |s| {
                     let correction = pole.residues[at] * s[self.direction] * finite_part_of_pole(s);
                     s.add(part.sum, correction);
@@ -222,6 +222,9 @@ impl<'g> Ordinary<'g> {
         if let Layout::Segments { next, .. } = self.layout {
             s.when(goes_on, |s| s.go(next));
         }
+        if let Layout::Pole { turn, .. } = self.layout {
+            s.when(self.has_second_leg(s), |s| s.go(turn));
+        }
         s.when(is_done, |s| totals.conclude(s, self.sign, statuses));
     }
 
@@ -229,17 +232,20 @@ impl<'g> Ordinary<'g> {
         self.layout.has_two_legs(self.limits) & s[self.direction].gt(0.0)
     }
 
+    /// Begins the leg that goes down from a pole, on which the integrand is `second`.
+    pub fn turn_at_pole(&self, s: &mut State<'g>, second: &Integrand<'g>) {
+        s.set(self.direction, -1.0);
+        s.set(self.idle_panels, 0.0);
+        self.leg.begin(s, -self.limits[0], Singularity::none(s.number(0.0)));
+        self.plan(s, second);
+    }
+
     /// Takes the second leg, or else another pass if that can help.
     pub fn repeat(&self, s: &mut State<'g>) {
         let (has_second_leg, mut can_help) = (self.has_second_leg(s), s.number(0.0));
         s.when(!has_second_leg, |s| can_help = self.leg.totals.aim_again(s));
         self.start_pass(s);
-        s.when(has_second_leg, |s| {
-            s.set(self.direction, -1.0);
-            if let Layout::Pole(_) = self.layout {
-                self.leg.begin(s, -self.limits[0], self.singularity);
-            }
-        });
+        s.when(has_second_leg, |s| s.set(self.direction, -1.0));
         s.when(!has_second_leg & !can_help, |s| s.go(DEFERRED));
     }
 }

@@ -12,8 +12,8 @@ use crate::{
 pub enum Layout<'g> {
     /// One leg from the lower limit; or from the upper one if only that is finite; or one each way from 0.
     Plain,
-    /// One leg each way from the pole.
-    Pole(Pole<'g>),
+    /// One leg each way from the pole, and the block that begins the second.
+    Pole { pole: Pole<'g>, turn: Label },
     /// One leg from each finite limit, and the block that begins it.
     Ends { ends: Ends<'g>, begin: Label },
     /// One leg on each segment, with the blocks that take the next and begin it, and the work that was done before it.
@@ -52,7 +52,7 @@ impl<'g> Laid<'g> {
             let (parts, limits) = (pole.parts.clone(), limits.map(|limit| limit - pole.place));
             let is_ordinary = super::are_ordinary(&[&parts[..], &limits].concat());
             return is_ordinary.then_some(Self {
-                layout: Layout::Pole(pole),
+                layout: Layout::Pole { pole, turn: builder.label() },
                 x,
                 written: parts.clone(),
                 parts,
@@ -86,7 +86,7 @@ pub fn first_origin<'g>([lower, upper]: [Value<'g>; 2]) -> Value<'g> {
 
 impl<'g> Layout<'g> {
     pub fn pole(&self) -> Option<&Pole<'g>> {
-        if let Self::Pole(pole) = self { Some(pole) } else { None }
+        if let Self::Pole { pole, .. } = self { Some(pole) } else { None }
     }
 
     pub fn segments(&self) -> Option<&Segments<'g>> {
@@ -101,14 +101,14 @@ impl<'g> Layout<'g> {
     /// Where a leg starts, in the layout's variable, between the `ends` of its segment.
     pub fn origin(&self, ends: [Value<'g>; 2]) -> Value<'g> {
         match self {
-            Self::Pole(_) | Self::Ends { .. } => ends[0].number(0.0),
+            Self::Pole { .. } | Self::Ends { .. } => ends[0].number(0.0),
             Self::Plain | Self::Segments { .. } => first_origin(ends),
         }
     }
 
     pub fn first_direction(&self, [lower, upper]: [Value<'g>; 2]) -> Value<'g> {
         match self {
-            Self::Pole(_) => lower.number(1.0),
+            Self::Pole { .. } => lower.number(1.0),
             _ => (lower.is_finite() | !upper.is_finite()).select(1.0, -1.0),
         }
     }
@@ -118,7 +118,7 @@ impl<'g> Layout<'g> {
         let is_whole_line = lower.is(f64::NEG_INFINITY) & upper.is(f64::INFINITY);
         match self {
             Self::Plain => is_whole_line,
-            Self::Pole(_) => lower.number(1.0),
+            Self::Pole { .. } => lower.number(1.0),
             Self::Ends { .. } => is_whole_line | upper.is_finite(),
             Self::Segments { .. } => lower.number(0.0),
         }

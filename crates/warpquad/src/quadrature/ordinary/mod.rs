@@ -37,6 +37,8 @@ use crate::{
 /// A row that needs more work than this is not ordinary.
 const MOST_WORK: f64 = 200_000.0;
 const WORK_PER_RADIAN: f64 = 1.5;
+/// A table's piece takes as long as sampling so many radians, and no quiet stretch passes a knot.
+const RADIANS_OF_A_KNOT: f64 = 100.0;
 /// A gap is first tried on so fat an ellipse that two nodes may do. A table's piece is short too.
 const RHO_OF_A_GAP: f64 = 500.0;
 const RHO_OF_A_PIECE: f64 = 12.0;
@@ -79,8 +81,11 @@ pub fn build(problem: &Problem) -> Option<Method> {
     let has_tables = layout.segments().is_some_and(|own| own.has_tables());
     let first_rho =
         if problem.options.task == Task::Gap { Some(RHO_OF_A_GAP) } else { has_tables.then_some(RHO_OF_A_PIECE) };
-    let in_t =
-        |direction| Integrand { is_principal: has_pole, ..integrand(problem, (x, &parts), [origin, direction, t]) };
+    let in_t = |direction| Integrand {
+        is_principal: has_pole,
+        is_in_pieces: has_tables,
+        ..integrand(problem, (x, &parts), [origin, direction, t])
+    };
     let of_limit = |limit| {
         let (error, length) = (errors[limit], if has_pole { Value::abs(limit) } else { range[1] - range[0] });
         let error = if has_pole { length.is_finite().select(error, 0.0) } else { error };
@@ -114,8 +119,11 @@ pub fn build(problem: &Problem) -> Option<Method> {
     let terms: Vec<_> = terms.iter().copied().chain(lasts).collect();
     let first = in_t(row.layout.first_direction(limits));
     let lacks_pole = (singularity.exists | !(range[0].lt(0.0) & range[1].gt(0.0))) & f64::from(has_pole);
-    let has_fast_waves =
-        problem.options.most_phase.map_or(x.number(0.0), |most| has_fast_waves((x, &written), range, most));
+    let knots = row.layout.segments().map_or(x.number(0.0), |own| own.knots());
+    let has_fast_waves = problem
+        .options
+        .most_phase
+        .map_or(x.number(0.0), |most| has_fast_waves((x, &written), range, knots * RADIANS_OF_A_KNOT + most));
     let is_deferred =
         graph.any(problem.inputs(graph).chain([lower, upper]).map(Value::is_nan)) | has_fast_waves | lacks_pole;
     builder.block(start, |s| {
@@ -126,7 +134,8 @@ pub fn build(problem: &Problem) -> Option<Method> {
         s.when(is_deferred | !are_sound, |s| s.go(DEFERRED));
     });
     match &row.layout {
-        Layout::Plain | Layout::Pole(_) => {}
+        Layout::Plain => {}
+        Layout::Pole { turn, .. } => builder.block(*turn, |s| row.turn_at_pole(s, &in_t(x.number(-1.0)))),
         Layout::Ends { ends, begin } => builder.block(*begin, |s| {
             let end = s[direction].gt(0.0).select(range[0], range[1]);
             s.set(traced_origin, end);
@@ -171,7 +180,7 @@ pub fn build(problem: &Problem) -> Option<Method> {
 }
 
 /// Whether a wave moves by more than the `most` phase. On an infinite range an exponential may end it before that.
-fn has_fast_waves<'g>((x, parts): (Value<'g>, &[Value<'g>]), limits: [Value<'g>; 2], most: f64) -> Value<'g> {
+fn has_fast_waves<'g>((x, parts): (Value<'g>, &[Value<'g>]), limits: [Value<'g>; 2], most: Value<'g>) -> Value<'g> {
     let mut steps = below(parts, Value::varies);
     steps.retain(|step| step.varies());
     let may_end = steps.iter().any(|step| step.op().is_some_and(|op| is_steep(op) && !is_wave(op) && op != Op::Power));

@@ -168,6 +168,11 @@ impl<'g> Segments<'g> {
         !self.tables.is_empty()
     }
 
+    /// How many the tables have in all.
+    pub fn knots(&self) -> Value<'g> {
+        self.tables.iter().fold(self.x.number(0.0), |sum, own| sum + own.0.count())
+    }
+
     /// Every zero, and the knots on either side of `x`: those of lines, and those of curves.
     fn crossings_near(&self, x: Value<'g>) -> [Vec<Crossing<'g>>; 2] {
         let mut all = self.zeros.clone();
