@@ -72,6 +72,27 @@ def test_a_density_integrates_to_its_distribution(name):
     assert_allclose(result.value, frozen.cdf([1.5, 4, np.inf]), rtol=1e-8)
 
 
+@pytest.mark.parametrize(
+    ("method", "shapes"),
+    [
+        (stats.crystalball.pdf, (0.5, 3.0)),
+        (stats.crystalball.cdf, (0.5, 3.0)),
+        (stats.fisk.pdf, (3.0,)),
+        (stats.burr.pdf, (2.0, 4.0)),
+        (stats.betaprime.cdf, (5.0, 6.0)),
+    ],
+)
+def test_a_distribution_may_be_defined_in_pieces(method, shapes):
+    expected = integrate.quad(method, -2, 3, shapes, points=[-0.5, 0, 1])[0]
+    for args in (shapes, tuple(np.full(2, own) for own in shapes)):
+        assert_allclose(wq.quad(method, -2, 3, args).value, expected, rtol=2e-8)
+
+
+def test_a_distribution_that_cannot_be_traced_says_so():
+    with pytest.raises(wq.TraceError, match="opaque"):
+        wq.quad(stats.pearson3.pdf, 0, 1, (np.array([0.1, 0.2]),))
+
+
 def test_a_bad_shape_spoils_only_its_row(device):
     with pytest.warns(wq.IntegrationWarning):
         result = wq.quad(

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .errors import TraceError
 from .recorder import Recipe, Recorder
 from .spellings import FUNCTIONS, WHERE
 
@@ -52,6 +53,35 @@ def recipes(stats: Any) -> Iterator[tuple[Any, Recipe]]:
     yield from ((getattr(stats.rv_continuous, name), _continuous(name)) for name in (*_BEYOND, *_INVERSES))
     yield from ((getattr(stats.rv_discrete, name), _discrete(name)) for name in ("pmf", "logpmf", "cdf", "sf"))
     yield stats.gaussian_kde.evaluate, _kernel_density
+    # SciPy 1.16 went from the first of these to the second.
+    definitions = sys.modules["scipy.stats._continuous_distns"]
+    if hasattr(definitions, "_lazywhere"):
+        yield definitions._lazywhere, _lazy_where
+    elif hasattr(definitions, "xpx"):
+        yield definitions.xpx.apply_where, _apply_where
+
+
+def _apply_where(
+    trace: Recorder,
+    condition: Any,
+    args: Any,
+    first: Any,
+    second: Any = None,
+    /,
+    fill_value: Any = None,
+    xp: Any = None,
+) -> Any:
+    """How SciPy defines a distribution in two pieces."""
+    args = [own if np.ndim(own) else np.asarray(own)[()] for own in (args if type(args) is tuple else (args,))]
+    otherwise = second or (lambda *_: fill_value)
+    if isinstance(condition, bool | np.bool_):
+        return (first if condition else otherwise)(*args)
+    with np.errstate(all="ignore"):
+        return trace.array(trace.step(WHERE, (condition, first(*args), otherwise(*args))))
+
+
+def _lazy_where(trace: Recorder, cond: Any, arrays: Any, f: Any, fillvalue: Any = None, f2: Any = None) -> Any:
+    return _apply_where(trace, cond, tuple(arrays), f, f2, fillvalue)
 
 
 def _bound(dist: Any, first: str, defaults: dict[str, int], args: Any, named: Any) -> tuple[list[Any], bool]:
@@ -97,7 +127,12 @@ def _standard(trace: Recorder, dist: Any, method: str, x: Any, shapes: list[Any]
     shapes = [own if np.ndim(own) else np.asarray(own)[()] for own in shapes]
     low, high = (0, 1) if method in _INVERSES else dist._get_support(*shapes)
     below, above = _BEYOND.get(method, (math.nan, math.nan))
-    value = getattr(dist, "_" + method)(x, *shapes)
+    try:
+        value = getattr(dist, "_" + method)(x, *shapes)
+    except (IndexError, TypeError, ValueError) as error:
+        if isinstance(error, TraceError) or not _is_stock(dist):
+            raise
+        trace.refuse(f"SciPy's code for `{dist.name}.{method}`")
     value = trace.step(WHERE, (x < low, below, trace.step(WHERE, (x > high, above, value))))
     return trace.step(WHERE, (dist._argcheck(*shapes), value, math.nan))
 
