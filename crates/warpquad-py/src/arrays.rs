@@ -10,9 +10,9 @@ use pyo3::{
     buffer::{self, PyUntypedBuffer},
     exceptions::PyTypeError,
     prelude::*,
-    types::PyCapsule,
+    types::{PyByteArray, PyCapsule, PyFloat, PyInt, PyList},
 };
-use warpquad::{Array, Axis, ElementType, Output, with_element_type};
+use warpquad::{Array, Axis, Element, ElementType, Output, Strided, with_element_type};
 
 /// Each kind of element, with NumPy's name for it.
 const ELEMENTS: [(ElementType, &str); 8] = [
@@ -33,6 +33,30 @@ pub fn element_named(name: &str) -> PyResult<ElementType> {
 fn element_where(fits: impl Fn(ElementType) -> bool) -> PyResult<ElementType> {
     let found = ELEMENTS.iter().map(|entry| entry.0).find(|&element| fits(element));
     found.ok_or_else(|| PyTypeError::new_err("this kind of array element is not supported"))
+}
+
+/// The bytes of a list of floats, with or without integers among them, and `None` for any other list.
+#[pyfunction]
+pub fn floats_of<'py>(list: &Bound<'py, PyList>) -> Option<Bound<'py, PyByteArray>> {
+    let mut has_float = false;
+    let number = |item: Bound<PyAny>| match item.cast_exact::<PyFloat>() {
+        Ok(float) => {
+            has_float = true;
+            Some(float.value())
+        }
+        Err(_) => item.cast_exact::<PyInt>().ok()?.extract().ok(),
+    };
+    let numbers: Vec<f64> = list.iter().map(number).collect::<Option<_>>()?;
+    has_float.then(|| PyByteArray::new(list.py(), bytemuck::cast_slice(&numbers)))
+}
+
+/// Of f64 on the host, in C order.
+#[pyfunction]
+pub fn count_not_finite(values: View) -> usize {
+    let values = values.on_host::<f64>();
+    // Only infinities and NaN carry into the sign bit. That test, unlike a count, suits every processor's vectors.
+    let carries = values.iter().fold(0, |all, value| all | (value.abs().to_bits() + f64::MIN_POSITIVE.to_bits()));
+    if carries >> 63 == 0 { 0 } else { values.iter().filter(|value| !value.is_finite()).count() }
 }
 
 /// An array on a GPU, taken from a DLPack capsule. Unlike that, it can be used many times.
@@ -141,6 +165,12 @@ impl View {
         (array, origin)
     }
 
+    /// The values along these `axes`.
+    pub fn strided<'a>(&'a self, axes: &'a [Axis]) -> warpquad::Result<Strided<'a>> {
+        let (array, origin) = self.span();
+        Strided::new(array, origin, axes)
+    }
+
     /// The elements of an array that Python has put in C order.
     pub fn array(&self) -> Array<'_> {
         let (array, _) = self.span();
@@ -148,17 +178,21 @@ impl View {
         array
     }
 
-    /// The same of f64 on the host.
-    pub fn floats(&self) -> &[f64] {
-        assert!(self.gpu.is_none() && self.element == ElementType::F64);
+    /// The same on the host.
+    pub fn on_host<T: Element>(&self) -> &[T] {
+        assert!(self.gpu.is_none() && self.element == T::TYPE);
+        if self.len() == 0 {
+            return &[];
+        }
         // SAFETY: as for `span`.
-        unsafe { slice::from_raw_parts(self.address as *const f64, self.array().len()) }
+        unsafe { slice::from_raw_parts(self.address as *const T, self.array().len()) }
     }
 
     /// The same of an array that Python has just made.
-    pub fn floats_mut(&mut self) -> &mut [f64] {
+    pub fn on_host_mut<T: Element>(&mut self) -> &mut [T] {
+        let len = self.on_host::<T>().len();
         // SAFETY: as for `output`.
-        unsafe { slice::from_raw_parts_mut(self.address as *mut f64, self.floats().len()) }
+        if len == 0 { &mut [] } else { unsafe { slice::from_raw_parts_mut(self.address as *mut T, len) } }
     }
 
     /// An array that Python has just made for the results, as places for `T`.

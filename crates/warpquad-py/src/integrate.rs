@@ -82,22 +82,14 @@ impl Quad {
         device.run(py, |device| quad.enqueue(device, &rows.rows()?, out.output()))
     }
 
-    /// One row on the CPU, or `None` unless the limits, which
-    /// are called `_lower` and `_upper`, and the `operands` are all plain numbers. It spares one integral all set-up.
-    fn run_one(
-        &self,
-        lower: &Bound<PyAny>,
-        upper: &Bound<PyAny>,
-        operands: &Bound<PyDict>,
-        wanted: Wanted,
-    ) -> PyResult<Option<One>> {
+    /// One row on the CPU, or `None` unless the `operands` are all plain numbers. It spares one integral all set-up.
+    fn run_one(&self, operands: &Bound<PyDict>, wanted: Wanted) -> PyResult<Option<One>> {
         let number = |value: &Bound<PyAny>| {
             (value.is_instance_of::<PyFloat>() || value.is_instance_of::<PyInt>())
                 .then(|| value.extract::<f64>().ok())?
         };
         let rows = || {
-            let rows = Rows::new().with("_lower", number(lower)?).ok()?.with("_upper", number(upper)?).ok()?;
-            operands.iter().try_fold(rows, |rows, (name, value)| {
+            operands.iter().try_fold(Rows::new(), |rows, (name, value)| {
                 rows.with(
                     name.cast::<PyString>().ok()?.to_str().ok().filter(|name| !["x", "pi", "inf"].contains(name))?,
                     number(&value)?,
@@ -109,7 +101,7 @@ impl Quad {
         let is_small = wanted.2 <= Tolerance::DEFAULT_EVALUATIONS && self.0.results_per_row() == 1;
         let Some(rows) = rows().filter(|_| is_small) else { return Ok(None) };
         let (quad, mut out) = (self.0.with_tolerance(tolerance(wanted)?), [Integral::default()]);
-        lower.py().detach(|| quad.run_into(&warpquad::Device::cpu(), &rows, out.as_mut_slice())).or_raise()?;
+        operands.py().detach(|| quad.run_into(&warpquad::Device::cpu(), &rows, out.as_mut_slice())).or_raise()?;
         Ok(Some((out[0].value, out[0].error, out[0].evaluations, out[0].status() as u8, out[0].is_proved())))
     }
 }
@@ -177,8 +169,8 @@ impl FixedQuad {
 #[pyfunction]
 pub fn copy_word(py: Python, device: &Device, records: View, word: usize, mut out: View) -> PyResult<()> {
     const ROWS_ON_A_THREAD: usize = 1 << 17;
-    let records = records.floats().par_chunks_exact(size_of::<Integral>() / size_of::<f64>());
-    let pairs = out.floats_mut().par_iter_mut().zip(records).with_min_len(ROWS_ON_A_THREAD);
+    let records = records.on_host::<f64>().par_chunks_exact(size_of::<Integral>() / size_of::<f64>());
+    let pairs = out.on_host_mut::<f64>().par_iter_mut().zip(records).with_min_len(ROWS_ON_A_THREAD);
     device.prepare(py, |_| {
         pairs.for_each(|(out, record)| *out = record[word]);
         Ok(())

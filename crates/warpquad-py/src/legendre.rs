@@ -31,7 +31,7 @@ impl Moments {
     }
 
     fn run(&self, py: Python, device: &Device, images: View, mut out: View) -> PyResult<()> {
-        device.run(py, |device| self.0.run_into(device, images.array(), out.output()))
+        device.run(py, |device| self.0.run_view_into(device, images.strided(&images.axes())?, out.output()))
     }
 
     fn run_normalized(&self, py: Python, device: &Device, images: View) -> PyResult<HostArray> {

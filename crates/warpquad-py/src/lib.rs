@@ -9,7 +9,9 @@ mod legendre;
 mod mirror;
 mod owned;
 mod probe;
+mod repeat;
 mod rows;
+mod select;
 mod sums;
 mod table;
 
@@ -21,7 +23,7 @@ mod _core {
 
     #[pymodule_export]
     use super::{
-        arrays::GpuArray,
+        arrays::{GpuArray, count_not_finite, floats_of},
         device::{Device, gpus, look_for_nvrtc_in},
         errors::FormulaError,
         integrate::{FixedQuad, Quad, RunningQuad, Sampled, copy_word, gauss_legendre},
@@ -29,8 +31,10 @@ mod _core {
         mirror::Mirrors,
         owned::HostArray,
         probe::Probe,
+        repeat::Repeat,
         rows::{broadcast_shape, names, outputs},
-        sums::{Selection, add},
+        select::Selection,
+        sums::add,
         table::Table,
     };
 

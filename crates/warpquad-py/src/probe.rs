@@ -9,6 +9,9 @@ use warpquad::{Argument, Formula, NestedProbe};
 
 use crate::{echo::is_number, errors::OrRaise, table::Table};
 
+/// A function, and its arguments after x.
+type Call<'py> = (Bound<'py, PyAny>, Bound<'py, PyTuple>);
+
 /// With the formula's names.
 #[pyclass(frozen)]
 pub struct Probe(NestedProbe, Vec<String>);
@@ -27,31 +30,8 @@ impl Probe {
     }
 
     /// Whether `function(x, *args)` gives one number in each branch of the formula, within a `share` of its own.
-    /// If this `is_repeat` of an earlier check, one point does for a formula without branches.
-    fn agrees(
-        &self,
-        function: &Bound<PyAny>,
-        args: &Bound<PyTuple>,
-        row: &Bound<PyDict>,
-        ends: [f64; 2],
-        share: f64,
-        is_repeat: bool,
-    ) -> PyResult<bool> {
-        let py = function.py();
-        let is_close = |(x, parts): (f64, Vec<f64>)| -> PyResult<bool> {
-            let args = Vec::from_iter([PyFloat::new(py, x).into_any()].into_iter().chain(args));
-            let real = function.call1(PyTuple::new(py, args)?)?;
-            Ok(
-                matches!(parts[..], [traced] if is_number(&real) && (real.extract::<f64>()? - traced).abs() <= share * traced.abs()),
-            )
-        };
-        let all =
-            |samples: Vec<_>| samples.into_iter().try_fold(true, |all, sample| PyResult::Ok(all && is_close(sample)?));
-        let samples = if is_repeat { NestedProbe::fewest_samples } else { NestedProbe::samples };
-        match self.with(row, |arguments| samples(&self.0, arguments, ends)).and_then(all) {
-            Err(error) if error.is_instance_of::<PyException>(py) => Ok(false),
-            agrees => agrees,
-        }
+    fn agrees(&self, call: Call, row: &Bound<PyDict>, ends: [f64; 2], share: f64) -> PyResult<bool> {
+        self.agrees_at(call, row, |arguments| self.0.samples(arguments, ends), share)
     }
 
     fn at(&self, row: &Bound<PyDict>, x: f64) -> PyResult<Vec<f64>> {
@@ -64,6 +44,34 @@ impl Probe {
 }
 
 impl Probe {
+    /// The same as `agrees` for a repeat of an earlier check, where one point does for a formula without branches.
+    pub fn agrees_again(&self, call: Call, row: &Bound<PyDict>, ends: [f64; 2], share: f64) -> PyResult<bool> {
+        self.agrees_at(call, row, |arguments| self.0.fewest_samples(arguments, ends), share)
+    }
+
+    fn agrees_at(
+        &self,
+        (function, args): Call,
+        row: &Bound<PyDict>,
+        samples: impl for<'a> FnOnce(&'a dyn Fn(&str) -> Argument<'a>) -> warpquad::Result<Vec<(f64, Vec<f64>)>>,
+        share: f64,
+    ) -> PyResult<bool> {
+        let py = function.py();
+        let is_close = |(x, parts): (f64, Vec<f64>)| -> PyResult<bool> {
+            let args = Vec::from_iter([PyFloat::new(py, x).into_any()].into_iter().chain(&args));
+            let real = function.call1(PyTuple::new(py, args)?)?;
+            Ok(
+                matches!(parts[..], [traced] if is_number(&real) && (real.extract::<f64>()? - traced).abs() <= share * traced.abs()),
+            )
+        };
+        let all =
+            |samples: Vec<_>| samples.into_iter().try_fold(true, |all, sample| PyResult::Ok(all && is_close(sample)?));
+        match self.with(row, samples).and_then(all) {
+            Err(error) if error.is_instance_of::<PyException>(py) => Ok(false),
+            agrees => agrees,
+        }
+    }
+
     /// `row` has a number or a table for each name but the variable.
     fn with<T>(
         &self,

@@ -1,7 +1,7 @@
 //! Named numbers and arrays, broadcast to rows.
 
 use pyo3::{exceptions::PyValueError, prelude::*, types::PyFloat};
-use warpquad::{Axis, Formula, MAX_ROWS, Rows, Strided};
+use warpquad::{Axis, Formula, MAX_ROWS, Rows};
 
 use crate::{arrays::View, errors::OrRaise, table::Table};
 
@@ -61,10 +61,7 @@ impl Broadcast {
         self.columns.iter().try_fold(Rows::counted(self.len)?, |rows, (name, operand, axes)| match operand {
             Operand::Number(number) => rows.with(name, *number),
             Operand::Table(table) => rows.with(name, &table.get().0),
-            Operand::Array(view) => {
-                let (array, origin) = view.span();
-                rows.with(name, Strided::new(array, origin, axes)?)
-            }
+            Operand::Array(view) => rows.with(name, view.strided(axes)?),
         })
     }
 }

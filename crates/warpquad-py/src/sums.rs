@@ -1,123 +1,94 @@
-//! Sums, prefix sums and selection.
+//! Sums and prefix sums.
 
-use std::any::Any;
+use bytemuck::{cast_slice, cast_slice_mut};
+use pyo3::{exceptions::PyOverflowError, prelude::*};
+use warpquad::{Axis, ElementType, Half, Output, PIECE, Prefix, Running, Terms, Total};
 
-use pyo3::{prelude::*, types::PyByteArray};
-use warpquad::{Axis, Element, ElementType, Half, Prefix, Rows, Strided, Terms, Total, with_element_type};
+use crate::{arrays::View, device::Device};
 
-use crate::{
-    arrays::{View, element_named},
-    device::Device,
-    errors::OrRaise,
-    owned::HostArray,
-    rows::Broadcast,
-};
+/// Terms are taken to have the shape (outer, length, inner), and are added along the middle axis.
+struct Job<'a> {
+    device: &'a warpquad::Device,
+    terms: &'a View,
+    axes: &'a [Axis],
+    lines: [usize; 3],
+    prefix: Option<Prefix>,
+}
 
-/// A selection from so few rows takes no threads, and one so short need not let go of the GIL or look for signals.
-const BRIEF_ROWS: usize = 1 << 14;
-const BRIEF_SECONDS: f64 = 1e-4;
-
-/// Fills `out` with the sums along `axis`, or if `exclusive` is not `None`, with the prefixes.
+/// Fills `out` with the sums of the `lines`, or if `exclusive` is not `None`, with their prefixes.
 ///
-/// If the `terms` come with the name of a 16-bit float, they are the bits of such floats, in C order.
+/// If the `terms` come with the name of a 16-bit float, they are the bits of such floats, in C order. Integer results of
+/// 32 bits must be on the host.
 #[pyfunction]
 pub fn add(
     py: Python,
     device: &Device,
     terms: (View, Option<String>),
-    axis: Option<usize>,
+    lines: (usize, usize, usize),
     exclusive: Option<bool>,
     mut out: View,
 ) -> PyResult<()> {
-    fn add_terms<T: Total>(
-        device: &warpquad::Device,
-        (terms, along): (Terms<T>, Option<(&[usize], usize)>),
-        exclusive: Option<bool>,
-        out: &mut View,
-    ) -> warpquad::Result<()> {
-        let terms = if let Some((shape, axis)) = along { terms.along(shape, axis)? } else { terms };
-        match exclusive {
-            None => warpquad::sum_into(device, terms, out.output()),
-            Some(true) => warpquad::scan_into(device, terms, Prefix::Exclusive, out.output()),
-            Some(false) => warpquad::scan_into(device, terms, Prefix::Inclusive, out.output()),
-        }
-    }
     let (terms, half) = terms;
-    let (axes, along) = (terms.axes(), axis.map(|axis| (&terms.shape[..], axis)));
-    device.run(py, |device| match (half.as_deref(), out.element) {
-        (Some(name), _) => {
-            let half = if name == "bfloat16" { Half::Bfloat16 } else { Half::Float16 };
-            add_terms(device, (Terms::of_halves(terms.span().0, half)?, along), exclusive, &mut out)
-        }
-        (_, ElementType::F32) => add_terms::<f32>(device, (terms_of(&terms, &axes)?, along), exclusive, &mut out),
-        (_, ElementType::F64) => add_terms::<f64>(device, (terms_of(&terms, &axes)?, along), exclusive, &mut out),
-        (_, ElementType::I64) => add_terms::<i64>(device, (terms_of(&terms, &axes)?, along), exclusive, &mut out),
-        _ => add_terms::<u64>(device, (terms_of(&terms, &axes)?, along), exclusive, &mut out),
-    })
-}
-
-fn terms_of<'a, T: Total>(view: &'a View, axes: &'a [Axis]) -> warpquad::Result<Terms<'a, T>> {
-    let (array, origin) = view.span();
-    if view.len() == 0 { Terms::stored(array) } else { Terms::strided(Strided::new(array, origin, axes)?) }
-}
-
-#[pyclass(frozen)]
-pub struct Selection {
-    element: ElementType,
-    selection: Box<dyn Any + Send + Sync>,
-}
-
-impl Selection {
-    fn of<T: Element>(selection: warpquad::Result<warpquad::Selection<T>>) -> PyResult<Self> {
-        Ok(Self { element: T::TYPE, selection: Box::new(selection.or_raise()?) })
-    }
-
-    fn typed<T: Element>(&self) -> &warpquad::Selection<T> {
-        self.selection.downcast_ref().expect("`element` is its type")
-    }
-}
-
-#[pymethods]
-impl Selection {
-    /// Keeps the column `of` if it has a `dtype`, or else the formula `of`, or without one the rows' numbers.
-    #[new]
-    fn new(condition: &str, of: Option<&str>, dtype: Option<&str>) -> PyResult<Self> {
-        match (of, dtype) {
-            (Some(name), Some(dtype)) => {
-                with_element_type!(element_named(dtype)?, T => Self::of(warpquad::Selection::<T>::column(condition, name)))
+    let prefix = exclusive.map(|exclusive| if exclusive { Prefix::Exclusive } else { Prefix::Inclusive });
+    let fits = device.run(py, |device| {
+        let job = Job { device, terms: &terms, axes: &terms.axes(), lines: lines.into(), prefix };
+        match (half.as_deref(), out.element) {
+            (Some(name), _) => {
+                let half = if name == "bfloat16" { Half::Bfloat16 } else { Half::Float16 };
+                job.add(Terms::of_halves(terms.array(), half)?, out.output())
             }
-            (Some(of), None) => Self::of(warpquad::Selection::values(condition, of)),
-            (None, _) => Self::of(warpquad::Selection::indices(condition)),
+            (_, ElementType::F32) => job.add::<f32>(job.terms()?, out.output()),
+            (_, ElementType::F64) => job.add::<f64>(job.terms()?, out.output()),
+            (_, ElementType::I64) => job.add::<i64>(job.terms()?, out.output()),
+            (_, ElementType::I32) => return job.add_narrowly::<i64>(cast_slice_mut(out.on_host_mut::<i32>())),
+            (_, ElementType::U32) => return job.add_narrowly::<u64>(out.on_host_mut()),
+            _ => job.add::<u64>(job.terms()?, out.output()),
+        }
+        .map(|()| true)
+    })?;
+    let name = if out.element == ElementType::I32 { "int32" } else { "uint32" };
+    if fits { Ok(()) } else { Err(PyOverflowError::new_err(format!("a sum does not fit in {name}"))) }
+}
+
+impl<'a> Job<'a> {
+    fn terms<T: Total>(&self) -> warpquad::Result<Terms<'a, T>> {
+        if self.terms.len() == 0 {
+            Terms::stored(self.terms.array())
+        } else {
+            Terms::strided(self.terms.strided(self.axes)?)
         }
     }
 
-    fn count(&self, py: Python, device: &Device, rows: Broadcast) -> PyResult<usize> {
-        device.run(py, |device| with_element_type!(self.element, T => self.typed::<T>().count(device, &rows.rows()?)))
+    fn add<T: Total>(&self, terms: Terms<T>, out: Output<T>) -> warpquad::Result<()> {
+        let terms = terms.along(&self.lines, 1)?;
+        match self.prefix {
+            None => warpquad::sum_into(self.device, terms, out),
+            Some(prefix) => warpquad::scan_into(self.device, terms, prefix, out),
+        }
     }
 
-    fn run(&self, py: Python, device: &Device, rows: Broadcast) -> PyResult<HostArray> {
-        device.run(py, |device| {
-            with_element_type!(self.element, T => self.typed::<T>().run(device, &rows.rows()?).map(HostArray::from))
-        })
-    }
-
-    /// The bytes of what is kept of the host array `x`, or `None` unless the job is brief.
-    fn run_briefly<'py>(&self, py: Python<'py>, x: View) -> PyResult<Option<Bound<'py, PyByteArray>>> {
-        with_element_type!(self.element, T => {
-            let selection = self.typed::<T>();
-            if x.len() > BRIEF_ROWS || selection.core_seconds(x.len()) > BRIEF_SECONDS {
-                return Ok(None);
+    /// Adds in 64 bits, and gives whether each result fits in the 32 of `out`. One line's wide prefixes stay in cache.
+    fn add_narrowly<T: Total>(&self, out: &mut [u32]) -> warpquad::Result<bool> {
+        let least = if T::TYPE == ElementType::I64 { i32::MIN as u64 } else { 0 };
+        let narrow = |wide: &[T], out: &mut [u32]| {
+            let mut above_least = 0;
+            for (&sum, out) in cast_slice::<T, u64>(wide).iter().zip(out) {
+                (*out, above_least) = (sum as u32, above_least | sum.wrapping_sub(least));
             }
-            let (axes, (array, origin)) = (x.axes(), x.span());
-            let rows = Strided::new(array, origin, &axes).and_then(|x| Rows::new().with("x", x)).or_raise()?;
-            let kept = selection.run(&warpquad::Device::cpu(), &rows).or_raise()?;
-            Ok(Some(PyByteArray::new(py, bytemuck::cast_slice(&kept))))
-        })
-    }
-
-    fn run_into(&self, py: Python, device: &Device, rows: Broadcast, mut out: View) -> PyResult<usize> {
-        device.run(py, |device| {
-            with_element_type!(self.element, T => self.typed::<T>().run_into(device, &rows.rows()?, out.output()))
-        })
+            above_least <= u32::MAX.into()
+        };
+        let is_one_line = self.lines[1] == out.len() && !matches!(self.device, warpquad::Device::Gpu(_));
+        let stored = self.terms.strided(self.axes)?.as_stored().filter(|_| is_one_line);
+        let Some((array, prefix)) = stored.zip(self.prefix) else {
+            let mut wide = vec![T::default(); out.len()];
+            return self.add(self.terms()?, (&mut wide).into()).map(|()| narrow(&wide, out));
+        };
+        let (mut running, mut wide, mut fits) = (Running::default(), vec![T::default(); PIECE.min(out.len())], true);
+        for (out, start) in out.chunks_mut(PIECE).zip((0..).step_by(PIECE)) {
+            let (terms, wide) = (Terms::stored(array.slice(start..start + out.len()))?, &mut wide[..out.len()]);
+            running.scan_into(self.device, terms, prefix, &mut *wide)?;
+            fits &= narrow(wide, out);
+        }
+        Ok(fits)
     }
 }

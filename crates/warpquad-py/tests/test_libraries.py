@@ -87,6 +87,18 @@ def test_sums_selection_and_moments(kind):
     assert_allclose(back(wq.reconstruct(moments, V.shape, solve=True)), V)
 
 
+def test_sums_take_axes_and_a_type(kind):
+    make, back = kind
+    v = np.arange(120, dtype="i4").reshape(2, 3, 4, 5)
+    for axes, keepdims in (((0, 2), False), ((1, 3), True), ((), False), (None, True)):
+        assert_array_equal(
+            back(wq.sum(make(v), axes, "i4", keepdims=keepdims)), v.sum(axes, "i4", keepdims=keepdims), strict=True
+        )
+    assert_array_equal(back(wq.cumsum(make(v.astype("u1")), 1, "i4")), v.cumsum(1, "i4"), strict=True)
+    with pytest.raises(OverflowError, match="int32"):
+        wq.cumsum(make(np.full(3, 2**30, "i4")), dtype="i4")
+
+
 @pytest.mark.parametrize("half", ["float16", "bfloat16"])
 def test_floats_of_16_bits_are_added_as_float32(kind, half):
     make, back = kind

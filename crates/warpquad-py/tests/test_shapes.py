@@ -49,6 +49,55 @@ def test_a_column_has_the_bits_of_a_line(dtype, length):
         assert wq.cumsum(terms.T.copy(), 1, exclusive=exclusive).tobytes() == alone.tobytes()
 
 
+@pytest.mark.parametrize("count", [8, 13, 700])
+def test_short_rows_have_the_bits_of_single_lines(count):
+    for length in (17, 31, 32, 33, 48, 80, 112, 113, 241, 256, 257):
+        rows = np.ascontiguousarray(cancelling((length, count), "float64").T)
+        rows[0], rows[1, 0], rows[2, -1] = -0.0, np.inf, np.nan
+        assert wq.sum(rows, 1).tobytes() == np.array([wq.cumsum(row)[-1] for row in rows]).tobytes()
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 2, 1, 0), (1, 3, 0, 2)])
+def test_several_axes_have_the_bits_of_one(device, order):
+    v = cancelling((10, 9, 4, 11), "float64").transpose(order)
+    for axes in (axes for count in range(5) for axes in itertools.combinations(range(4), count)):
+        lines = np.moveaxis(v, axes, range(4 - len(axes), 4))
+        expected = wq.sum(lines.reshape(*lines.shape[: 4 - len(axes)], -1).copy(), -1)
+        np.testing.assert_array_equal(wq.sum(v, axes[::-1], device=device), expected, strict=True)
+        kept = wq.sum(v, axes, keepdims=True, device=device)
+        np.testing.assert_array_equal(kept, np.expand_dims(expected, axes), strict=True)
+
+
+@pytest.mark.parametrize(("dtype", "sign"), [("int32", 1), ("int32", -1), ("uint32", 1)])
+@pytest.mark.parametrize("at", [1, 16_383, 16_384, 40_000])
+def test_a_prefix_of_32_bits_may_reach_the_limit_but_not_pass_it(device, dtype, sign, at):
+    v, limit = np.zeros(40_001, dtype), np.iinfo(dtype).max if sign > 0 else np.iinfo(dtype).min
+    v[0], v[at] = limit - sign, sign
+    for terms, axis in ((v, None), (np.stack([v, v], 1), 0)):
+        found = wq.cumsum(terms, axis, dtype, device=device)
+        np.testing.assert_array_equal(found, np.cumsum(terms, axis, dtype), strict=True)
+        terms[at] *= 2
+        for add in (wq.sum, wq.cumsum):
+            with pytest.raises(OverflowError, match=dtype):
+                add(terms, axis, dtype, device=device)
+        terms[at] = sign
+    np.testing.assert_array_equal(wq.cumsum(v, None, dtype, exclusive=True)[1:], np.cumsum(v)[:-1])
+
+
+@pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
+def test_the_moments_of_a_view_are_those_of_its_copy(device, view):
+    v = view(np.random.default_rng(7).random((101, 203)))
+    assert wq.moments(v, 9, device=device).tobytes() == wq.moments(v.copy(), 9, device=device).tobytes()
+
+
+@pytest.mark.parametrize(
+    "terms", [[1.5, 2], [2, True, 0.5], [np.float64(1.5), 2.0], [3, 4], [2**70, 0.5], [[1.0], [2.0]]]
+)
+def test_a_list_is_read_as_numpy_reads_it(terms):
+    expected = np.cumsum(terms)
+    np.testing.assert_array_equal(wq.cumsum(terms), expected.astype(float) if 2**70 in terms else expected, strict=True)
+
+
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
 def test_a_view_has_the_bits_of_its_copy(dtype, view):
@@ -103,6 +152,7 @@ def test_a_comparison_with_a_number_is_exact_in_f64(dtype, sign, compare):
     for limit in edges.tolist():
         found = wq.select(f"x {sign} c", {"x": v, "c": limit}, index=True)
         np.testing.assert_array_equal(found, np.flatnonzero(compare(wide, limit)))
+        assert wq.select(f"x {sign} c", {"x": v, "c": limit}, count=True) == len(found)
         if math.isfinite(limit):
             assert wq.select(f"x {sign} {limit}", v).tobytes() == v[compare(wide, limit)].tobytes()
             assert wq.select(f"{limit} {sign} x", v).tobytes() == v[compare(limit, wide)].tobytes()
@@ -118,6 +168,7 @@ def test_integers_are_compared_as_their_f64_are(dtype):
     ):
         expected = v[compare(v.astype(float), float(limit))]
         np.testing.assert_array_equal(wq.select(f"x {sign} {float(limit)!r}", v), expected, strict=True)
+        assert wq.select(f"x {sign} {float(limit)!r}", np.tile(v, 400), count=True) == 400 * len(expected)
 
 
 @pytest.mark.parametrize("size", [0, 10, 100_000])

@@ -56,7 +56,7 @@ def by_rule(problem: Problem, nodes: int, options: Options, operands: dict[str, 
 
 def warn_unless_finite(problem: Problem, rows: Rows, out: NDArray[np.float64]) -> None:
     """Raises instead if a limit is to blame."""
-    if failures := out.size - np.count_nonzero(np.isfinite(out)):
+    if failures := _core.count_not_finite(out if out.ndim else out[None]):
         fixed(("0", problem.lower, problem.upper), 1).check_limits(_devices.native(None, None), rows)
         noun = "integrals and derivatives" if problem.gradient else "integrals"
         _result.warn(f"{failures} of {out.size} {noun} are not finite")

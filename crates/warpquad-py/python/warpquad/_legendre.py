@@ -116,7 +116,8 @@ def _moments(images: Any, order: int, axes: int, normalize: bool, options: Optio
             return whole.map_blocks(task, chunks=(*whole.chunks[:batch], *orders), meta=np.empty((0,) * images.ndim))
     space, array = single("images", images, options._replace(device="cpu") if normalize else options)
     leading, shape = _split("images", array.shape, axes)
-    prepared, lent = _prepared(shape, order, options.threads), space.lend_in_order(array)
+    prepared = _prepared(shape, order, options.threads)
+    lent = space.lend_in_order(array) if normalize or space.on_gpu else space.lend(array)
     if normalize:
         found = np.asarray(space.run(prepared.run_normalized, lent)).view(np.float64)
         return space.returned(found.reshape(*leading, *orders))

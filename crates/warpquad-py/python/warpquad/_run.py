@@ -18,8 +18,7 @@ from ._result import Result
 
 def to_tolerance(problem: Problem, wanted: Wanted, options: Options, operands: dict[str, Any]) -> Result:
     if options is NO_OPTIONS and (compiled := problem.plain_quad):
-        others = operands.copy()
-        if one := compiled.run_one(others.pop("_lower", None), others.pop("_upper", None), others, wanted):
+        if one := compiled.run_one(operands, wanted):
             if one[3] >= _result.FIRST_FAILURE:
                 _result.warn_of_failures(one[3])
             return Result(functools.partial(_result.part_of_one, one))

@@ -2,8 +2,9 @@
 
 import functools
 import math
+import operator
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ import numpy as np
 from . import _core
 from ._arrays import labelled, lazy
 from ._arrays.libraries import as_numpy, bits_of_halves, dtype_name, library_of, native_dtype, package_of
-from ._arrays.space import Options, is_ready, options_of, single
+from ._arrays.space import Options, options_of, single
 from ._checks import axis_among
 from ._integrand import as_tuple
 
 _BOOL = np.dtype(bool)
+_WIDENED = {"int32": "int64", "uint32": "uint64"}
+Shape = tuple[int, ...]
 Axes = int | str | tuple[int | str, ...] | None
 
 
@@ -36,19 +39,7 @@ def sum(
     With a ``dtype``, the terms are first converted to that, as in NumPy, and the result has that type. With ``keepdims``,
     the axes that are added stay, with the length 1.
     """
-    if dtype is None and not keepdims and type(axis) is not tuple:
-        return _add(v, axis, None, options_of(device, threads))
-    if dtype is None and type(axis) is int and type(v) is np.ndarray:
-        return _add(v, axis, None, options_of(device, threads))[(*(slice(None),) * (axis % v.ndim), None)]
-    if package_of(v) == "xarray":
-        return _sum_labelled(v, axis, functools.partial(sum, dtype=dtype, device=device, threads=threads), keepdims)
-    v = _with_shape(v)
-    axes = sorted(axis_among(own, v.ndim) for own in (range(v.ndim) if axis is None else as_tuple(axis)))
-    if len({*axes}) < len(axes):
-        raise ValueError(f"`axis` names an axis twice: {axis}")
-    shape = [1 if at in axes else length for at, length in enumerate(v.shape)]
-    total = _converted(*_as_one_axis(v, axes), None, options_of(device, threads), dtype)
-    return total.reshape(shape) if keepdims else total
+    return _add(v, axis, None, options_of(device, threads), dtype, keepdims)
 
 
 def cumsum(
@@ -64,60 +55,102 @@ def cumsum(
 
     With ``exclusive``, each leaves out its own element, so that 1, 2, 3 gives 0, 1, 3. ``dtype`` is as for :func:`sum`.
     """
-    if dtype is None:
-        return _add(v, axis, bool(exclusive), options_of(device, threads))
-    return _converted(_with_shape(v), axis, bool(exclusive), options_of(device, threads), dtype)
+    return _add(v, axis, bool(exclusive), options_of(device, threads), dtype)
 
 
-def _with_shape(v: Any) -> Any:
-    if package_of(v) == "dask":
-        return lazy.aligned({"v": v}, {})[0]["v"]
-    return v if package_of(v) != "numpy" or type(v) is np.ndarray else as_numpy("v", v)
+def _add(v: Any, axis: Any, exclusive: bool | None, options: Options, dtype: Any = None, keepdims: bool = False) -> Any:
+    """Sums if ``exclusive`` is ``None``, and otherwise prefixes."""
+    if exclusive is not None and type(axis) is tuple:
+        raise TypeError(f"`axis` of prefix sums must be one axis, not {axis}")
+    if type(v) is not np.ndarray:
+        if package_of(v) == "xarray":
+            return _add_labelled(v, axis, exclusive, options, dtype, keepdims)
+        if package_of(v) == "dask":
+            return _add_chunked(lazy.aligned({"v": v}, {})[0]["v"], axis, exclusive, options, dtype, keepdims)
+        v = v if dtype is None or package_of(v) != "numpy" else as_numpy("v", v)
+    total = narrow = half = None
+    if dtype is not None:
+        total = _named(dtype)
+        v = v if total == "float64" or _holds(total, native_dtype("v", v)) else _cast(v, total)
+    if type(v) is np.ndarray and v.dtype is _BOOL:
+        # Bytes are read in place, where booleans would be converted.
+        v, total = v.view(np.uint8), total or "int64"
+    elif not total and (type(v) is not np.ndarray or v.itemsize == 2) and (bits := bits_of_halves("v", v)) is not None:
+        v, half, total = bits, dtype_name(v.dtype), "float32"
+    space, terms = single("v", v, options)
+    if space.on_gpu and total in _WIDENED:
+        narrow, total = total, _WIDENED[total]
+    strides = terms.strides if type(terms) is np.ndarray else _strides_on_gpu(terms)
+    axes = axis if axis is None or type(axis) is int else tuple(map(operator.index, as_tuple(axis)))
+    order, lines, shape, back = _layout(terms.shape, strides, axes, exclusive is None, bool(keepdims))
+    terms = _permuted(terms, order) if order else terms
+    lent = space.lend_in_order(terms) if space.on_gpu or half else space.lend(terms), half
+    result = space.fill(shape, total or _total_of(terms.dtype), _core.add, lent, lines, exclusive)
+    result = _narrowed(result, narrow) if narrow else result
+    return _permuted(result, back) if back else result
 
 
-def _as_one_axis(v: Any, axes: list[int]) -> tuple[Any, int | None]:
-    """The terms in C order along one axis, which stands where the first did."""
-    if len(axes) == v.ndim:
-        return v, None
-    first, others = axes[0] if axes else 0, [at for at in range(v.ndim) if at not in axes]
-    lengths = [v.shape[at] for at in others]
-    lengths.insert(first, math.prod(v.shape[at] for at in axes))
-    return _permuted(v, [*others[:first], *axes, *others[first:]]).reshape(lengths), first
+def _axes_among(axis: Any, count: int) -> list[int]:
+    axes = sorted(axis_among(own, count) for own in (range(count) if axis is None else as_tuple(axis)))
+    if len({*axes}) < len(axes):
+        raise ValueError(f"`axis` names an axis twice: {axis}")
+    return axes
+
+
+@functools.lru_cache(maxsize=256)
+def _layout(
+    shape: Shape, strides: Shape, axis: int | Shape | None, is_sum: bool, keepdims: bool
+) -> tuple[Shape, Shape, Shape, Shape]:
+    """How to permute the terms, their (outer, length, inner), the shape of the results, and how to permute those.
+
+    A line keeps its terms in C order. The lines follow the order of memory, which changes no result. An empty
+    permutation changes nothing.
+    """
+    axes = _axes_among(axis, len(shape))
+    rank = {at: (-abs(stride), at) for at, stride in enumerate(strides)}
+    others = sorted((at for at in rank if at not in axes), key=rank.__getitem__)
+    outer = [at for at in others if not axes or rank[at] < max(rank[own] for own in axes)]
+    parts = outer, axes, others[len(outer) :]
+    order, lines = [at for part in parts for at in part], tuple(math.prod(shape[at] for at in part) for part in parts)
+    if axis is None and not is_sum:
+        return (), lines, (lines[1],), ()
+    kept = others if is_sum and not keepdims else order
+    lengths = tuple(1 if is_sum and at in axes else shape[at] for at in kept)
+    back = () if kept == sorted(kept) else tuple(kept.index(at) for at in sorted(kept))
+    return () if order == sorted(order) else tuple(order), lines, lengths, back
+
+
+def _strides_on_gpu(terms: Any) -> Shape:
+    """JAX shows none, and its arrays are in C order."""
+    return tuple(terms.stride() if package_of(terms) == "torch" else getattr(terms, "strides", (0,) * terms.ndim))
 
 
 def _permuted(v: Any, order: Sequence[int]) -> Any:
     return v.permute(order) if package_of(v) == "torch" else v.transpose(order)
 
 
-def _cast(v: Any, dtype: str) -> Any:
-    library = library_of(v)
-    return (
-        v
-        if dtype_name(v.dtype) == dtype
-        else library.computed(library.converted, v, dtype)
-        if library
-        else v.astype(dtype)
-    )
-
-
-def _converted(v: Any, axis: Any, exclusive: bool | None, options: Options, dtype: Any) -> Any:
-    if dtype is None:
-        return _add(v, axis, exclusive, options)
-    if package_of(v) == "xarray":
-        return _add_labelled(v, axis, exclusive, lambda data, axis: _converted(data, axis, exclusive, options, dtype))
+def _named(dtype: Any) -> str:
     name = dtype_name(dtype if package_of(dtype) == "torch" else np.dtype(dtype))
     if name not in ("float32", "float64", "int32", "int64", "uint32", "uint64"):
         raise TypeError(f"`dtype` must be a float or an integer of 32 or 64 bits, not {name}")
-    native_dtype("v", v)
-    if name == "float64" and package_of(v) != "dask":
-        return _add(v, axis, exclusive, options, name)
-    total = _add(_cast(v, name), axis, exclusive, options)
-    return total.map_blocks(_narrowed, name, dtype=name) if package_of(total) == "dask" else _narrowed(total, name)
+    return name
+
+
+@functools.cache
+def _holds(dtype: str, other: str) -> bool:
+    """Whether a conversion of integers of the ``other`` type would change none."""
+    return "int" in dtype and np.can_cast(other, dtype)
+
+
+def _cast(v: Any, dtype: str) -> Any:
+    if dtype_name(v.dtype) == dtype:
+        return v
+    return library.computed(library.converted, v, dtype) if (library := library_of(v)) else v.astype(dtype)
 
 
 def _narrowed(total: Any, dtype: str) -> Any:
     narrow = _cast(total, dtype)
-    if dtype in ("int32", "uint32") and (_cast(narrow, dtype_name(total.dtype)) != total).any():
+    if dtype in _WIDENED and (_cast(narrow, dtype_name(total.dtype)) != total).any():
         raise OverflowError(f"a sum does not fit in {dtype}")
     return narrow
 
@@ -128,56 +161,35 @@ def _total_of(dtype: Any) -> str:
     return name if name[0] == "f" else "uint64" if name[0] == "u" else "int64"
 
 
-def _add(v: Any, axis: Any, exclusive: bool | None, options: Options, total: str | None = None) -> Any:
-    """Sums if ``exclusive`` is ``None``, and otherwise prefixes."""
-    if type(v) is np.ndarray:
-        # Bytes are read in place, where booleans would be converted.
-        if v.dtype is _BOOL and total is None:
-            return _add(v.view(np.uint8), axis, exclusive, options).view(np.int64)
-    elif package_of(v) == "xarray":
-        return _add_labelled(v, axis, exclusive, lambda data, axis: _add(data, axis, exclusive, options))
-    elif package_of(v) == "dask":
-        return _add_lazily(lazy.aligned({"v": v}, {})[0]["v"], axis, exclusive, options)
-    bits = None if total or is_ready(v) else bits_of_halves("v", v)
-    space, terms = single("v", v if bits is None else bits, options)
-    half = None if bits is None else dtype_name(v.dtype)
-    shape, total = terms.shape, total or _total_of(v.dtype if half else terms.dtype)
-    if axis is None:
-        shape = () if exclusive is None else (math.prod(shape),)
-    else:
-        axis = axis_among(axis, len(shape))
-        if len(shape) > 1 and (order := _order_in_memory(terms)) != sorted(order):
-            kept = [at for at in order if at != axis or exclusive is not None]
-            turned = _permuted(v if half or package_of(v) != "numpy" else terms, order)
-            result = _add(turned, order.index(axis), exclusive, options, None if half else total)
-            return _permuted(result, [kept.index(at) for at in sorted(kept)])
-        shape = (*shape[:axis], *shape[axis + 1 :]) if exclusive is None else shape
-    lent = space.lend_in_order(terms) if space.on_gpu or half else space.lend(terms), half
-    return space.fill(shape, total, _core.add, lent, axis, exclusive)
-
-
-def _order_in_memory(terms: Any) -> list[int]:
-    """The axes from the slowest to the fastest. Each line keeps its terms, so their order does not change a result."""
-    strides = terms.stride() if package_of(terms) == "torch" else getattr(terms, "strides", (0,) * terms.ndim)
-    return sorted(range(terms.ndim), key=lambda at: -abs(strides[at]))
-
-
-def _add_labelled(v: Any, axis: Any, exclusive: bool | None, add: Callable[[Any, int | None], Any]) -> Any:
-    axis = v.get_axis_num(axis) if isinstance(axis, str) else 0 if axis is None and v.ndim == 1 else axis
-    if axis is None and exclusive is not None:
+def _add_labelled(v: Any, axis: Any, exclusive: bool | None, options: Options, dtype: Any, keepdims: bool) -> Any:
+    named = v.dims if axis is None else as_tuple(axis)
+    axes = tuple(v.get_axis_num(own) if isinstance(own, str) else own for own in named)
+    if exclusive is not None and len(axes) != 1:
         raise ValueError(f"`axis` must say along which of {v.dims} to add")
-    data = add(v.data, axis)
-    dropped = () if exclusive is not None else v.dims if axis is None else (v.dims[axis],)
-    return labelled.with_new_axes(v, data, dropped, ()).rename(v.name)
-
-
-def _sum_labelled(v: Any, axis: Axes, add: Callable[..., Any], keepdims: bool) -> Any:
-    axes = tuple(
-        v.get_axis_num(own) if isinstance(own, str) else own for own in (v.dims if axis is None else as_tuple(axis))
-    )
-    data, dropped = add(v.data, axes), tuple(v.dims[at] for at in axes)
+    data = _add(v.data, axes if exclusive is None else axes[0], exclusive, options, dtype)
+    dropped = tuple(v.dims[at] for at in axes) if exclusive is None else ()
     total = labelled.with_new_axes(v, data, dropped, ()).rename(v.name)
     return total.expand_dims(dropped).transpose(*v.dims) if keepdims else total
+
+
+def _add_chunked(v: Any, axis: Any, exclusive: bool | None, options: Options, dtype: Any, keepdims: bool) -> Any:
+    axes, name = _axes_among(axis, v.ndim), None if dtype is None else _named(dtype)
+    shape = [1 if at in axes else length for at, length in enumerate(v.shape)]
+    native_dtype("v", v)
+    v, axis = _as_one_axis(v, axes) if exclusive is None else (v, axis)
+    total = _add_lazily(_cast(v, name) if name else v, axis, exclusive, options)
+    total = total.map_blocks(_narrowed, name, dtype=name) if name else total
+    return total.reshape(shape) if keepdims else total
+
+
+def _as_one_axis(v: Any, axes: list[int]) -> tuple[Any, int | None]:
+    """The terms in C order along one axis, which stands where the first did."""
+    if len(axes) in (1, v.ndim):
+        return v, axes[0] if len(axes) == 1 else None
+    first, others = axes[0] if axes else 0, [at for at in range(v.ndim) if at not in axes]
+    lengths = [v.shape[at] for at in others]
+    lengths.insert(first, math.prod(v.shape[at] for at in axes))
+    return v.transpose([*others[:first], *axes, *others[first:]]).reshape(lengths), first
 
 
 def _add_lazily(v: Any, axis: int | None, exclusive: bool | None, options: Options) -> Any:

@@ -60,8 +60,8 @@ def refuse_units(label: str, value: Any) -> None:
 
 def as_numpy(label: str, value: Any) -> NDArray[Any]:
     """An aligned array of a native type, with nothing lost on the way."""
-    if type(value) is list and value and (kinds := set(map(type, value))) <= {float, int} and float in kinds:
-        return np.fromiter(value, float, len(value))
+    if type(value) is list and (floats := _core.floats_of(value)):
+        return np.frombuffer(floats)
     if type(value) is not np.ndarray:
         if isinstance(value, np.ma.MaskedArray):
             raise TypeError(f"`{label}` is a masked array; say what the mask means, as with .filled(np.nan)")

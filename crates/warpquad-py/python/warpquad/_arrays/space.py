@@ -10,7 +10,8 @@ from .libraries import NATIVE, Library, as_numpy, dtype_name, library_of, native
 
 T = TypeVar("T")
 Rows = tuple[dict[str, Any], tuple[int, ...]]
-_READY = frozenset(map(np.dtype, NATIVE))
+_DTYPES = {name: np.dtype(name) for name in NATIVE}
+_READY = frozenset(_DTYPES.values())
 NO_LABELS: Mapping[str, str] = {}
 
 
@@ -133,7 +134,7 @@ class _Plain(Space):
         return np.ascontiguousarray(array)
 
     def fill(self, shape: Sequence[int], dtype: str, job: Callable[..., object], *args: object) -> Any:
-        job(_devices.native(_devices.AUTO, None), *args, out := np.empty(shape or 1, dtype))
+        job(_devices.native(_devices.AUTO, None), *args, out := np.empty(shape or 1, _DTYPES[dtype]))
         return out if shape else out[0]
 
 

@@ -31,6 +31,7 @@ WHOLE_LINE = (-math.inf, math.inf)
 # While this holds, a real call is being checked, and an integral that it makes is quiet, close and brief.
 is_checking = contextvars.ContextVar("is_checking", default=False)
 _FLOAT = frozenset({float})
+_DOUBLE = np.dtype(float)
 probe_of = functools.lru_cache(maxsize=256)(_core.Probe)
 
 
@@ -75,7 +76,7 @@ def mismatch(claim: Claim) -> Mismatch | None:
         if x_type is float and not arrays and isinstance(a, (float, int)) and isinstance(b, (float, int)):
             function, args, named, _ = call
             is_simple = not named and _FLOAT.issuperset(map(type, captured.values()))
-            if is_simple and probe_of(text).agrees(function, args[1:], captured, (a, b), AGREEMENT, False):
+            if is_simple and probe_of(text).agrees((function, args[1:]), captured, (a, b), AGREEMENT):
                 return None
         return next(_mismatches(claim), None)
 
@@ -102,7 +103,7 @@ def is_one_number(value: Any) -> bool:
 def element(array: Any, end: int, otherwise: float) -> Any:
     """Its first or its last, as a Python number. What is wrong with a bad array is for others to say."""
     try:
-        if type(array) is np.ndarray and array.dtype == float:
+        if type(array) is np.ndarray and array.dtype is _DOUBLE:
             return array.item(end)
         while isinstance(array, list | tuple | range):
             array = array[end]

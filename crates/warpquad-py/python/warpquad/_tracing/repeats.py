@@ -18,12 +18,10 @@ import numpy as np
 from .. import _core
 from . import check
 from .call import Call
-from .check import AGREEMENT
 from .words import CONSTANTS, Words
 
 MOST_KNOWN, LONGEST_LOG = 256, 4096
-_NUMBERS = (float, int)
-_IS_REPEAT = True
+_RULES = {"constants": CONSTANTS, "agreement": check.AGREEMENT, "element": check.element, "typical": check.TYPICAL}
 # Bytecodes that go straight on and change nothing outside the call, in the Pythons that we know.
 _PLAIN = re.compile(
     r"LOAD_(FAST|CONST|SMALL_INT|GLOBAL|DEREF|ATTR|METHOD)\w*|STORE_FAST\w*|BINARY_(OP|SUBSCR)|UNARY_NEGATIVE|COMPARE_OP"
@@ -69,11 +67,8 @@ log_of = _core.Mirrors(
 
 class _Known(NamedTuple):
     text: str
-    probe: _core.Probe
-    # For each number, the name of its parameter, or else the value that is written into the text.
-    words: tuple[str | float, ...]
-    # The name of each array by its place in `args`, and what the caller calls it.
-    slots: dict[int, str]
+    repeat: _core.Repeat
+    # What the caller calls each array.
     labels: dict[str, str]
     # Whether NumPy has a part in it, and so may warn.
     may_warn: bool
@@ -86,41 +81,15 @@ def recalled(
     log: tuple[Steps, Numbers], function: Callable[..., Any], args: tuple[Any, ...], limits: Sequence[Any]
 ) -> tuple[str, dict[str, Any], dict[str, str]] | None:
     """The text, its parameters and their labels, as a new trace would give them."""
-    steps, numbers = log
-    if (known := _known.get(steps)) is None:
+    if (known := _known.get(log[0])) is None:
         return None
-    text, probe, words, slots, labels, may_warn = known
-    captured, a, b = {}, limits[0], limits[1]
-    for word, number in zip(words, numbers):  # noqa: B905
-        if type(word) is str and abs(number) < 1e308 and number not in CONSTANTS:
-            captured[word] = float(number)
-        elif word != number:
-            return None
-    if slots or not (isinstance(a, _NUMBERS) and isinstance(b, _NUMBERS)):
-        rows = {name: args[at] for at, name in slots.items()}
-        return (text, rows | captured, labels) if _agrees_at_ends(known, function, args, captured, (a, b)) else None
-    agrees = _agrees_quietly if may_warn else _core.Probe.agrees
-    return (text, captured, labels) if agrees(probe, function, args, captured, (a, b), AGREEMENT, _IS_REPEAT) else None
-
-
-def _agrees_quietly(*args: Any) -> bool:
-    with np.errstate(all="ignore"):
-        return _core.Probe.agrees(*args)
-
-
-def _agrees_at_ends(
-    known: _Known, function: Callable[..., Any], args: tuple[Any, ...], captured: dict[str, Any], limits: Sequence[Any]
-) -> bool:
-    """In the first row and in the last."""
-    numbers, row = {**captured}, [*args]
-    with np.errstate(all="ignore"):
-        for end in (0, -1):
-            for at, name in known.slots.items():
-                numbers[name] = row[at] = check.element(args[at], end, check.TYPICAL[end])
-            ends = check.element(limits[0], end, -math.inf).real, check.element(limits[1], end, math.inf).real
-            if not known.probe.agrees(function, tuple(row), numbers, ends, AGREEMENT, _IS_REPEAT):
-                return False
-    return True
+    text, repeat, labels, may_warn = known
+    if may_warn:
+        with np.errstate(all="ignore"):
+            parameters = repeat.parameters(log[1], function, args, limits[0], limits[1])
+    else:
+        parameters = repeat.parameters(log[1], function, args, limits[0], limits[1])
+    return None if parameters is None else (text, parameters, labels)
 
 
 def remember(log: tuple[Steps, Numbers], call: Call, text: str, words: Words, labels: dict[str, str]) -> None:
@@ -137,4 +106,5 @@ def remember(log: tuple[Steps, Numbers], call: Call, text: str, words: Words, la
         if len(_known) >= MOST_KNOWN:
             _known.clear()
         may_warn = any(type(own) is np.ufunc or own is np.float64 for own in steps)
-        _known[steps] = _Known(text, check.probe_of(text), spelled, slots, labels, may_warn)
+        known = {"probe": check.probe_of(text), "words": spelled, "slots": [*slots.items()]}
+        _known[steps] = _Known(text, _core.Repeat(known | _RULES), labels, may_warn)
