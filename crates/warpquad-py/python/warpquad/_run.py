@@ -4,6 +4,7 @@ That is as one row of floats, as arrays that are ready, or else by the general b
 """
 
 import functools
+from types import MethodType
 from typing import Any
 
 from . import _autodiff, _broadcast, _result
@@ -21,7 +22,7 @@ def to_tolerance(problem: Problem, wanted: Wanted, options: Options, operands: d
         if one := compiled.run_one(operands, wanted):
             if one[3] >= _result.FIRST_FAILURE:
                 _result.warn_of_failures(one[3])
-            return Result(functools.partial(_result.part_of_one, one))
+            return Result(MethodType(_result.part_of_one, one))
         if found := ready(operands):
             (library, gpu, device, rows), outputs = found, problem.outputs
             records = library.empty((*rows[1], *outputs.axes, _result.WORDS), "float64", gpu)

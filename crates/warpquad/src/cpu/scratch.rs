@@ -16,7 +16,15 @@ thread_local!(static KEPT: RefCell<Vec<Vec<Line>>> = const { RefCell::new(vec![]
 pub struct Scratch(Vec<Line>);
 
 impl Scratch {
+    /// Where the `value` is a constant 0, this is as quick as `memset`.
+    #[inline(always)]
     pub fn filled(lines: usize, value: f64) -> Self {
+        let mut own = Self::with_room(lines);
+        own.0.resize(lines, Line([value; WIDTH]));
+        own
+    }
+
+    fn with_room(lines: usize) -> Self {
         let mut own = KEPT.with_borrow_mut(|kept| {
             // A job that repeats finds its own pieces among the latest.
             let fitting = kept.iter().rposition(|own| (lines..=2 * lines).contains(&own.capacity()));
@@ -24,7 +32,6 @@ impl Scratch {
         });
         own.clear();
         own.reserve_exact(lines);
-        own.resize(lines, Line([value; WIDTH]));
         Self(own)
     }
 }
