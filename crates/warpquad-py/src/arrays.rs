@@ -50,7 +50,7 @@ pub fn floats_of<'py>(list: &Bound<'py, PyList>) -> Option<Bound<'py, PyByteArra
     has_float.then(|| PyByteArray::new(list.py(), bytemuck::cast_slice(&numbers)))
 }
 
-/// Of f64 on the host, in C order.
+/// Of f64 on the host, in C order and with at least one axis.
 #[pyfunction]
 pub fn count_not_finite(values: View) -> usize {
     let values = values.on_host::<f64>();
@@ -143,7 +143,7 @@ impl View {
     }
 
     pub fn axes(&self) -> Vec<Axis> {
-        self.shape.iter().zip(&self.strides).map(|(&len, &stride)| Axis { len, stride }).collect()
+        Axis::merged(self.shape.iter().zip(&self.strides).map(|(&len, &stride)| Axis { len, stride }))
     }
 
     /// All the memory from the lowest element to the highest, and the place in it of the first.

@@ -46,7 +46,7 @@ impl<'py> FromPyObject<'_, 'py> for Broadcast {
                     axis.stride = if len == 1 { 0 } else { stride };
                 }
             }
-            Ok((name.extract()?, operand, axes))
+            Ok((name.extract()?, operand, Axis::merged(axes)))
         };
         Ok(Self {
             columns: operands.iter().map(column).collect::<PyResult<_>>()?,

@@ -2,7 +2,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use pyo3::{exceptions::PyOverflowError, prelude::*};
-use warpquad::{Axis, ElementType, Half, Output, PIECE, Prefix, Running, Terms, Total};
+use warpquad::{Axis, ElementType, Error, Half, Output, PIECE, Prefix, Running, Terms, Total};
 
 use crate::{arrays::View, device::Device};
 
@@ -80,7 +80,8 @@ impl<'a> Job<'a> {
         let is_one_line = self.lines[1] == out.len() && !matches!(self.device, warpquad::Device::Gpu(_));
         let stored = self.terms.strided(self.axes)?.as_stored().filter(|_| is_one_line);
         let Some((array, prefix)) = stored.zip(self.prefix) else {
-            let mut wide = vec![T::default(); out.len()];
+            let no_room = |()| Error::OutOfMemory(format!("there is not enough memory for {} sums", out.len()));
+            let mut wide = bytemuck::try_zeroed_vec::<T>(out.len()).map_err(no_room)?;
             return self.add(self.terms()?, (&mut wide).into()).map(|()| narrow(&wide, out));
         };
         let (mut running, mut wide, mut fits) = (Running::default(), vec![T::default(); PIECE.min(out.len())], true);

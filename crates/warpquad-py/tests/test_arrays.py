@@ -107,6 +107,13 @@ def test_a_sum_has_the_type_that_is_asked_for(device, given, dtype):
 def test_what_a_sum_refuses():
     with pytest.raises(OverflowError, match="int32"):
         wq.sum([2**30, 2**30], dtype="i4")
+    with pytest.raises(OverflowError, match="float64"):
+        wq.sum([2**63 + 1, -(2**63)])
+    assert wq.sum([2**63 + 1, -(2**63)], dtype=float) == 0 and wq.sum([2**70, 1]) == 2.0**70
+    with pytest.raises(TypeError, match="masked"):
+        wq.sum([np.ma.array([1.0, 2.0], mask=[0, 1])])
+    with pytest.raises(TypeError, match="`axis` must be a whole number"):
+        wq.sum(np.ones((2, 2)), [0, 1])
     with pytest.raises(ValueError, match="twice"):
         wq.sum(np.ones((2, 2)), (0, -2))
     with pytest.raises(TypeError, match="complex128"):

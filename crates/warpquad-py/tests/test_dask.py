@@ -152,3 +152,32 @@ def test_a_sum_over_several_axes_in_another_type():
     labelled = wq.sum(xr.DataArray(v, dims=("a", "b", "c")), ("a", "c"), keepdims=True)
     assert labelled.dims == ("a", "b", "c")
     assert_array_equal(labelled, v.sum((0, 2), keepdims=True))
+
+
+def test_the_sum_of_a_chunk_of_integers_need_not_fit():
+    def chunked(values, dtype="i8"):
+        return da.from_array(np.array(values, dtype), 2)
+
+    most = 2**62 + 3
+    assert computed(wq.sum(chunked([most, most, -most, -most, 5]))) == 5
+    rows = chunked([[most, most, -most, -most], [-most, -most, most, -7]])
+    assert computed(wq.sum(rows, 1)).tolist() == [0, -most - 7] and computed(wq.sum(rows)) == -most - 7
+    assert computed(wq.cumsum(chunked([-most, -1, most, most, -9]))).tolist() == [
+        -most,
+        -most - 1,
+        -1,
+        most - 1,
+        most - 10,
+    ]
+    assert computed(wq.cumsum(chunked([most, most]), exclusive=True)).tolist() == [0, most]
+    assert computed(wq.sum(chunked([2**63, 1, 2**63 - 2], "u8"))) == 2**64 - 1
+    for values, dtype in (([most, 0, most], "i8"), ([-most, -most], "i8"), ([2**63, 1, 2**63 - 1], "u8")):
+        for add in (wq.sum, wq.cumsum):
+            with pytest.raises(OverflowError):
+                computed(add(chunked(values, dtype)))
+
+
+def test_an_empty_array_in_many_chunks_has_its_sums():
+    empty = da.zeros((9, 0, 17, 9), chunks=5)
+    assert_array_equal(computed(wq.sum(empty, (1, 2))), np.zeros((9, 9)), strict=True)
+    assert computed(wq.sum(empty, 2, keepdims=True)).shape == (9, 0, 1, 9) and computed(wq.cumsum(empty)).shape == (0,)

@@ -95,6 +95,8 @@ def test_sums_take_axes_and_a_type(kind):
             back(wq.sum(make(v), axes, "i4", keepdims=keepdims)), v.sum(axes, "i4", keepdims=keepdims), strict=True
         )
     assert_array_equal(back(wq.cumsum(make(v.astype("u1")), 1, "i4")), v.cumsum(1, "i4"), strict=True)
+    for view in (lambda v: v, lambda v: v[:, 1:, ::2], lambda v: v[0, 0, 0, 0]):
+        assert_array_equal(back(wq.sum(view(make(v % 3 == 0)))), view(v % 3 == 0).sum(dtype="i8"), strict=True)
     with pytest.raises(OverflowError, match="int32"):
         wq.cumsum(make(np.full(3, 2**30, "i4")), dtype="i4")
 

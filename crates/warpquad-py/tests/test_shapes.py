@@ -25,6 +25,7 @@ VIEWS = {
     "every other": lambda v: v[:, ::2],
     "every third, backwards": lambda v: v[:, ::-3],
     "a block": lambda v: v[1:, 2:-1],
+    "short rows": lambda v: v[:, 1:4],
     "repeated": lambda v: np.broadcast_to(v[:, :1], v.shape),
 }
 

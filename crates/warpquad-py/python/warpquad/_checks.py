@@ -27,6 +27,10 @@ def refuse_constants(names: Collection[object]) -> None:
 
 
 def axis_among(axis: int, axes: int) -> int:
-    if not -axes <= operator.index(axis) < axes:
+    try:
+        whole = operator.index(axis)
+    except TypeError:
+        raise TypeError(f"`axis` must be a whole number, or for a sum a tuple of them, not {axis!r}") from None
+    if not -axes <= whole < axes:
         raise ValueError(f"`axis` is {axis}, but the array has {axes} axes")
-    return axis % axes
+    return whole % axes

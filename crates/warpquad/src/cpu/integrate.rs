@@ -148,7 +148,7 @@ fn rows_in_lanes<S: Simd>(
         || (0..lanes).fold(true, |same, lane| {
             same & (lower[lane].to_bits() == lower[0].to_bits()) & (upper[lane].to_bits() == upper[0].to_bits())
         });
-    let mut at_node = 0..;
+    let (mut turns, together) = (0.., shared.and_then(|own| own.together));
     let has_groups = nodes.len() > GROUP;
     if has_groups {
         means.fill(Pair::default());
@@ -160,32 +160,23 @@ fn rows_in_lanes<S: Simd>(
         group_sums.fill(0.0);
         for run in group.chunks(RUN) {
             run_sums.fill(0.0);
-            let together = shared.and_then(|own| Some((own, own.together?)));
-            if let Some((shared, outputs)) = together {
-                for (nodes, at) in run.as_chunks::<TOGETHER>().0.iter().zip(&mut at_node) {
-                    shared.load(evaluator, lanes, at);
-                    add_nodes(simd, (evaluator, outputs), nodes, &mut run_sums[..width]);
-                }
-            }
-            for &(node, weight) in run.iter().filter(|_| together.is_none()) {
-                match shared.zip(at_node.next()) {
-                    Some((shared, at)) => shared.load(evaluator, lanes, at),
+            for (nodes, turn) in run.chunks(if together.is_some() { TOGETHER } else { 1 }).zip(&mut turns) {
+                match shared {
+                    Some(shared) => shared.load(evaluator, lanes, turn),
                     None => evaluator.load_points(lanes, |points| {
                         if same_range {
-                            return points.fill(halves[0].mul_add(node, mids[0]));
+                            return points.fill(halves[0].mul_add(nodes[0].0, mids[0]));
                         }
                         for ((point, half), mid) in points.iter_mut().zip(&*halves).zip(&*mids) {
-                            *point = half.mul_add(node, *mid);
+                            *point = half.mul_add(nodes[0].0, *mid);
                         }
                     }),
                 }
-                for part in 0..parts {
-                    add_nodes(
-                        simd,
-                        (evaluator, [output_of(part)]),
-                        &[(node, weight)],
-                        &mut run_sums[part * width..][..width],
-                    );
+                for (part, sums) in run_sums.chunks_exact_mut(width).enumerate() {
+                    match together {
+                        Some(outputs) => add_nodes(simd, (evaluator, outputs), nodes, sums),
+                        None => add_nodes(simd, (evaluator, [output_of(part)]), nodes, sums),
+                    }
                 }
             }
             group_sums.iter_mut().zip(&*run_sums).for_each(|(sum, run)| *sum += *run);
@@ -211,7 +202,7 @@ fn rows_in_lanes<S: Simd>(
 fn add_nodes<S: Simd, const COUNT: usize>(
     simd: S,
     (evaluator, outputs): (&Evaluator, [usize; COUNT]),
-    nodes: &[(f64, f64); COUNT],
+    nodes: &[(f64, f64)],
     sums: &mut [f64],
 ) {
     let sums = sums.as_chunks_mut::<WIDTH>().0;

@@ -126,10 +126,10 @@ impl Shared {
         Some(Self { rest: Program::new(&rest), seeds, values, together })
     }
 
-    /// Runs the `rest` at the node with this number, or at such a set of nodes.
+    /// Runs the `rest` for one `turn`, which is a node or those that are taken together.
     #[inline(always)]
-    pub fn load(&self, evaluator: &mut Evaluator, lanes: usize, node: usize) {
-        let values = &self.values[node * self.seeds.len()..];
+    pub fn load(&self, evaluator: &mut Evaluator, lanes: usize, turn: usize) {
+        let values = &self.values[turn * self.seeds.len()..];
         let output = |at: usize| match self.seeds[at] {
             // It is not read.
             Seed::Alone => LOWER,

@@ -70,9 +70,11 @@ pub fn run<T: Total>(
     let mut held = gpu.context.workspace()?;
     let Workspace { staging, scratch, boards, state, .. } = held.parts();
     let mut host_state = State::zeroed();
-    if carry.is_some() || !T::TYPE.is_float() {
-        host_state.carry[..size_of::<T::Wide>()].copy_from_slice(bytes_of(&carry.unwrap_or_default()));
+    if let Some(carry) = carry {
+        host_state.carry[..size_of::<T::Wide>()].copy_from_slice(bytes_of(&carry));
         state.upload(bytes_of(&host_state))?;
+    } else if !T::TYPE.is_float() {
+        gpu.zero(state.address, size_of::<State>())?;
     }
 
     // A part is some whole slabs, or some whole tiles of one long line.

@@ -13,6 +13,8 @@ use crate::error::{Error, Result};
 const LINES_AT_ONCE: usize = 16;
 const PLACES_AT_ONCE: usize = 8;
 const PLACES_AHEAD: isize = 16;
+/// Finding the place of a line that is shorter than this takes longer than reading it.
+const SHORT_LINE: usize = 32;
 /// Every other value is gathered in runs of so many, between requests for those of the next page.
 const PAIRS_AT_ONCE: usize = 128;
 
@@ -23,6 +25,21 @@ pub struct Axis {
     pub len: usize,
     /// Elements from one value to the next. 0 repeats a value.
     pub stride: isize,
+}
+
+impl Axis {
+    /// The same values in the same order, along as few axes as can be.
+    pub fn merged(axes: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut axes = Vec::from_iter(axes);
+        axes.dedup_by(|next, axis| {
+            let goes_on = axis.len == 1 || axis.stride == next.stride.wrapping_mul(next.len as isize);
+            if goes_on && next.len != 1 {
+                *axis = Self { len: axis.len.saturating_mul(next.len), ..*next };
+            }
+            goes_on || next.len == 1
+        });
+        axes
+    }
 }
 
 /// The values of an array along some axes, the last fastest.
@@ -83,12 +100,7 @@ impl<'a> Strided<'a> {
         let back: isize = self.axes.iter().map(|axis| (axis.len as isize - 1) * axis.stride.min(0)).sum();
         let mut axes = Vec::from_iter(self.axes.iter().map(|axis| Axis { stride: axis.stride.abs(), ..*axis }));
         axes.sort_by_key(|axis| -axis.stride);
-        axes.dedup_by(|next, axis| {
-            let goes_on = axis.stride == next.stride * next.len as isize;
-            *axis = if goes_on { Axis { len: axis.len * next.len, ..*next } } else { *axis };
-            goes_on
-        });
-        (self.origin.wrapping_add_signed(back), axes)
+        (self.origin.wrapping_add_signed(back), Axis::merged(axes))
     }
 
     /// The same values as a part of the array, if they lie there in order.
@@ -137,6 +149,22 @@ pub fn gather<E: Element, T>(strided: &Strided, mut index: usize, mut out: &mut 
                 }
             }
             index += own.len();
+            continue;
+        }
+        if let [.., outer, _] = strided.axes
+            && len < SHORT_LINE
+            && index.is_multiple_of(len)
+            && lines > 1
+        {
+            let count = (out.len() / len).min(outer.len - index / len % outer.len);
+            let (own, mut first) = (out.split_off_mut(..count * len).expect("they are there"), strided.place(index));
+            for line in own.chunks_exact_mut(len) {
+                for (at, out) in line.iter_mut().enumerate() {
+                    *out = convert(stored[first.wrapping_add_signed(at as isize * stride)]);
+                }
+                first = first.wrapping_add_signed(outer.stride);
+            }
+            index += count * len;
             continue;
         }
         let line = out.split_off_mut(..out.len().min(len - index % len)).expect("they are there");

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .libraries import as_numpy, native_dtype, package_of, refuse_units
+from .libraries import as_numpy, native_dtype, package_of, refuse_masks_and_units
 from .space import Options
 
 
@@ -53,7 +53,7 @@ def aligned(operands: Mapping[str, Any], labels: Mapping[str, str]) -> tuple[dic
             continue
         arrays[name] = value if isinstance(value, da.Array) else value.to_dask_array(lengths=True)
         native_dtype(label, arrays[name])
-        refuse_units(label, arrays[name]._meta)
+        refuse_masks_and_units(label, arrays[name]._meta)
         if np.isnan(arrays[name].shape).any():
             raise ValueError(f"`{label}` has chunks of unknown size; call its compute_chunk_sizes()")
         arrays[name] = _without_empty_chunks(arrays[name])

@@ -47,25 +47,25 @@ def native_dtype(label: str, array: Any) -> str:
     raise TypeError(f"`{label}` holds {name} values, which are not supported; {advice}")
 
 
-def refuse_units(label: str, value: Any) -> None:
+def refuse_masks_and_units(label: str, value: Any) -> None:
     """Astropy has `unit`, and pint and unyt have `units`. In pandas such a name is only a label."""
     items = value if isinstance(value, list | tuple) else [value]
     for item in {type(item): item for item in items}.values():
         if isinstance(item, list | tuple):
-            refuse_units(label, item)
+            refuse_masks_and_units(label, item)
+        if isinstance(item, np.ma.MaskedArray):
+            raise TypeError(f"`{label}` is a masked array; say what the mask means, as with .filled(np.nan)")
         owner = getattr(item, "dtype", None) if hasattr(item, "iloc") else item
         if any(not isinstance(getattr(owner, name, None), str | None) for name in ("unit", "units")):
             raise TypeError(f"`{label}` has units, which would be lost; pass its plain values")
 
 
 def as_numpy(label: str, value: Any) -> NDArray[Any]:
-    """An aligned array of a native type, with nothing lost on the way."""
+    """An aligned array of a native type. Integers that no one type of 64 bits holds become floats."""
     if type(value) is list and (floats := _core.floats_of(value)):
         return np.frombuffer(floats)
     if type(value) is not np.ndarray:
-        if isinstance(value, np.ma.MaskedArray):
-            raise TypeError(f"`{label}` is a masked array; say what the mask means, as with .filled(np.nan)")
-        refuse_units(label, value)
+        refuse_masks_and_units(label, value)
         if type(value) in (list, tuple) and value and (library := library_of(value[0])) and library.is_traced(value[0]):
             raise TypeError(f"`{label}` is a list of arrays that need gradients or are being compiled; stack them")
         try:
@@ -83,15 +83,12 @@ def as_numpy(label: str, value: Any) -> NDArray[Any]:
     return np.broadcast_to(distinct.astype(dtype), value.shape)
 
 
-def bits_of_halves(label: str, value: Any) -> Any:
-    """The same memory as uint16 if it holds floats of 16 bits, and otherwise ``None``."""
-    library = library_of(value)
-    if not (library or type(value) is np.ndarray) or dtype_name(value.dtype) not in ("float16", "bfloat16"):
-        return None
-    if library:
+def bits_of(label: str, value: Any, dtype: str) -> Any:
+    """The same memory as unsigned integers of the same size."""
+    if library := library_of(value):
         # This refuses what needs a gradient, which the view would drop.
         library.gpu(label, value)
-    return value.view(module_of(value).uint16) if getattr(value.dtype, "isnative", True) else None
+    return value.view(getattr(library.module if library else np, dtype))
 
 
 class Library:
