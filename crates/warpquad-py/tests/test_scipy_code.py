@@ -88,6 +88,11 @@ def test_a_distribution_may_be_defined_in_pieces(method, shapes):
         assert_allclose(wq.quad(method, -2, 3, args).value, expected, rtol=2e-8)
 
 
+@pytest.mark.parametrize("shape", [-0.5, 0.0, 0.2])
+def test_pieces_leave_the_end_of_the_support_in_sight(shape):
+    assert_allclose(wq.quad(stats.genextreme.pdf, *stats.genextreme.support(shape), (shape,)).value, 1, rtol=1e-8)
+
+
 def test_a_distribution_that_cannot_be_traced_says_so():
     with pytest.raises(wq.TraceError, match="opaque"):
         wq.quad(stats.pearson3.pdf, 0, 1, (np.array([0.1, 0.2]),))

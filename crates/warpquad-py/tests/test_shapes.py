@@ -38,7 +38,7 @@ def cancelling(shape, dtype):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("length", [1, 4, 16, 17, 33, 35, 96, 129, 2000, 8193, 16384, 16390])
+@pytest.mark.parametrize("length", [1, 2, 4, 7, 13, 16, 17, 30, 33, 35, 96, 129, 2000, 8193, 16384, 16390])
 def test_a_column_has_the_bits_of_a_line(dtype, length):
     v = cancelling((length, 45), dtype)
     v[:, 0], v[0, 1], v[-1, 2], v[0, 3], v[-1, 3] = -0.0, np.inf, np.nan, np.inf, -np.inf

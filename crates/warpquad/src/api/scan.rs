@@ -14,8 +14,8 @@ use crate::{
     math::{
         array::{ElementType, Output, Place},
         rows::{Column, Values},
-        scan::{Ended, Mode, PIECE, Task, Total},
-        wide::{Pair, Wide},
+        scan::{Ended, Lines, Mode, PIECE, Task, Total},
+        wide::Pair,
     },
 };
 
@@ -173,7 +173,8 @@ fn run<T: Total>(device: &Device, terms: &Terms<T>, task: Task<T>, out: Output<T
         (backend, out) if lines.terms() == 0 => backend.fill_with_zeros(out).map(|()| Ended::default()),
         (Backend::Cpu(cpu), out) => on_cpu(cpu, source, task, out.on_host()),
         (Backend::Gpu(_), out) if matches!(source, Source::Strided(_)) => {
-            let copy = cpu::strided::in_order::<T>(source, lines.terms());
+            let mut copy = zeros::<T>(lines.terms())?;
+            cpu::strided::in_order(source, &mut copy);
             run(device, &Terms { lines, ..Terms::stored((&copy).into())? }, task, out)
         }
         (Backend::Gpu(gpu), Output { place: Place::Host(out), .. })
@@ -190,12 +191,6 @@ fn run<T: Total>(device: &Device, terms: &Terms<T>, task: Task<T>, out: Output<T
 fn on_cpu<T: Total>(cpu: &Cpu, source: Source, task: Task<T>, out: &mut [T]) -> Result<Ended<T::Wide>> {
     let Task { lines, mode, .. } = task;
     let ended = |overflowed| Ok(Ended { overflowed, ..Ended::default() });
-    if let (Source::Strided(terms), Mode::Sum, 1, true) = (source, mode, lines.count(), task.is_whole())
-        && let Some(total) = cpu::any_order::in_order_of_memory::<T>(cpu, terms)
-    {
-        out[0] = total.rounded();
-        return ended(!total.fits());
-    }
     if lines.inner == 1 {
         return Ok(cpu::scan::run(cpu, source, task, out));
     }
@@ -212,16 +207,11 @@ fn gathered<T: Total>(
     out: &mut [T],
 ) -> Result<Ended<T::Wide>> {
     let mut running = Vec::new();
-    let add = |terms: &[T], positions: Range<usize>, results: &mut [T]| {
-        let count = terms.len() / positions.len();
+    let add = |terms: &[T], (lines, positions): (Lines, Range<usize>), results: &mut [T]| {
         if positions.len() == task.lines.length {
-            return whole(
-                device,
-                &Terms::stored(terms.into())?.along(&[count, positions.len()], 1)?,
-                task.mode,
-                results.into(),
-            );
+            return whole(device, &Terms { lines, ..Terms::stored(terms.into())? }, task.mode, results.into());
         }
+        let count = lines.count();
         if positions.start == 0 {
             running = vec![Running::default(); count];
         }
@@ -237,5 +227,7 @@ fn gathered<T: Total>(
     };
     // A core's batch stays in its cache, and a GPU's must repay a call.
     let batch = if let Device::Cpu(_) = device { (4 * PIECE * cpu.threads()).min(64 * PIECE) } else { 64 * PIECE };
-    cpu::strided::through_contiguous(cpu, (source, batch), (task.lines, task.mode), out, add).map(|()| Ended::default())
+    let keeps_columns = matches!(device, Device::Cpu(_));
+    cpu::strided::in_batches(cpu, (source, batch, keeps_columns), (task.lines, task.mode), out, add)
+        .map(|()| Ended::default())
 }

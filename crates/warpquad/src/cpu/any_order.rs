@@ -10,9 +10,14 @@ use super::{
     Cpu,
     simd::{One, PAGE_BYTES, Vector, WIDTH, prefetch},
     terms::{Reader, Source},
-    tile::Tree,
+    tile::{Tree, tiles},
 };
-use crate::math::{array::ElementType, scan::Total, strided::Strided, wide::Wide};
+use crate::math::{
+    array::ElementType,
+    scan::Total,
+    strided::{Axis, Strided},
+    wide::Wide,
+};
 
 /// A tile's terms are first taken to be at most so many times as large as its first few.
 const HEADROOM: f64 = 16.0;
@@ -44,7 +49,10 @@ impl<T: Total> Estimate<T> {
     }
 
     fn of(reader: &mut Reader<T>, tree: &mut Tree<T>, terms: Range<usize>) -> Self {
-        let tiles = terms.clone().step_by(T::TILE).map(|start| start..terms.end.min(start + T::TILE));
+        if terms.len() <= T::TILE {
+            return Self::of_tile(reader, tree, terms);
+        }
+        let tiles = tiles::<T>(terms.len()).map(|tile| terms.start + tile.start..terms.start + tile.end);
         tiles.map(|tile| Self::of_tile(reader, tree, tile)).reduce(Self::followed_by).unwrap_or_default()
     }
 
@@ -65,38 +73,68 @@ impl<T: Total> Estimate<T> {
     }
 }
 
-/// Whether stored lines gain by this. For f32 the defined order is as quick as any.
-pub fn suits<T: Total>(source: Source) -> bool {
-    T::TYPE != ElementType::F32 && !matches!(source, Source::Formula(..))
+/// The lines of a job that gains by this.
+pub struct AnyOrder<'a> {
+    source: Source<'a>,
+    length: usize,
+    /// If a line does not lie in the order of memory: how far back from its first term that starts, and its axes.
+    in_memory: Option<(usize, Vec<Axis>)>,
 }
 
-/// The sum of some terms, on this thread.
-pub fn total<T: Total>(reader: &mut Reader<T>, tree: &mut Tree<T>, terms: Range<usize>) -> Option<T::Wide> {
-    Estimate::of(reader, tree, terms.clone()).if_sure(terms.len())
-}
-
-/// The same on all threads.
-pub fn shared_total<T: Total>(cpu: &Cpu, source: Source, terms: Range<usize>) -> Option<T::Wide> {
-    /// This bounds the list of estimates, however long the line is.
-    const MOST_PIECES: usize = 1 << 16;
-    let each = terms.len().div_ceil(MOST_PIECES).next_multiple_of(T::TILE);
-    let mut pieces = vec![Estimate::<T>::default(); terms.len().div_ceil(each)];
-    let worker = || (Reader::new(cpu, source), Tree::new(cpu.level));
-    cpu.for_each_piece(&mut pieces, (1, each as f64 * source.cost()), worker, |(reader, tree), at, piece| {
-        let start = terms.start + at * each;
-        piece[0] = Estimate::of(reader, tree, start..terms.end.min(start + each));
-    });
-    pieces.into_iter().reduce(Estimate::followed_by)?.if_sure(terms.len())
-}
-
-/// The sum of all of a view, from a pass in the order of memory. `None` too if that is the view's own order.
-pub fn in_order_of_memory<T: Total>(cpu: &Cpu, terms: Strided) -> Option<T::Wide> {
-    let (origin, axes) = terms.in_order_of_memory();
-    // A reversed line gains too, since it is then read in place.
-    if terms.last().stride.abs() == axes.last()?.stride && terms.last().stride != -1 {
-        return None;
+impl<'a> AnyOrder<'a> {
+    /// For f32 the defined order is as quick as any, unless it jumps about in memory.
+    pub fn of<T: Total>(source: Source<'a>, length: usize) -> Option<Self> {
+        let in_memory = match source {
+            Source::Formula(..) => return None,
+            Source::Strided(terms) => terms.axes_of_runs(length).and_then(|axes| {
+                let line = Strided { axes: &axes, count: length, ..terms };
+                let (origin, axes) = line.in_order_of_memory();
+                // A reversed line gains too, since it is then read in place.
+                let gains = line.last().stride.abs() != axes.last()?.stride || line.last().stride == -1;
+                gains.then_some((line.origin - origin, axes))
+            }),
+            _ => None,
+        };
+        (T::TYPE != ElementType::F32 || in_memory.is_some()).then_some(Self { source, length, in_memory })
     }
-    shared_total::<T>(cpu, Source::Strided(Strided { origin, axes: &axes, ..terms }), 0..terms.count)
+
+    /// Where to read the line with this number.
+    fn line(&self, line: usize) -> (Source<'_>, Range<usize>) {
+        match (self.source, &self.in_memory) {
+            (Source::Strided(terms), Some((back, axes))) => {
+                let origin = terms.place(line * self.length) - back;
+                (Source::Strided(Strided { origin, axes, count: self.length, ..terms }), 0..self.length)
+            }
+            _ => (self.source, line * self.length..(line + 1) * self.length),
+        }
+    }
+
+    /// The sum of a line, on this thread.
+    pub fn total<T: Total>(&'a self, (reader, tree): &mut (Reader<'a, T>, Tree<T>), line: usize) -> Option<T::Wide> {
+        if self.in_memory.is_none() {
+            return Estimate::of(reader, tree, line * self.length..(line + 1) * self.length).if_sure(self.length);
+        }
+        let terms;
+        (reader.source, terms) = self.line(line);
+        let total = Estimate::of(reader, tree, terms).if_sure(self.length);
+        reader.source = self.source;
+        total
+    }
+
+    /// The same on all threads.
+    pub fn shared_total<T: Total>(&self, cpu: &Cpu, line: usize) -> Option<T::Wide> {
+        /// This bounds the list of estimates, however long the line is.
+        const MOST_PIECES: usize = 1 << 16;
+        let (source, terms) = self.line(line);
+        let each = terms.len().div_ceil(MOST_PIECES).next_multiple_of(T::TILE);
+        let mut pieces = vec![Estimate::<T>::default(); terms.len().div_ceil(each)];
+        let worker = || (Reader::new(cpu, source), Tree::new(cpu.level));
+        cpu.for_each_piece(&mut pieces, (1, each as f64 * source.cost()), worker, |(reader, tree), at, piece| {
+            let start = terms.start + at * each;
+            piece[0] = Estimate::of(reader, tree, start..terms.end.min(start + each));
+        });
+        pieces.into_iter().reduce(Estimate::followed_by)?.if_sure(terms.len())
+    }
 }
 
 /// It is not finite if one of the terms is not.

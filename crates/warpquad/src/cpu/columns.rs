@@ -46,7 +46,9 @@ pub fn run<T: Total>(cpu: &Cpu, source: Source, (lines, mode): (Lines, Mode), ou
         Mode::Sum
             if inner >= WIDTH && length < 1 << 32 && (!T::TYPE.is_float() || source.has_rows_of(T::TYPE, inner)) =>
         {
-            let at_once = (outer * inner).div_ceil(cpu.threads()).clamp(LEAST_LINES, MOST_LINES);
+            // A piece is some whole slabs, or an even share of one.
+            let most = (outer * inner).div_ceil(cpu.threads()).clamp(LEAST_LINES, MOST_LINES);
+            let at_once = if inner <= most { most / inner * inner } else { inner.div_ceil(inner.div_ceil(most)) };
             let cost = (at_once * length) as f64 * source.cost();
             cpu.for_each_piece(
                 out,
@@ -171,6 +173,65 @@ fn add_rows<T: Total, const ROWS: usize>(rows: [&[T]; ROWS], wrapped: &mut [u64]
     }
 }
 
+/// The last vector ends with the lines.
+#[inline(always)]
+fn vector_starts(width: usize) -> impl ExactSizeIterator<Item = usize> + Clone {
+    (0..width).step_by(WIDTH).map(move |start| start.min(width - WIDTH))
+}
+
+/// Of lines no longer than a strip. Their sums wait in the `room` between leaves.
+#[inline(always)]
+fn sums_in_order<'a, S: Simd, T: Total>(
+    simd: S,
+    row: impl Fn(usize) -> &'a [T],
+    (length, room): (usize, &mut Vec<Line>),
+    out: &mut [T],
+) {
+    room.resize(room.len().max(out.len().div_ceil(WIDTH) * Lanes::<S, T>::WORDS), Line::zeroed());
+    let mut done = 0;
+    while done < length {
+        let at = (done, length);
+        done += match length - done {
+            LEAF.. => add_in_order::<S, T, LEAF>(simd, &row, at, room, out),
+            4.. => add_in_order::<S, T, 4>(simd, &row, at, room, out),
+            3 => add_in_order::<S, T, 3>(simd, &row, at, room, out),
+            2 => add_in_order::<S, T, 2>(simd, &row, at, room, out),
+            _ => add_in_order::<S, T, 1>(simd, &row, at, room, out),
+        };
+    }
+}
+
+/// Adds so many `ROWS` after those that are `done`, and gives that number.
+#[inline(always)]
+fn add_in_order<'a, S: Simd, T: Total, const ROWS: usize>(
+    simd: S,
+    row: impl Fn(usize) -> &'a [T],
+    (done, length): (usize, usize),
+    room: &mut [Line],
+    out: &mut [T],
+) -> usize {
+    // With one length for all, one check of the bounds serves them.
+    let (mut rows, one): ([&[T]; ROWS], _) = ([&[]; ROWS], One::new(simd));
+    for (own, at) in rows.iter_mut().zip(done..) {
+        *own = &row(at)[..out.len()];
+    }
+    for (start, waiting) in vector_starts(out.len()).zip(room.chunks_exact_mut(Lanes::<S, T>::WORDS)) {
+        if ROWS < LEAF && (start * size_of::<T>()).is_multiple_of(size_of::<Line>()) {
+            rows.iter().for_each(|row| prefetch(&row[..1], start + PAGE_BYTES / size_of::<T>()));
+        }
+        let mut sum = match done {
+            0 => Lanes::<S, T>::of_terms(simd, &rows[0][start..]),
+            _ => Lanes::load(simd, waiting).with_terms(&rows[0][start..], one),
+        };
+        for row in &rows[1..] {
+            sum = sum.with_terms(&row[start..], one);
+        }
+        // A sum starts from +0, so that -0 terms give that.
+        if done + ROWS < length { sum.store(waiting) } else { store_rounded(sum.rounded() + 0.0, &mut out[start..]) }
+    }
+    ROWS
+}
+
 #[inline(always)]
 fn float_sums<'a, S: Simd, T: Total>(
     simd: S,
@@ -178,23 +239,10 @@ fn float_sums<'a, S: Simd, T: Total>(
     (length, room): (usize, &mut Vec<Line>),
     out: &mut [T],
 ) {
-    let (zero, one, last) = (Lanes::<S, T>::zero(simd), One::new(simd), out.len() - WIDTH);
-    let starts = (0..out.len()).step_by(WIDTH).map(|start| start.min(last));
     if length <= T::STRIP {
-        let mut strip: [&[T]; f32::STRIP] = [&[]; f32::STRIP];
-        (0..length).for_each(|at| strip[at] = row(at));
-        for start in starts {
-            let mut sum = Lanes::<S, T>::of_terms(simd, &strip[0][start..]);
-            prefetch(&strip[0][start..][..1], PAGE_BYTES / size_of::<T>());
-            for row in &strip[1..length] {
-                prefetch(&row[start..][..1], PAGE_BYTES / size_of::<T>());
-                sum = sum.with_terms(&row[start..], one);
-            }
-            // A sum starts from +0, so that -0 terms give that.
-            store_rounded(sum.rounded() + 0.0, &mut out[start..]);
-        }
-        return;
+        return sums_in_order(simd, row, (length, room), out);
     }
+    let (zero, starts) = (Lanes::<S, T>::zero(simd), vector_starts(out.len()));
     // A leaf of the tree is one chain of f32 or two of f64, so that few rows are read at once. A subtree waits at the
     // level of its height until its right sibling is done.
     let leaves_of = |terms: usize| terms.min(T::TILE).div_ceil(T::STRIP) * T::STRIP / LEAF;

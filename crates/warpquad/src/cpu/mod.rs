@@ -1,7 +1,7 @@
 //! The CPU back end: a block interpreter on SIMD lanes, with blocks shared among rayon's threads.
 
 pub mod adaptive;
-pub mod any_order;
+mod any_order;
 mod arithmetic;
 mod column_prefixes;
 pub mod columns;

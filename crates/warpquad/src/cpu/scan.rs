@@ -5,11 +5,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use fearless_simd::dispatch;
 
 use super::{
-    Cpu, any_order, columns,
+    Cpu,
+    any_order::AnyOrder,
+    columns,
     simd::WIDTH,
     strided::transpose,
     terms::{Reader, Source},
-    tile::{MOST_IN_EIGHTS, Tree, sums_in_eights},
+    tile::{MOST_IN_EIGHTS, Tree, sums_in_eights, tiles},
 };
 use crate::math::{
     array::ElementType,
@@ -20,18 +22,20 @@ use crate::math::{
 
 /// Prefixes of floats up to this length spend more on their trees than on their terms, unless each line takes a lane.
 const MOST_IN_LANES: usize = 96;
+/// Up to so many integers are added in turn sooner than vectors are set up for them.
+const MOST_IN_TURN: usize = 64;
 
 /// Lines must be contiguous and not empty.
 pub fn run<T: Total>(cpu: &Cpu, source: Source, task: Task<T>, out: &mut [T]) -> Ended<T::Wide> {
     let (length, each) = (task.lines.length, task.lines.results_each(task.mode));
     let overflowed = AtomicBool::new(false);
-    let takes_any_order =
-        task.mode == Mode::Sum && task.is_whole() && length > T::STRIP && any_order::suits::<T>(source);
-    let job = Job { cpu, source, task, takes_any_order, overflowed: &overflowed };
+    let is_whole_sum = task.mode == Mode::Sum && task.is_whole() && length > T::STRIP;
+    let any_order = is_whole_sum.then(|| AnyOrder::of::<T>(source, length)).flatten();
+    let job = Job { cpu, source, task, any_order: any_order.as_ref(), overflowed: &overflowed };
     let mut carry = T::Wide::default();
     if length > 8 * T::TILE && task.lines.outer < 4 * cpu.threads() && cpu.threads() > 1 {
         for (line, out) in out.chunks_mut(each).enumerate() {
-            carry = job.shared_line(line * length, out);
+            carry = job.shared_line(line, out);
         }
     } else if task.lines.outer == 1 {
         carry = job.lines(&mut job.worker(), 0, out);
@@ -47,7 +51,7 @@ struct Job<'a, T: Total> {
     cpu: &'a Cpu,
     source: Source<'a>,
     task: Task<T>,
-    takes_any_order: bool,
+    any_order: Option<&'a AnyOrder<'a>>,
     overflowed: &'a AtomicBool,
 }
 
@@ -65,13 +69,17 @@ impl<'a, T: Total> Job<'a, T> {
     }
 
     /// One thread takes whole lines.
-    fn lines(&self, worker: &mut Worker<T>, first_line: usize, out: &mut [T]) -> T::Wide {
+    fn lines(&self, worker: &mut Worker<'a, T>, first_line: usize, out: &mut [T]) -> T::Wide {
         let Task { lines: Lines { length, .. }, mode, .. } = self.task;
         let count = out.len() / self.task.lines.results_each(mode);
         let fills_lanes = count >= WIDTH && length > T::STRIP;
         if T::TYPE == ElementType::F64 && mode == Mode::Sum && fills_lanes && length <= MOST_IN_EIGHTS {
             let terms = worker.0.read(first_line * length, count * length);
             dispatch!(self.cpu.level, simd => sums_in_eights(simd, terms, length, out));
+            return T::Wide::default();
+        }
+        if !T::TYPE.is_float() && mode == Mode::Sum && count > 1 && length <= MOST_IN_TURN {
+            self.note(worker.1.short_lines(worker.0.read(first_line * length, count * length), length, mode, out));
             return T::Wide::default();
         }
         if T::TYPE.is_float() && mode != Mode::Sum && fills_lanes && length <= MOST_IN_LANES {
@@ -83,11 +91,9 @@ impl<'a, T: Total> Job<'a, T> {
             transpose(cpu, &results, (length, count), out);
             return T::Wide::default();
         }
-        if !self.takes_any_order {
-            return self.lines_in_order(worker, first_line, out);
-        }
+        let Some(any_order) = self.any_order else { return self.lines_in_order(worker, first_line, out) };
         for (line, out) in (first_line..).zip(out.chunks_mut(1)) {
-            match any_order::total(&mut worker.0, &mut worker.1, line * length..(line + 1) * length) {
+            match any_order.total(worker, line) {
                 Some(total) => self.finish_sum(total, out),
                 None => _ = self.lines_in_order(worker, line, out),
             }
@@ -104,8 +110,7 @@ impl<'a, T: Total> Job<'a, T> {
             return T::Wide::default();
         }
         let mut total = carry.unwrap_or_default();
-        for start in (0..length).step_by(T::TILE) {
-            let width = T::TILE.min(length - start);
+        for (start, width) in tiles::<T>(length).map(|tile| (tile.start, tile.len())) {
             if mode != Mode::Sum && out.len() == each {
                 total =
                     self.read_and_scan((reader, tree), first_line * length + start, total, &mut out[start..][..width]);
@@ -128,15 +133,13 @@ impl<'a, T: Total> Job<'a, T> {
     }
 
     /// All threads share one line: the tiles' totals first, and then their prefixes.
-    fn shared_line(&self, first: usize, out: &mut [T]) -> T::Wide {
+    fn shared_line(&self, line: usize, out: &mut [T]) -> T::Wide {
         let Task { lines, mode, carry, .. } = self.task;
-        if self.takes_any_order
-            && let Some(total) = any_order::shared_total::<T>(self.cpu, self.source, first..first + lines.length)
-        {
+        if let Some(total) = self.any_order.and_then(|own| own.shared_total::<T>(self.cpu, line)) {
             self.finish_sum(total, out);
             return total;
         }
-        let tile_cost = T::TILE as f64 * self.source.cost();
+        let (first, tile_cost) = (line * lines.length, T::TILE as f64 * self.source.cost());
         let mut total = carry.unwrap_or_default();
         // A stretch bounds the list of bases, however long the line is.
         let stretch = T::TILE << 12;

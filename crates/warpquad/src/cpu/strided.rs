@@ -1,9 +1,10 @@
-//! Lines along an inner axis, gathered a batch at a time so that each lies in one piece.
+//! Lines along an inner axis that cannot be read in place, gathered a batch at a time.
 
 use std::{iter::repeat, ops::Range};
 
 use super::{
     Cpu,
+    simd::WIDTH,
     terms::{Reader, Source},
 };
 use crate::{
@@ -14,20 +15,27 @@ use crate::{
     },
 };
 
-/// Calls `add(terms, positions, results)` on a `batch` or so of terms at a time, as contiguous lines, and puts
-/// the results in their places.
+/// A batch has at least a cache line of columns. It may grow so many times to have enough that repay finding their place.
+const LEAST_COLUMNS: usize = 16;
+const MOST_BATCHES: usize = 4;
+const AMPLE_COLUMNS: usize = 256;
+
+/// Calls `add(terms, (shape, positions), results)` on a `batch` or so of terms at a time, and puts the results in their
+/// places. Lines are contiguous, unless it `keeps_columns` that fill the lanes.
 ///
 /// Long lines come in stretches, cut at multiples of [`PIECE`]: the same lines again, with the next `positions`.
-pub fn through_contiguous<T: Total>(
+pub fn in_batches<T: Total>(
     cpu: &Cpu,
-    (source, batch): (Source, usize),
+    (source, batch, keeps_columns): (Source, usize, bool),
     (lines, mode): (Lines, Mode),
     out: &mut [T],
-    mut add: impl FnMut(&[T], Range<usize>, &mut [T]) -> Result<()>,
+    mut add: impl FnMut(&[T], (Lines, Range<usize>), &mut [T]) -> Result<()>,
 ) -> Result<()> {
     let Lines { outer, length, inner } = lines;
-    // A batch is some whole slabs of (length, inner), or some columns of one: at least a cache line of them.
-    let (slabs_at_once, columns_at_once) = ((batch / (length * inner)).max(1), (batch / length).max(16).min(inner));
+    // A batch is some whole slabs of (length, inner), or an even share of the columns of one.
+    let least_columns = (batch * MOST_BATCHES / length).clamp(LEAST_COLUMNS, AMPLE_COLUMNS);
+    let shares = (inner / (batch / length).max(least_columns)).max(1);
+    let (slabs_at_once, columns_at_once) = ((batch / (length * inner)).max(1), inner.div_ceil(shares));
     let positions_at_once = (batch / columns_at_once).next_multiple_of(PIECE);
     let (mut natural, mut turned, mut results) = (Vec::new(), Vec::new(), Vec::new());
     for slabs in ranges(outer, slabs_at_once) {
@@ -39,7 +47,7 @@ pub fn through_contiguous<T: Total>(
             let piece = if width == inner { T::TILE } else { width };
             let first = (slabs.start * length + positions.start) * inner + columns.start;
             let gather = |reader: &mut Reader<T>, at: usize, to: &mut [T]| {
-                to.copy_from_slice(reader.read(first + at / width * inner + at % width, to.len()));
+                reader.read_into(first + at / width * inner + at % width, to);
             };
             cpu.for_each_piece(
                 &mut natural,
@@ -47,19 +55,27 @@ pub fn through_contiguous<T: Total>(
                 || Reader::new(cpu, source),
                 gather,
             );
-            turned.resize(natural.len(), T::default());
-            transpose(cpu, &natural, (height, width), &mut turned);
-
             let (each, first_result) = if mode == Mode::Sum { (1, slabs.start) } else { (height, first / inner) };
             results.resize(slabs.len() * width * each, T::default());
-            add(&turned, positions, &mut results)?;
-            turned.truncate(results.len());
-            transpose(cpu, &results, (width, each), &mut turned);
+            if keeps_columns && height == length && width >= WIDTH {
+                add(&natural, (Lines { outer: slabs.len(), length, inner: width }, positions), &mut results)?;
+            } else {
+                turned.resize(natural.len(), T::default());
+                transpose(cpu, &natural, (height, width), &mut turned);
+                add(
+                    &turned,
+                    (Lines { outer: slabs.len() * width, length: height, inner: 1 }, positions),
+                    &mut results,
+                )?;
+                turned.truncate(results.len());
+                transpose(cpu, &results, (width, each), &mut turned);
+                std::mem::swap(&mut results, &mut turned);
+            }
             if width == inner {
-                out[first_result * inner..][..turned.len()].copy_from_slice(&turned);
+                out[first_result * inner..][..results.len()].copy_from_slice(&results);
                 continue;
             }
-            for (from, to) in turned.chunks(width).zip(out[first_result * inner..].chunks_mut(inner)) {
+            for (from, to) in results.chunks(width).zip(out[first_result * inner..].chunks_mut(inner)) {
                 to[columns.clone()].copy_from_slice(from);
             }
         }
@@ -67,9 +83,9 @@ pub fn through_contiguous<T: Total>(
     Ok(())
 }
 
-/// The first so many terms, side by side.
-pub fn in_order<T: Total>(source: Source, count: usize) -> Vec<T> {
-    Reader::new(&Cpu::default(), source).read(0, count).to_vec()
+/// Fills `out` with the first terms.
+pub fn in_order<T: Total>(source: Source, out: &mut [T]) {
+    Reader::new(&Cpu::default(), source).read_into(0, out);
 }
 
 /// Transposes each matrix of `height` rows and `width` columns in `from`.

@@ -111,18 +111,23 @@ impl<'a, T: Total> Reader<'a, T> {
         if let Some(terms) = self.in_place(start, len) {
             return terms;
         }
-        self.buffer.resize(len.max(self.buffer.len()), T::default());
-        let buffer = &mut self.buffer[..len];
+        let mut buffer = std::mem::take(&mut self.buffer);
+        buffer.resize(len.max(buffer.len()), T::default());
+        self.read_into(start, &mut buffer[..len]);
+        self.buffer = buffer;
+        &self.buffer[..len]
+    }
+
+    pub fn read_into(&mut self, start: usize, out: &mut [T]) {
         match (self.source, &mut self.evaluator) {
             (Source::Formula(..), Some(evaluator)) => {
-                for (block, start) in buffer.chunks_mut(BLOCK).zip((start..).step_by(BLOCK)) {
+                for (block, start) in out.chunks_mut(BLOCK).zip((start..).step_by(BLOCK)) {
                     evaluator.load_rows(start, block.len());
                     block.iter_mut().zip(evaluator.output(0)).for_each(|(term, &value)| *term = T::of(value));
                 }
             }
-            (source, _) => dispatch!(self.level, simd => convert(simd, source, start, buffer)),
+            (source, _) => dispatch!(self.level, simd => convert(simd, source, start, out)),
         }
-        buffer
     }
 }
 

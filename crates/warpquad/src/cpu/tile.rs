@@ -1,5 +1,7 @@
 //! The total and the prefixes of one tile, in the order that `math/scan.rs` defines.
 
+use std::ops::Range;
+
 use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
@@ -13,12 +15,21 @@ use super::{
 };
 use crate::math::{
     array::ElementType,
+    rows::ranges,
     scan::{Mode, STRIP_BYTES, Total},
+    watch,
     wide::Wide,
 };
 
 /// Lines of f64 up to this length are added eight at a time, since their own trees would leave lanes idle.
 pub const MOST_IN_EIGHTS: usize = 16 * f64::STRIP;
+
+/// Those of a line of this `length`, until the job is stopped.
+pub fn tiles<T: Total>(length: usize) -> impl Iterator<Item = Range<usize>> {
+    const TILES_BETWEEN_CHECKS: usize = 64;
+    let is_checked = |tile: &Range<usize>| tile.start > 0 && tile.start.is_multiple_of(TILES_BETWEEN_CHECKS * T::TILE);
+    ranges(length, T::TILE).take_while(move |tile| !is_checked(tile) || watch::goes_on())
+}
 
 /// A binary tree over strips. Node 1 is the root, and node k has the children 2k and 2k + 1.
 pub struct Tree<T: Total> {

@@ -13,8 +13,8 @@ use crate::error::{Error, Result};
 const LINES_AT_ONCE: usize = 16;
 const PLACES_AT_ONCE: usize = 8;
 const PLACES_AHEAD: isize = 16;
-/// Finding the place of a line that is shorter than this takes longer than reading it.
-const SHORT_LINE: usize = 32;
+/// A shorter line does not repay the start of a vector loop.
+const SHORT_LINE: usize = 8;
 /// Every other value is gathered in runs of so many, between requests for those of the next page.
 const PAIRS_AT_ONCE: usize = 128;
 
@@ -95,6 +95,20 @@ impl<'a> Strided<'a> {
         self.last().stride.unsigned_abs() * self.array.element.size() >= CACHE_LINE
     }
 
+    /// The axes of each run of so many values, if all such runs have the same.
+    pub(crate) fn axes_of_runs(&self, mut count: usize) -> Option<Vec<Axis>> {
+        let mut axes = vec![];
+        for &axis in self.axes.iter().rev() {
+            let len = axis.len.min(count);
+            axes.insert(
+                0,
+                (count.is_multiple_of(len) && axis.len.is_multiple_of(len)).then_some(Axis { len, ..axis })?,
+            );
+            count /= len;
+        }
+        Some(axes)
+    }
+
     /// The origin and the axes that give the same values in the order of memory, with as few axes as can be.
     pub(crate) fn in_order_of_memory(&self) -> (usize, Vec<Axis>) {
         let back: isize = self.axes.iter().map(|axis| (axis.len as isize - 1) * axis.stride.min(0)).sum();
@@ -151,39 +165,44 @@ pub fn gather<E: Element, T>(strided: &Strided, mut index: usize, mut out: &mut 
             index += own.len();
             continue;
         }
-        if let [.., outer, _] = strided.axes
-            && len < SHORT_LINE
-            && index.is_multiple_of(len)
-            && lines > 1
-        {
-            let count = (out.len() / len).min(outer.len - index / len % outer.len);
-            let (own, mut first) = (out.split_off_mut(..count * len).expect("they are there"), strided.place(index));
-            for line in own.chunks_exact_mut(len) {
-                for (at, out) in line.iter_mut().enumerate() {
-                    *out = convert(stored[first.wrapping_add_signed(at as isize * stride)]);
-                }
-                first = first.wrapping_add_signed(outer.stride);
-            }
-            index += count * len;
-            continue;
+        // Along the next axis, whole lines follow each other by a step, which is quicker than finding each place.
+        let outer = strided.axes.iter().rev().nth(1).copied().filter(|_| index.is_multiple_of(len) && lines > 1);
+        let count = outer.map_or(out.len().min(len - index % len), |outer| {
+            (out.len() / len).min(outer.len - index / len % outer.len) * len
+        });
+        let (own, mut first) = (out.split_off_mut(..count).expect("they are there"), strided.place(index));
+        for line in own.chunks_mut(len) {
+            gather_line(stored, (first, stride), line, &convert);
+            first = first.wrapping_add_signed(outer.map_or(0, |outer| outer.stride));
         }
-        let line = out.split_off_mut(..out.len().min(len - index % len)).expect("they are there");
-        let (first, count) = (strided.place(index), line.len());
         index += count;
-        // The commonest strides have loops of their own, which the compiler turns into vectors.
-        match stride {
-            1 => line.iter_mut().zip(&stored[first..]).for_each(|(out, &value)| *out = convert(value)),
-            -1 => line.iter_mut().zip(stored[..=first].iter().rev()).for_each(|(out, &value)| *out = convert(value)),
-            2 => {
-                let pairs = stored[first..][..2 * (count - 1)].as_chunks::<2>().0;
-                for (out, pairs) in line.chunks_mut(PAIRS_AT_ONCE).zip(pairs.chunks(PAIRS_AT_ONCE)) {
-                    prefetch(pairs, PAGE_BYTES / size_of::<[E; 2]>());
-                    out.iter_mut().zip(pairs).for_each(|(out, pair)| *out = convert(pair[0]));
-                }
-                line[count - 1] = convert(stored[first + 2 * (count - 1)]);
+    }
+}
+
+/// The commonest strides have loops of their own, which the compiler turns into vectors.
+#[inline(always)]
+fn gather_line<E: Element, T>(stored: &[E], (first, stride): (usize, isize), line: &mut [T], convert: impl Fn(E) -> T) {
+    let count = line.len();
+    match stride {
+        1 if count >= SHORT_LINE => {
+            line.iter_mut().zip(&stored[first..]).for_each(|(out, &value)| *out = convert(value))
+        }
+        -1 if count >= SHORT_LINE => {
+            line.iter_mut().zip(stored[..=first].iter().rev()).for_each(|(out, &value)| *out = convert(value))
+        }
+        2 if count >= SHORT_LINE => {
+            let pairs = stored[first..][..2 * (count - 1)].as_chunks::<2>().0;
+            for (out, pairs) in line.chunks_mut(PAIRS_AT_ONCE).zip(pairs.chunks(PAIRS_AT_ONCE)) {
+                prefetch(pairs, PAGE_BYTES / size_of::<[E; 2]>());
+                out.iter_mut().zip(pairs).for_each(|(out, pair)| *out = convert(pair[0]));
             }
-            3.. => every(stride as usize, &stored[first..], line, &convert),
-            _ => (0..count).for_each(|at| line[at] = convert(stored[first.wrapping_add_signed(at as isize * stride)])),
+            line[count - 1] = convert(stored[first + 2 * (count - 1)]);
+        }
+        3.. if count >= SHORT_LINE => every(stride as usize, &stored[first..], line, &convert),
+        _ => {
+            for (at, out) in line.iter_mut().enumerate() {
+                *out = convert(stored[first.wrapping_add_signed(at as isize * stride)]);
+            }
         }
     }
 }
@@ -192,6 +211,10 @@ pub fn gather<E: Element, T>(strided: &Strided, mut index: usize, mut out: &mut 
 #[inline(always)]
 fn every<E: Element, T>(step: usize, stored: &[E], out: &mut [T], convert: impl Fn(E) -> T) {
     let last = out.len() - 1;
-    out[..last].iter_mut().zip(stored.chunks_exact(step)).for_each(|(out, values)| *out = convert(values[0]));
+    let ((quads, rest), (of_quads, of_rest)) = (out[..last].as_chunks_mut::<4>(), stored.split_at(last / 4 * 4 * step));
+    for (quad, values) in quads.iter_mut().zip(of_quads.chunks_exact(4 * step)) {
+        *quad = [convert(values[0]), convert(values[step]), convert(values[2 * step]), convert(values[3 * step])];
+    }
+    rest.iter_mut().zip(of_rest.chunks_exact(step)).for_each(|(out, values)| *out = convert(values[0]));
     out[last] = convert(stored[last * step]);
 }

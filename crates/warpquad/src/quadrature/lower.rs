@@ -14,7 +14,7 @@ use crate::{
     symbolic::{self, Facts, Graph, Value, below, is_step_function, is_truth, verbatim},
 };
 
-/// A 0 is looked for under so many products.
+/// A written 0 is looked for under so many products.
 const ZERO_LEVELS: usize = 6;
 
 /// Each part of the formula, where `leaf` gives each name.
@@ -102,9 +102,15 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
         Op::Atanh => (log1p(a) - log1p(-a)) * 0.5,
         Op::Acosh => ((a - 1.0) * 0.5).sqrt().map(Op::Asinh) * 2.0,
         Op::Atan2 => {
+            let is_negative = |side| step(Op::Less, &[side, zero]);
             let angle =
                 step(Op::Equal, &[b, zero]).select(step(Op::Sign, &[a]) * (0.5 * PI), (a / b.abs()).map(Op::Atan));
-            step(Op::Less, &[b, zero]).select(has_minus_sign(a, ZERO_LEVELS).select(-PI, PI) - angle, angle)
+            // A zero that stays is on the side of its sign.
+            let is_below = match a.varies() {
+                true => is_negative(a),
+                false => is_negative(a) | is_negative(verbatim(Op::Divide, &[a.number(1.0), a])),
+            };
+            is_negative(b).select(is_below.select(-PI, PI) - angle, angle)
         }
         // The poles stand as divisors: Γ(a) = Γ(a + 1) / a = π / (sin(πa) Γ(1 - a)).
         Op::Gamma | Op::Lgamma => {
@@ -117,21 +123,6 @@ fn step<'g>(op: Op, arguments: &[Value<'g>]) -> Value<'g> {
             }
         }
         _ => verbatim(op, arguments),
-    }
-}
-
-/// Whether it is negative or -0. Through so many `levels` of products, a factor that is 0 keeps the sign of the others.
-fn has_minus_sign(value: Value, levels: usize) -> Value {
-    let ([a, b, _], inner) = (value.arguments(), |factor| has_minus_sign(factor, levels - 1));
-    let is_negative = |own| step(Op::Less, &[own, value.number(0.0)]);
-    match value.op().filter(|_| levels > 0) {
-        _ if !value.varies() => is_negative(value) | is_negative(verbatim(Op::Divide, &[value.number(1.0), value])),
-        Some(Op::Multiply | Op::Divide) => {
-            let [first, second] = [a, b].map(inner);
-            (first & !second) | (!first & second)
-        }
-        Some(Op::Negate) => !inner(a),
-        _ => is_negative(value),
     }
 }
 

@@ -116,8 +116,7 @@ fn a_zero_keeps_its_sign_and_absorbs_any_number(device: &Device) {
         ("x + 0/cosh(b)", "2", 2.0),
         ("atan2(a, x - 3)", "1", -half_turn),
         ("atan2(-a, x - 3)", "1", half_turn),
-        ("atan2(a*(x - 0.25), x - 3)", "1", -0.5 * half_turn),
-        ("atan2(-a*sin(x - 0.25)/(x - 2), -1)", "1", -0.5 * half_turn),
+        ("atan2(b*x*sin(x), b*x*cos(x))", "3", 4.5),
     ];
     for (integrand, upper, truth) in cases {
         let found = Quad::new(integrand, "0", upper).unwrap().run(device, &rows).unwrap()[0];

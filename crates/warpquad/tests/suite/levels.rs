@@ -1,11 +1,14 @@
-//! Adaptive integration gives the same bits at every SIMD level.
+//! A CPU's SIMD level and its number of threads change nothing but the time.
 
 use rayon::prelude::*;
-use warpquad::{Cpu, Device, Interpolation, Linspace, Quad, Rows, Table, Tolerance};
+use warpquad::{
+    Axis, Cpu, Device, Error, Expression, Interpolation, Linspace, Quad, Rows, Strided, Table, Terms, Tolerance, sum,
+    watched,
+};
 
 use crate::corpus;
 
-crate::tests!(fn(); no_level_changes_an_integral);
+crate::tests!(fn(); one_thread_can_be_stopped_within_a_line, no_level_changes_an_integral);
 
 fn no_level_changes_an_integral() {
     let table = Table::new(&[0.0, 0.3, 1.0, 2.0], &[1.0, 3.0, 0.5, 2.0], Interpolation::Cubic).unwrap();
@@ -25,4 +28,14 @@ fn no_level_changes_an_integral() {
         let results: Vec<_> = Cpu::every_simd_level().into_iter().map(run).collect();
         assert!(results.iter().all(|own| *own == results[0]), "integral {number}: {results:#?}");
     });
+}
+
+fn one_thread_can_be_stopped_within_a_line() {
+    let one_thread = Device::Cpu(Cpu::default().with_threads(1).unwrap());
+    let rows = Rows::new().with("a", Linspace::new(0.0, 1.0, 1 << 40).unwrap()).unwrap();
+    let (formula, ones) = (Expression::new("a").unwrap(), [Axis { len: 1 << 40, stride: 0 }]);
+    let repeated = Terms::strided(Strided::new(&[1.0], 0, &ones).unwrap()).unwrap();
+    for terms in [formula.over(&rows).unwrap(), repeated] {
+        assert!(matches!(watched(|_| false, || sum(&one_thread, terms)), Err(Error::Stopped)));
+    }
 }

@@ -74,8 +74,8 @@ def _apply_where(
     """How SciPy defines a distribution in two pieces."""
     args = [own if np.ndim(own) else np.asarray(own)[()] for own in (args if type(args) is tuple else (args,))]
     otherwise = second or (lambda *_: fill_value)
-    if isinstance(condition, bool | np.bool_):
-        return (first if condition else otherwise)(*args)
+    if not np.ndim(condition):
+        return trace.array((first if condition else otherwise)(*args))
     with np.errstate(all="ignore"):
         return trace.array(trace.step(WHERE, (condition, first(*args), otherwise(*args))))
 
