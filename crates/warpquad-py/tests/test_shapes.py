@@ -107,6 +107,15 @@ def test_a_view_has_the_bits_of_its_copy(dtype, view):
             assert add(v, axis).tobytes() == add(v.copy(), axis).tobytes()
 
 
+@pytest.mark.parametrize("shape", [(1, 100_000), (2, 70_000), (3000, 100), (20_000, 40), (3, 500, 300), (700, 9, 20)])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_columns_of_one_channel_have_the_bits_of_their_copy(shape, threads):
+    v = cancelling((*shape, 3), "float32")[..., 1]
+    for add in (wq.sum, wq.cumsum):
+        assert add(v, -2, threads=threads).tobytes() == add(v.copy(), -2).tobytes()
+        assert add(v, -2, float, threads=threads).tobytes() == add(v.astype(float), -2).tobytes()
+
+
 def test_a_reversed_sum_is_within_an_ulp():
     v = np.random.default_rng(3).random(100_003)
     assert abs(wq.sum(v[::-1]) - math.fsum(v)) <= np.spacing(math.fsum(v))

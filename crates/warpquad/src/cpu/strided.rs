@@ -36,7 +36,7 @@ pub fn in_batches<T: Total>(
     let least_columns = (batch * MOST_BATCHES / length).clamp(LEAST_COLUMNS, AMPLE_COLUMNS);
     let shares = (inner / (batch / length).max(least_columns)).max(1);
     let (slabs_at_once, columns_at_once) = ((batch / (length * inner)).max(1), inner.div_ceil(shares));
-    let positions_at_once = (batch / columns_at_once).next_multiple_of(PIECE);
+    let positions_at_once = batch.div_ceil(columns_at_once).next_multiple_of(PIECE);
     let (mut natural, mut turned, mut results) = (Vec::new(), Vec::new(), Vec::new());
     for slabs in ranges(outer, slabs_at_once) {
         for (columns, positions) in
