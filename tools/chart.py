@@ -21,7 +21,7 @@ def main() -> None:
     bars = axes.barh(list(found), [ratio - 1 for ratio in found.values()], left=1, color=colours)
     axes.bar_label(bars, [f"{ratio:g}" for ratio in found.values()], padding=3)
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(xscale="log", xlim=(0.15, 250), ylim=(len(found) - 0.4, -0.6), xlabel="times as fast as the peer")
+    axes.set(xscale="log", xlim=(0.15, 600), ylim=(len(found) - 0.4, -0.6), xlabel="times as fast as the peer")
     axes.xaxis.set_major_formatter("{x:g}")
     figure.savefig(DOCS / "images/ratios.svg", metadata={"Date": None})
 
